@@ -1,0 +1,19 @@
+//! Davit's intermediate representation: typed SSA in arenas, with no undefined values and no poison.
+//!
+//! One set of data structures serves three [`Level`]s, which differ in the operations that they allow. Front ends
+//! write the first, the passes lead to the last, and back ends read only that.
+
+#![forbid(unsafe_code)]
+
+pub mod cfg;
+pub mod eval;
+mod function;
+mod module;
+mod op;
+mod types;
+
+pub use function::{Args, Value, Var};
+pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, Linkage, Slot, SlotData, Terminator, Unroll};
+pub use module::*;
+pub use op::*;
+pub use types::{Scalar, Type};

@@ -1,0 +1,109 @@
+//! Modules: functions, the objects outside them, and what the API may ask about kernels.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use serde::{Deserialize, Serialize};
+
+use crate::{Function, Linkage, Space};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "fn");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(u32);
+entity_impl!(ObjectId, "object");
+
+/// A place in the source. Lines and columns count from 1; `file` indexes [`Module::files`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Span {
+    pub line: u32,
+    pub column: u16,
+    pub file: u16,
+}
+
+impl Span {
+    /// For code of the built-in library, which takes the span of the call when it is inlined, and of the passes.
+    pub const NONE: Self = Self { line: 0, column: 0, file: 0 };
+}
+
+/// A variable in global, constant or local memory, or a string literal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub name: String,
+    pub linkage: Linkage,
+    pub space: Space,
+    pub bytes: u64,
+    pub align: u32,
+    /// The first bytes of its initial value; the rest are zero.
+    pub init: Vec<u8>,
+    /// At each offset, the address of that object is added to the eight bytes of `init` there.
+    pub relocations: Vec<(u64, ObjectId)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    D1,
+    D1Buffer,
+    D1Array,
+    D2,
+    D2Array,
+    D2Depth,
+    D2ArrayDepth,
+    D3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageAccess {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+/// How a kernel's argument is passed, and the type of its parameter in the IR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgKind {
+    /// A scalar or vector, of that type. `bytes` is its `sizeof`.
+    Value { bytes: u32 },
+    /// A struct or union: a `Ptr` to bytes that all work-items share and may only read.
+    Aggregate { bytes: u32, align: u32 },
+    /// A `Ptr` into global, constant or local memory.
+    Pointer(Space),
+    /// A `Ptr` to the first pixel.
+    Image(ImageKind, ImageAccess),
+    /// An `I32` of `CLK_*` sampler bits.
+    Sampler,
+}
+
+/// A kernel's argument, with the answers to `clGetKernelArgInfo`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KernelArg {
+    pub name: String,
+    pub kind: ArgKind,
+    pub type_name: String,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kernel {
+    pub name: String,
+    /// It has one parameter for each argument, and no result.
+    pub function: FuncId,
+    pub args: Vec<KernelArg>,
+    /// From `reqd_work_group_size`.
+    pub required_group: Option<[u64; 3]>,
+    /// The answer to `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+    /// The local size must divide the global size: OpenCL C 1.x, or `-cl-uniform-work-group-size`.
+    pub uniform_groups: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub objects: PrimaryMap<ObjectId, Object>,
+    pub kernels: Vec<Kernel>,
+    /// The names of the files that spans refer to.
+    pub files: Vec<String>,
+}

@@ -1,0 +1,405 @@
+//! The operations. Arithmetic works lane by lane, never traps, and is defined to the bit by [`crate::eval`].
+
+use crate::{FuncId, ObjectId, Slot, Var};
+
+/// How far a function has come. See [`Op::allowed_at`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// One work-item, with pointers, as a front end writes it.
+    Source,
+    /// One work-item; pointers have become integers, and each access names its bounds.
+    Guarded,
+    /// What a back end reads: explicit loops, vectors, masks and checks. Parameter 0 of every function is the
+    /// address of the launch context; all parameters and results are scalar integers.
+    Lowered,
+}
+
+/// Declares a field-less enum together with the names that the text form uses.
+macro_rules! named {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|it| it.name() == name)
+            }
+        }
+    };
+}
+
+named! {
+    /// `[a, b]`, both of the result's type. `And`, `Or` and `Xor` also take `Bool`.
+    Binary {
+        Add = "add", Sub = "sub", Mul = "mul", MulHiS = "mulhi_s", MulHiU = "mulhi_u",
+        /// Dividing by zero divides by one, and the least number divided by -1 wraps; so too for the next three.
+        DivS = "div_s", DivU = "div_u", RemS = "rem_s", RemU = "rem_u",
+        And = "and", Or = "or", Xor = "xor",
+        /// The count is taken modulo the width; so too for the next three.
+        Shl = "shl", ShrS = "shr_s", ShrU = "shr_u", Rotl = "rotl",
+        MinS = "min_s", MinU = "min_u", MaxS = "max_s", MaxU = "max_u",
+        FAdd = "fadd", FSub = "fsub", FMul = "fmul", FDiv = "fdiv",
+        /// `a < b ? a : b`, so a NaN on either side gives `b`.
+        FMin = "fmin",
+        /// `a > b ? a : b`.
+        FMax = "fmax",
+    }
+}
+
+named! {
+    /// `[a]`, of the result's type.
+    Unary {
+        /// Of a signed integer; the least one stays as it is.
+        Abs = "abs",
+        /// Zero gives the width; so too for `Ctz`.
+        Clz = "clz", Ctz = "ctz", Popcount = "popcount",
+        FNeg = "fneg", FAbs = "fabs", Sqrt = "sqrt",
+        Floor = "floor", Ceil = "ceil", Trunc = "ftrunc", Rint = "rint",
+        /// `1 / sqrt(a)` for `F32`, to at least 11 bits; a denormal may count as zero. Not reproducible.
+        RsqrtEstimate = "rsqrt_estimate",
+        /// `1 / a`, likewise.
+        RecipEstimate = "recip_estimate",
+    }
+}
+
+named! {
+    /// `[a, b]` of one type (the integer conditions take `Ptr` too), giving as many `Bool` lanes.
+    /// `FNe` alone holds when either side is NaN.
+    Cond {
+        Eq = "eq", Ne = "ne", LtS = "lt_s", LeS = "le_s", LtU = "lt_u", LeU = "le_u",
+        FEq = "feq", FNe = "fne", FLt = "flt", FLe = "fle",
+    }
+}
+
+named! {
+    /// `[a]`, with as many lanes as the result, except for `Bitcast`. Rounding is to nearest even unless stated.
+    Cast {
+        /// To a narrower integer, never `Bool`.
+        Trunc = "trunc",
+        /// From a narrower integer or `Bool`.
+        Zext = "zext",
+        /// From a narrower integer or `Bool` (true gives -1).
+        Sext = "sext",
+        /// To `I32` or `I64`, toward zero. NaN and all that is out of range give the least number.
+        FToS = "ftos",
+        /// To `I32` or `I64`, toward zero, saturating. NaN gives zero.
+        FToU = "ftou",
+        /// From `I32` or `I64`; so too for `UToF`.
+        SToF = "stof", UToF = "utof",
+        /// Between `F32` and `F64`.
+        FConvert = "fconvert",
+        /// From the bits of a half in an `I16` to `F32`.
+        FromHalf = "from_half",
+        /// From `F32` to the bits of a half in an `I16`.
+        ToHalf = "to_half",
+        /// Between any types of one size in bytes, `Ptr` and `I64` among them.
+        Bitcast = "bitcast",
+    }
+}
+
+named! {
+    /// A sequentially consistent operation on an `I32` or `I64`, which gives the old value.
+    Atomic {
+        /// Takes no operand.
+        Load = "load",
+        Exchange = "exchange",
+        /// Takes the expected value, then the new one. The rest take one operand.
+        CompareExchange = "compare_exchange",
+        Add = "add", Sub = "sub", And = "and", Or = "or", Xor = "xor",
+        MinS = "min_s", MinU = "min_u", MaxS = "max_s", MaxU = "max_u",
+    }
+}
+
+named! {
+    /// What a work-item can ask about itself. Each takes the dimension as an `I32`, which need be neither constant
+    /// nor below 3, and gives an `I64`, as the function of that name does. `WorkDim` ignores the dimension.
+    Query {
+        WorkDim = "work_dim", GlobalSize = "global_size", GlobalId = "global_id", GlobalOffset = "global_offset",
+        LocalSize = "local_size", EnqueuedLocalSize = "enqueued_local_size", LocalId = "local_id",
+        NumGroups = "num_groups", GroupId = "group_id",
+    }
+}
+
+named! {
+    /// A property of an image, as an `I64`. Extents that the image's type lacks are 1, and such pitches 0.
+    ImageField {
+        Width = "width", Height = "height", Depth = "depth", ArraySize = "array_size",
+        /// In bytes.
+        RowPitch = "row_pitch",
+        /// In bytes, between the slices of a 3D image or the layers of an array (a 1D array too).
+        SlicePitch = "slice_pitch",
+        /// The `cl_channel_order`. Kernels are specialised on it, so it folds to a constant.
+        ChannelOrder = "channel_order",
+        /// The `cl_channel_type`, a constant likewise.
+        ChannelType = "channel_type",
+    }
+}
+
+named! {
+    /// An address space.
+    Space { Private = "private", Local = "local", Global = "global", Constant = "constant", }
+}
+
+/// Flags of a plain load or store. No access needs any alignment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Mem {
+    /// It happens just as often as written, in order.
+    pub volatile: bool,
+    /// The memory is always readable and does not change while the function runs, so the load may move freely.
+    pub invariant: bool,
+}
+
+/// What a guarded access does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic(Atomic),
+}
+
+/// What a guarded access is known to point into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum Origin {
+    /// The kernel's argument of this index, in global or constant memory.
+    Argument(u16),
+    /// The kernel's argument of this index, in local memory.
+    LocalArgument(u16),
+    /// A program-scope or constant object, by its index in the module.
+    Object(u32),
+    /// An object in local memory, by its index in the module.
+    LocalObject(u32),
+    /// A slot of this function, by its index.
+    Slot(u32),
+    /// Values that live across a barrier, which the compiler addresses itself. Never out of range.
+    Saved,
+    /// One of several objects; the bounds operands say which.
+    Several,
+    /// Not known: the offset is an address, which is looked up when the access runs.
+    Unknown,
+}
+
+/// The fixed part of a guarded access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub kind: AccessKind,
+    pub origin: Origin,
+    pub volatile: bool,
+    /// Whether arithmetic has shown that it is always in range.
+    pub proven: bool,
+}
+
+/// A function of the driver that generated code calls, by its index in the helper table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Native {
+    pub index: u16,
+    /// Its result depends on its arguments alone, and it does nothing else.
+    pub pure: bool,
+}
+
+/// What an instruction does. Square brackets list the operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // The first four are in no block, and may be used anywhere. `Function::intern` makes each just once.
+    /// These bits, zero-extended, in every lane.
+    Const(u64),
+    /// `[lanes..]`, each a scalar `Const`, not all the same.
+    ConstVector,
+    /// The address of a module's object.
+    Object(ObjectId),
+    /// The address of this work-item's copy of a private slot.
+    Slot(Slot),
+    /// A parameter of a block. Those of the entry block are the function's.
+    Param,
+
+    Binary(Binary),
+    Unary(Unary),
+    /// `[a, b, c]`: `a * b + c`, rounded once.
+    Fma,
+    Cmp(Cond),
+    Cast(Cast),
+    /// `[condition, yes, no]`. The condition is one `Bool`, or one for each lane.
+    Select,
+
+    /// `[scalar]` in every lane.
+    Splat,
+    /// `[scalars..]`, one for each lane.
+    Build,
+    /// `[vector]`: this lane.
+    Extract(u8),
+    /// `[vector, scalar]`: the vector with this lane replaced.
+    Insert(u8),
+    /// `[a, b, indices]`. `a` and `b` are vectors of one type, with `n` lanes. Lane `i` of the result, a vector, is
+    /// lane `indices[i] % (2 * n)` of `a` followed by `b`. The indices are any integer vector; unless they are
+    /// constant, `n` is a power of two.
+    Shuffle,
+
+    /// Reads a variable; before any `Set` it holds zero. Variables spare front ends and passes from building SSA.
+    Get(Var),
+    /// `[value]`.
+    Set(Var),
+
+    /// `[pointer, bytes]`, the latter an `I64`.
+    PtrAdd,
+    /// `[address]`.
+    Load(Mem),
+    /// `[address, value]`.
+    Store(Mem),
+    /// `[address, operands..]`.
+    Atomic(Atomic),
+    /// Orders this thread's memory accesses before it with those after it, for all threads.
+    Fence,
+    /// `[to, from]`: copies this many bytes between ranges that are the same or disjoint. The ranges are usually
+    /// aligned as stated, which only guides the size of the pieces.
+    Copy {
+        bytes: u32,
+        align: u8,
+    },
+    /// `[to]`: zeroes this many bytes.
+    Zero {
+        bytes: u32,
+        align: u8,
+    },
+    /// `[pointer]`: whether it points into this address space, as a `Bool`. `Constant` counts as `Global`.
+    InSpace(Space),
+
+    /// `[arguments..]`.
+    Call(FuncId),
+    /// `[arguments..]`: calls a function of scalars, which has no side effect, for each lane of the result.
+    /// A scalar argument goes to every lane.
+    Map(FuncId),
+    /// `[arguments..]`: at most five scalar `I32`, `I64`, `Ptr`, `F32` or `F64`, and the result likewise. It is the
+    /// C call `table[index](context, arguments..)`, where `table` is the first word of the launch context.
+    Native(Native),
+
+    /// `[dimension]`.
+    Query(Query),
+    /// `[image]`. An image is a `Ptr` to its first pixel, and always a kernel's argument.
+    Image(ImageField),
+    /// A work-group barrier, with its `CLK_*_MEM_FENCE` flags.
+    Barrier(u8),
+    /// `[value, lane]`: the scalar `value` of the work-item with sub-group local id `lane % 8`, an `I32`.
+    SubGroupShuffle,
+    /// `[predicate]`: an `I32` with a bit for each work-item of the sub-group that is active with a true `Bool`.
+    SubGroupBallot,
+
+    /// `[base, offset, limit, active, operands..]`: an access at `base + offset`, made if the `Bool` `active` holds.
+    /// Elements that do not lie wholly in the `limit` bytes from `base` read as zero and are not written.
+    Guarded(Access),
+    /// The address of the launch context, an `I64`.
+    Context,
+    /// `[predicate]`: whether it holds for any of the work-items that run in lockstep.
+    AnyItem,
+    /// `[predicate]`: the same `Bool`, on which the work-items in lockstep are expected to agree. If they do not,
+    /// they start again in the region's general body.
+    Unanimous,
+
+    /// `[mask]`: whether any lane is true.
+    Any,
+    /// `[mask]`: whether every lane is true.
+    All,
+    /// `[mask]`: an `I64` with bit `i` set for each true lane `i`. At most 64 lanes.
+    MaskBits,
+    /// `[address, mask]`. False lanes read as zero, and their memory need not exist.
+    MaskedLoad,
+    /// `[address, value, mask]`. The memory of false lanes is not touched.
+    MaskedStore,
+    /// `[base, indices, mask]`: each true lane loads from `base + index * scale`, and the rest read as zero. The
+    /// indices are `I32`, which are signed, or `I64`. The scale is 1, 2, 4 or 8.
+    Gather(u8),
+    /// `[base, indices, value, mask]`: the matching stores, lowest lane first.
+    Scatter(u8),
+}
+
+impl Op {
+    /// Whether the value belongs to no block.
+    pub fn is_floating(self) -> bool {
+        matches!(self, Self::Const(_) | Self::ConstVector | Self::Object(_) | Self::Slot(_))
+    }
+
+    /// Whether it works on each lane by itself.
+    pub fn is_lanewise(self) -> bool {
+        match self {
+            Self::Cast(cast) => cast != Cast::Bitcast,
+            _ => matches!(self, Self::Binary(_) | Self::Unary(_) | Self::Fma | Self::Cmp(_) | Self::Select),
+        }
+    }
+
+    /// Whether the result depends on the operands alone, so that it may be merged, moved or dropped.
+    pub fn is_pure(self) -> bool {
+        match self {
+            Self::Load(mem) => mem.invariant,
+            Self::Native(native) => native.pure,
+            Self::Cast(_) | Self::Splat | Self::Build | Self::Extract(_) | Self::Insert(_) | Self::Shuffle => true,
+            Self::PtrAdd | Self::InSpace(_) | Self::Query(_) | Self::Image(_) | Self::Context | Self::Map(_) => true,
+            Self::Any | Self::All | Self::MaskBits | Self::AnyItem => true,
+            _ => self.is_floating() || self.is_lanewise(),
+        }
+    }
+
+    /// Whether it must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load(mem) => mem.volatile,
+            Self::Guarded(access) => access.volatile || access.kind != AccessKind::Load,
+            Self::Param | Self::Get(_) | Self::MaskedLoad | Self::Gather(_) => false,
+            Self::SubGroupShuffle | Self::SubGroupBallot | Self::Unanimous => false,
+            _ => !self.is_pure(),
+        }
+    }
+
+    pub fn allowed_at(self, level: Level) -> bool {
+        match self {
+            Self::Object(_) | Self::PtrAdd | Self::Copy { .. } | Self::Zero { .. } | Self::InSpace(_) => {
+                level == Level::Source
+            }
+            Self::Map(_) | Self::Image(_) => level == Level::Source,
+            Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Barrier(_) => level != Level::Lowered,
+            Self::SubGroupShuffle | Self::SubGroupBallot => level != Level::Lowered,
+            Self::Guarded(_) | Self::Context | Self::AnyItem | Self::Unanimous => level == Level::Guarded,
+            Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => level == Level::Lowered,
+            Self::Gather(_) | Self::Scatter(_) => level == Level::Lowered,
+            _ => true,
+        }
+    }
+}
+
+impl Binary {
+    pub fn is_commutative(self) -> bool {
+        use Binary::*;
+        matches!(self, Add | Mul | MulHiS | MulHiU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul)
+    }
+
+    pub fn is_float(self) -> bool {
+        self >= Self::FAdd
+    }
+}
+
+impl Unary {
+    pub fn is_float(self) -> bool {
+        self >= Self::FNeg
+    }
+}
+
+impl Cond {
+    pub fn is_float(self) -> bool {
+        self >= Self::FEq
+    }
+}
+
+impl Atomic {
+    /// How many operands follow the address.
+    pub fn operands(self) -> usize {
+        match self {
+            Self::Load => 0,
+            Self::CompareExchange => 2,
+            _ => 1,
+        }
+    }
+}

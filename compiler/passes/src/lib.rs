@@ -1,0 +1,1 @@
+//! The optimiser, guards, barrier lowering and vectoriser.

@@ -1,0 +1,17 @@
+//! Source text in, a code blob out. This crate knows no OpenCL handle and starts no kernel.
+//!
+//! [`compile`] and [`link`] check the whole source and give a [`Program`], which answers every query. Machine code
+//! is made per kernel and [`Variant`] on first need. All of these recurse as deeply as the source nests, so callers
+//! give them [`STACK_BYTES`] of stack, and catch their panics.
+
+#![forbid(unsafe_code)]
+
+mod generate;
+mod program;
+
+pub use davit_backend::{Backend, Code, Isa, Target, disassemble};
+pub use davit_ir::{ArgKind, ImageAccess, ImageKind, Kernel, KernelArg, Space};
+pub use generate::*;
+pub use program::*;
+
+pub const STACK_BYTES: usize = 256 << 20;

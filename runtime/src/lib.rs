@@ -1,0 +1,1 @@
+//! The OpenCL objects and the scheduler.
