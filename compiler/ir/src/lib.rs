@@ -10,10 +10,14 @@ pub mod eval;
 mod function;
 mod module;
 mod op;
+mod text;
 mod types;
+mod verify;
 
 pub use function::{Args, Value, Var};
 pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, Linkage, Slot, SlotData, Terminator, Unroll};
 pub use module::*;
 pub use op::*;
+pub use text::parse;
 pub use types::{Scalar, Type};
+pub use verify::{verify, verify_function};
