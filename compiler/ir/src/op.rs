@@ -206,7 +206,7 @@ pub struct Native {
 /// What an instruction does. Square brackets list the operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    // The first four are in no block, and may be used anywhere. `Function::intern` makes each just once.
+    // The first five are in no block, and may be used anywhere. `Function::intern` makes each just once.
     /// These bits, zero-extended, in every lane.
     Const(u64),
     /// `[lanes..]`, each a scalar `Const`, not all the same.
@@ -215,6 +215,8 @@ pub enum Op {
     Object(ObjectId),
     /// The address of this work-item's copy of a private slot.
     Slot(Slot),
+    /// What idle lanes hold. Nothing that is used depends on it, so it suits any shape; it is lowered as zero.
+    Idle,
     /// A parameter of a block. Those of the entry block are the function's.
     Param,
 
@@ -294,6 +296,11 @@ pub enum Op {
     Guarded(Access),
     /// The address of the launch context, an `I64`.
     Context,
+    /// The value at this offset from the launch context, which does not change while the function runs.
+    Field(i32),
+    /// An `I32`: the work-item's coordinate along this axis of the loops that run it, or for axis 3, which copy of
+    /// private memory is its own.
+    Item(u8),
     /// `[predicate]`: whether it holds for any of the work-items that run in lockstep.
     AnyItem,
     /// `[predicate]`: the same `Bool`, on which the work-items in lockstep are expected to agree. If they do not,
@@ -320,7 +327,7 @@ pub enum Op {
 impl Op {
     /// Whether the value belongs to no block.
     pub fn is_floating(self) -> bool {
-        matches!(self, Self::Const(_) | Self::ConstVector | Self::Object(_) | Self::Slot(_))
+        matches!(self, Self::Const(_) | Self::ConstVector | Self::Object(_) | Self::Slot(_) | Self::Idle)
     }
 
     /// Whether it works on each lane by itself.
@@ -338,7 +345,7 @@ impl Op {
             Self::Native(native) => native.pure,
             Self::Cast(_) | Self::Splat | Self::Build | Self::Extract(_) | Self::Insert(_) | Self::Shuffle => true,
             Self::PtrAdd | Self::InSpace(_) | Self::Query(_) | Self::Image(_) | Self::Context | Self::Map(_) => true,
-            Self::Any | Self::All | Self::MaskBits | Self::AnyItem => true,
+            Self::Any | Self::All | Self::MaskBits | Self::AnyItem | Self::Field(_) | Self::Item(_) => true,
             _ => self.is_floating() || self.is_lanewise(),
         }
     }
@@ -362,7 +369,8 @@ impl Op {
             Self::Map(_) | Self::Image(_) => level == Level::Source,
             Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Barrier(_) => level != Level::Lowered,
             Self::SubGroupShuffle | Self::SubGroupBallot => level != Level::Lowered,
-            Self::Guarded(_) | Self::Context | Self::AnyItem | Self::Unanimous => level == Level::Guarded,
+            Self::Context | Self::Field(_) | Self::Item(_) => level != Level::Lowered,
+            Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous => level == Level::Guarded,
             Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => level == Level::Lowered,
             Self::Gather(_) | Self::Scatter(_) => level == Level::Lowered,
             _ => true,

@@ -105,7 +105,8 @@ impl Verifier<'_> {
         let is_kind = |float: bool| if float { ty.elem.is_float() } else { ty.elem.is_int() };
         match (inst.op, args) {
             (Op::Const(bits), []) => !ty.is_void() && bits & !ty.elem.ones() == 0,
-            (Op::Param, []) => !ty.is_void(),
+            (Op::Param | Op::Idle | Op::Field(_), []) => !ty.is_void(),
+            (Op::Item(axis), []) => axis <= 3 && ty == Type::I32,
             (Op::Object(object), []) => ty == Type::PTR && self.module.is_none_or(|it| it.objects.is_valid(object)),
             (Op::Slot(slot), []) => ty == self.address() && f.slots.is_valid(slot),
             (Op::Binary(Binary::And | Binary::Or | Binary::Xor), &[a, b]) if ty == mask => a == ty && b == ty,

@@ -15,7 +15,8 @@ const SCALARS: [(Scalar, &str); 8] = [
     (Scalar::Ptr, "ptr"),
 ];
 
-const PLAIN_OPS: [(Op, &str); 19] = [
+const PLAIN_OPS: [(Op, &str); 20] = [
+    (Op::Idle, "idle"),
     (Op::Fma, "fma"),
     (Op::Select, "select"),
     (Op::Splat, "splat"),
@@ -140,6 +141,8 @@ impl fmt::Display for Op {
             Self::Query(query) => write!(f, "query.{}", query.name()),
             Self::Image(field) => write!(f, "image.{}", field.name()),
             Self::Barrier(flags) => write!(f, "barrier.{flags}"),
+            Self::Field(offset) => write!(f, "field.{offset}"),
+            Self::Item(axis) => write!(f, "item.{axis}"),
             Self::Gather(scale) => write!(f, "gather.{scale}"),
             Self::Scatter(scale) => write!(f, "scatter.{scale}"),
             Self::Guarded(access) => {
@@ -175,6 +178,8 @@ pub fn parse_op(word: &str) -> Option<Op> {
         ["query", query] => Op::Query(Query::from_name(query)?),
         ["image", field] => Op::Image(ImageField::from_name(field)?),
         ["barrier", flags] => Op::Barrier(flags.parse().ok()?),
+        ["field", offset] => Op::Field(offset.parse().ok()?),
+        ["item", axis] => Op::Item(axis.parse().ok()?),
         ["gather", scale] => Op::Gather(scale.parse().ok()?),
         ["scatter", scale] => Op::Scatter(scale.parse().ok()?),
         ["guarded", kind, origin, ..] => {

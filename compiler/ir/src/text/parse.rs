@@ -192,7 +192,8 @@ impl<'a> Body<'a> {
             return Some(self.value(word));
         }
         let object = numbered(word, "object").map(|index| Op::Object(ObjectId::from_u32(index)));
-        if let Some(op) = object.or_else(|| numbered(word, "slot").map(|index| Op::Slot(Slot::from_u32(index)))) {
+        let slot = numbered(word, "slot").map(|index| Op::Slot(Slot::from_u32(index)));
+        if let Some(op) = object.or(slot).or((word == "idle").then_some(Op::Idle)) {
             return Some(self.function.intern(op, words.ty()?, &[]));
         }
         let lanes = match word {

@@ -53,7 +53,7 @@ impl<'a> Printer<'a> {
                 let lanes = args.iter().filter_map(|&lane| self.function.bits(lane)).map(|bits| number(ty.elem, bits));
                 format!("[{}]:{ty}", lanes.collect::<Vec<_>>().join(" "))
             }
-            (Op::Object(_) | Op::Slot(_), _) => format!("{op}:{ty}"),
+            (Op::Object(_) | Op::Slot(_) | Op::Idle, _) => format!("{op}:{ty}"),
             _ => format!("undefined_{value}"),
         }
     }
