@@ -28,14 +28,50 @@ pub struct Native {
     pub address: fn() -> usize,
 }
 
+/// A pure helper whose arguments and result have one type.
+macro_rules! pure {
+    ($name:literal, $function:path, $ty:ty, $($argument:ident),*) => {{
+        extern "C" fn helper(_: &Env, $($argument: $ty),*) -> $ty {
+            $function($($argument),*)
+        }
+        Native { name: $name, pure: true, address: || helper as *const () as usize }
+    }};
+}
+
 /// Besides what the library's bodies call, these are looked up by name:
 /// - `printf(format: u64, arguments: u64, count: u32) -> i32`. `arguments` is the address of `count` records of
 ///   [`PRINTF_RECORD`] bytes: a [`PrintfKind`], the bytes of one element, the number of lanes, and from byte 8 the
 ///   elements. Scalars have had the default argument promotions; the elements of vectors have not.
 /// - for CPUs that lack the instructions, `fma_f32`, `fma_f64`, and likewise `floor`, `ceil`, `trunc` and `rint`.
-pub const NATIVES: &[Native] = &[];
+pub const NATIVES: &[Native] = &[
+    Native { name: "printf", pure: false, address: || printf as *const () as usize },
+    pure!("fma_f32", libm::fmaf, f32, a, b, c),
+    pure!("fma_f64", libm::fma, f64, a, b, c),
+    pure!("floor_f32", libm::floorf, f32, x),
+    pure!("floor_f64", libm::floor, f64, x),
+    pure!("ceil_f32", libm::ceilf, f32, x),
+    pure!("ceil_f64", libm::ceil, f64, x),
+    pure!("trunc_f32", libm::truncf, f32, x),
+    pure!("trunc_f64", libm::trunc, f64, x),
+    pure!("rint_f32", libm::rintf, f32, x),
+    pure!("rint_f64", libm::rint, f64, x),
+    pure!("sin", libm::sin, f64, x),
+    pure!("cos", libm::cos, f64, x),
+    pure!("tan", libm::tan, f64, x),
+    pure!("fmod", libm::fmod, f64, x, y),
+];
+
+/// # Safety
+/// `arguments` points to `count` records.
+unsafe extern "C" fn printf(env: &Env, format: u64, arguments: *const Record, count: u32) -> i32 {
+    // SAFETY: the caller's promise. With no records, the pointer may be null.
+    let records = if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(arguments, count as usize) } };
+    if crate::printf::print(env.host, format, records) { 0 } else { -1 }
+}
 
 pub const PRINTF_RECORD: usize = 8 + 16 * 8;
+
+pub(crate) type Record = [u8; PRINTF_RECORD];
 
 #[repr(u8)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -108,6 +108,7 @@ impl Overload {
     /// are not checked, `a * b + c` is never contracted, `constant` and `local` variables may be declared in any
     /// block, and the user's own functions and macros are out of sight.
     pub fn source(&self, _name: &str) -> String {
-        String::new()
+        let Body::Source(row) = self.body else { return String::new() };
+        crate::index::source(row).unwrap_or_default()
     }
 }

@@ -1,0 +1,174 @@
+// The image functions. Samplers, like formats, are constants in the end.
+//
+// Every image has three axes here. The first DIMS of them are sampled, and an array's layers lie along the third.
+// C is the width of a coordinate `at`, whose parts are X, Y and Z; SLICES is the field that limits Z.
+
+@let images IMAGE|DIMS|C|X|Y|Z|SLICES|DEPTH:
+@let images image1d_t|1|-|at|0|0|depth|0
+@let images image1d_buffer_t|1|-|at|0|0|depth|0
+@let images image1d_array_t|1|2|at.x|0|at.y|array_size|0
+@let images image2d_t|2|2|at.x|at.y|0|depth|0
+@let images image2d_depth_t|2|2|at.x|at.y|0|depth|1
+@let images image2d_array_t|2|4|at.x|at.y|at.z|array_size|0
+@let images image2d_array_depth_t|2|4|at.x|at.y|at.z|array_size|1
+@let images image3d_t|3|4|at.x|at.y|at.z|depth|0
+
+// Queries.
+
+@for images; FIELD: width height depth array_size row_pitch slice_pitch channel_order channel_type
+long _$FIELD($IMAGE image) = image.$FIELD;
+
+@for images
+global uchar *_pixels($IMAGE image) = identity;
+int get_image_width($IMAGE image) { return _width(image); }
+int get_image_channel_order($IMAGE image) { return _channel_order(image); }
+int get_image_channel_data_type($IMAGE image) { return _channel_type(image); }
+
+@for images
+@if 2 <= $DIMS
+int get_image_height($IMAGE image) { return _height(image); }
+
+@for images
+@if $DIMS == 2
+int2 get_image_dim($IMAGE image) { return (int2)((int)_width(image), (int)_height(image)); }
+
+@for images
+@if $SLICES == array_size
+size_t get_image_array_size($IMAGE image) = image.array_size;
+
+int get_image_depth(image3d_t image) { return _depth(image); }
+int4 get_image_dim(image3d_t image) { return (int4)((int)_width(image), (int)_height(image), (int)_depth(image), 0); }
+
+// Sampling along one axis. `mode` is the sampler's bits.
+
+uint _mode(sampler_t sampler) = identity;
+uint _addressing(uint mode) { return mode & (CLK_ADDRESS_REPEAT | CLK_ADDRESS_MIRRORED_REPEAT); }
+
+// A coordinate in pixels, near enough to the image that it fits an int.
+float _position(float s, int size, uint mode) {
+    float extent = size;
+    if (_addressing(mode) == CLK_ADDRESS_REPEAT) s -= floor(s);
+    if (_addressing(mode) == CLK_ADDRESS_MIRRORED_REPEAT) s = fabs(fma(rint(0.5f * s), -2.0f, s));
+    return _lesser(_greater(mode & CLK_NORMALIZED_COORDS_TRUE ? s * extent : s, -1.0f), extent + 1);
+}
+
+// The pixel that index i stands for. With CLK_ADDRESS_CLAMP it may lie on the border. A linear filter reaches past
+// the edge from coordinates that are in range, so there even CLK_ADDRESS_NONE clamps.
+int _address(int i, int size, uint mode) {
+    uint addressing = _addressing(mode);
+    if (addressing == CLK_ADDRESS_REPEAT) return i < 0 ? i + size : i >= size ? i - size : i;
+    if (addressing == CLK_ADDRESS_CLAMP || (addressing == CLK_ADDRESS_NONE && !(mode & CLK_FILTER_LINEAR))) return i;
+    return clamp(i, 0, size - 1);
+}
+
+int _nearest(int s, int size, uint mode) { return _address(s, size, mode); }
+int _nearest(float s, int size, uint mode) { return _address((int)floor(_position(s, size, mode)), size, mode); }
+int _layer(int s, int size) { return clamp(s, 0, size - 1); }
+int _layer(float s, int size) { return (int)_lesser(_greater(rint(s), 0.0f), (float)(size - 1)); }
+
+// The two pixels that a linear filter blends, and the bits of the second one's weight.
+int3 _span(float s, int size, uint mode) {
+    float u = _position(s, size, mode) - 0.5f, whole = floor(u);
+    return (int3)(_address((int)whole, size, mode), _address((int)whole + 1, size, mode), as_int(u - whole));
+}
+
+// The shorter form would turn infinite pixels into NaN.
+float4 _blend(float4 a, float4 b, int3 span, int type) {
+    float4 t = as_float(span.z);
+    return _is_floating(type) ? fma(t, b, (1 - t) * a) : fma(t, b - a, a);
+}
+
+// Reaching pixels.
+
+@for images
+bool _is_inside($IMAGE image, int x, int y, int z) {
+    return ((uint)x < (uint)_width(image)) & ((uint)y < (uint)_height(image)) & ((uint)z < (uint)_$SLICES(image));
+}
+// A pitch is a whole number of pixels, and a slice spans fewer than 2^31 of them.
+global uchar *_pixel($IMAGE image, int x, int y, int z) {
+    int shift = _pixel_shift((int)_channel_order(image), (int)_channel_type(image));
+    return _pixels(image) + z * _slice_pitch(image) + (long)(y * (int)(_row_pitch(image) >> shift) + x) * (1 << shift);
+}
+uint4 _fetch($IMAGE image, int x, int y, int z, uint mode) {
+    if (_addressing(mode) == CLK_ADDRESS_CLAMP && !_is_inside(image, x, y, z)) return (uint4)0;
+    return _load_channels(_pixel(image, x, y, z), (int)_channel_order(image), (int)_channel_type(image));
+}
+float4 _blend_row($IMAGE image, int3 x, int y, int z, uint mode) {
+    int order = _channel_order(image), type = _channel_type(image);
+    float4 left = _decode(_fetch(image, x.x, y, z, mode), order, type);
+    return _blend(left, _decode(_fetch(image, x.y, y, z, mode), order, type), x, type);
+}
+float4 _blend_slice($IMAGE image, int3 x, int3 y, int z, uint mode) {
+    float4 upper = _blend_row(image, x, y.x, z, mode);
+    return _blend(upper, _blend_row(image, x, y.y, z, mode), y, (int)_channel_type(image));
+}
+float4 _linear($IMAGE image, float$C at, uint mode) {
+    int slices = _$SLICES(image);
+    int3 x = _span($X, (int)_width(image), mode);
+    if ($DIMS == 1) return _blend_row(image, x, 0, _layer($Z, slices), mode);
+    int3 y = _span((float)$Y, (int)_height(image), mode);
+    if ($DIMS == 2) return _blend_slice(image, x, y, _layer($Z, slices), mode);
+    int3 z = _span((float)$Z, slices, mode);
+    float4 front = _blend_slice(image, x, y, z.x, mode);
+    return _blend(front, _blend_slice(image, x, y, z.y, mode), z, (int)_channel_type(image));
+}
+
+@for images; T: int float
+uint4 _fetch_nearest($IMAGE image, $T$C at, uint mode) {
+    int x = _nearest($X, (int)_width(image), mode), y = $DIMS > 1 ? _nearest($Y, (int)_height(image), mode) : 0;
+    int z = $DIMS == 3 ? _nearest($Z, (int)_depth(image), mode) : _layer($Z, (int)_$SLICES(image));
+    return _fetch(image, x, y, z, mode);
+}
+int4 _readi($IMAGE image, $T$C at, uint mode) {
+    int4 channels = _sign_extend(_fetch_nearest(image, at, mode), (int)_channel_type(image));
+    return _to_rgba(channels, (int)_channel_order(image));
+}
+uint4 _readui($IMAGE image, $T$C at, uint mode) {
+    return _to_rgba(_fetch_nearest(image, at, mode), (int)_channel_order(image));
+}
+half4 _readh($IMAGE image, $T$C at, uint mode) { return convert_half4(_readf(image, at, mode)); }
+
+@for images
+float4 _readf($IMAGE image, int$C at, uint mode) {
+    int order = _channel_order(image), type = _channel_type(image);
+    return _colour(_decode(_fetch_nearest(image, at, mode), order, type), order, type);
+}
+float4 _readf($IMAGE image, float$C at, uint mode) {
+    int order = _channel_order(image), type = _channel_type(image);
+    if (mode & CLK_FILTER_LINEAR) return _colour(_linear(image, at, mode), order, type);
+    return _colour(_decode(_fetch_nearest(image, at, mode), order, type), order, type);
+}
+
+// A write that is out of range is dropped, lest it land on another pixel.
+@for images; COLOUR: float4 int4 uint4
+void _write($IMAGE image, int$C at, $COLOUR colour) {
+    int order = _channel_order(image), type = _channel_type(image);
+    if (_is_inside(image, $X, $Y, $Z))
+        _store_channels(_pixel(image, $X, $Y, $Z), _encode(colour, order, type), order, type);
+}
+
+@for images
+void _write($IMAGE image, int$C at, half4 colour) { _write(image, at, convert_float4(colour)); }
+
+// The functions themselves. A depth image has one channel, and only the float ones.
+
+@let kinds K|COLOUR|PART|IS_DEPTH: f|float4|xyzw|0 i|int4|xyzw|0 ui|uint4|xyzw|0 h|half4|xyzw|0 f|float|x|1
+
+@for images; kinds; T: int float
+@if $DEPTH == $IS_DEPTH
+@if $IMAGE != image1d_buffer_t
+$COLOUR read_image$K(read_only $IMAGE image, sampler_t sampler, $T$C at) {
+    return _read$K(image, at, _mode(sampler)).$PART;
+}
+
+@for images; kinds
+@if $DEPTH == $IS_DEPTH
+$COLOUR read_image$K(read_only $IMAGE image, int$C at) { return _read$K(image, at, 0u).$PART; }
+
+@for images; K|COLOUR: f|float4 i|int4 ui|uint4 h|half4
+@if $DEPTH == 0
+void write_image$K(write_only $IMAGE image, int$C at, $COLOUR colour) { _write(image, at, colour); }
+
+@for images
+@if $DEPTH == 1
+void write_imagef(write_only $IMAGE image, int$C at, float depth) { _write(image, at, (float4)depth); }
