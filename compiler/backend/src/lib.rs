@@ -2,6 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod cranelift;
+mod legalise;
+
+use cranelift_entity::EntityRef;
 use davit_ir::{FuncId, Module};
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +59,7 @@ impl Target {
 
     /// Names everything about this target and this CPU that affects the code, for keys of the cache.
     pub fn fingerprint(self) -> String {
-        format!("{self:?}")
+        format!("{self:?} {} {}", std::env::consts::ARCH, cranelift::extensions(self.isa).join(" "))
     }
 }
 
@@ -72,11 +76,41 @@ pub struct Code {
 }
 
 /// Compiles every function of a module at [`davit_ir::Level::Lowered`].
-pub fn emit(_module: Module, _entry: FuncId, _target: Target) -> Result<Code, String> {
-    Err("no back end".into())
+pub fn emit(module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
+    cranelift::emit(module, entry, target)
+}
+
+/// The most stack that a call of `entry` takes, given each function's frame size and callees.
+fn deepest_stack(frames: &[(u32, Vec<usize>)], entry: FuncId) -> u32 {
+    fn depth(frames: &[(u32, Vec<usize>)], known: &mut [Option<u32>], function: usize) -> u32 {
+        known[function].unwrap_or_else(|| {
+            let (own, callees) = &frames[function];
+            let below = callees.iter().map(|&callee| depth(frames, known, callee)).max();
+            *known[function].insert(own.saturating_add(below.unwrap_or(0)))
+        })
+    }
+    depth(frames, &mut vec![None; frames.len()], entry.index())
 }
 
 /// The instructions of `code` as text.
-pub fn disassemble(_code: &Code) -> String {
-    String::new()
+pub fn disassemble(code: &Code) -> String {
+    use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
+    let mut formatter = IntelFormatter::new();
+    formatter.options_mut().set_branch_leading_zeros(false);
+    formatter.options_mut().set_space_after_operand_separator(true);
+    let mut text = String::new();
+    for (name, start, len) in &code.symbols {
+        text += &format!("{name}:\n");
+        let bytes = &code.bytes[*start as usize..][..*len as usize];
+        if !cfg!(target_arch = "x86_64") {
+            bytes.chunks(4).for_each(|word| text += &format!("  {word:02x?}\n"));
+            continue;
+        }
+        for inst in Decoder::with_ip(64, bytes, (*start).into(), DecoderOptions::NONE) {
+            text += &format!("{:6X}  ", inst.ip());
+            formatter.format(&inst, &mut text);
+            text.push('\n');
+        }
+    }
+    text
 }

@@ -1,0 +1,110 @@
+//! Compiles a module with Cranelift, for whatever CPU this is.
+
+mod arithmetic;
+mod translate;
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+use cranelift_entity::EntityRef;
+use cranelift_frontend::FunctionBuilderContext;
+use davit_ir::{FuncId, Module};
+
+use crate::legalise::{Machine, legalise};
+use crate::{Backend, Code, Isa, Target, deepest_stack};
+
+/// What a call adds to the frames that Cranelift reports: the return address and the frame pointer.
+const CALL_BYTES: u32 = 16;
+
+/// The flags for the extensions that this CPU has and `isa` allows.
+#[cfg(target_arch = "x86_64")]
+pub fn extensions(isa: Isa) -> Vec<&'static str> {
+    macro_rules! detected {
+        ($($flag:literal $feature:tt $least:ident,)*) => {
+            [$(($flag, isa >= Isa::$least && is_x86_feature_detected!($feature)),)*]
+        };
+    }
+    let all = detected! {
+        "has_sse3" "sse3" Baseline, "has_ssse3" "ssse3" Baseline, "has_sse41" "sse4.1" Baseline,
+        "has_sse42" "sse4.2" Baseline, "has_popcnt" "popcnt" Baseline, "has_avx" "avx" Baseline,
+        "has_fma" "fma" Baseline, "has_avx2" "avx2" Avx2, "has_bmi1" "bmi1" Avx2, "has_bmi2" "bmi2" Avx2,
+        "has_lzcnt" "lzcnt" Avx2,
+    };
+    all.into_iter().filter_map(|(flag, present)| present.then_some(flag)).collect()
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn extensions(_isa: Isa) -> Vec<&'static str> {
+    Vec::new()
+}
+
+fn configure(target: Target, extensions: &[&str]) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
+    let mut shared = settings::builder();
+    shared.set("opt_level", if target.backend == Backend::Plain { "none" } else { "speed" })?;
+    shared.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
+    // It would merge volatile accesses.
+    shared.set("enable_alias_analysis", "false")?;
+    shared.set("unwind_info", "false")?;
+    shared.set("probestack_strategy", "inline")?;
+    shared.enable("enable_probestack")?;
+    let mut builder = isa::lookup_by_name(std::env::consts::ARCH)?;
+    extensions.iter().try_for_each(|flag| builder.enable(flag))?;
+    Ok(builder.finish(settings::Flags::new(shared))?)
+}
+
+/// A call whose target is filled in once every function has its place.
+struct Call {
+    at: usize,
+    kind: Reloc,
+    addend: i64,
+    callee: usize,
+}
+
+pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
+    let extensions = extensions(target.isa);
+    let isa = configure(target, &extensions).map_err(|error| format!("Cranelift cannot run here: {error}"))?;
+    let has = |flag| !cfg!(target_arch = "x86_64") || extensions.contains(&flag);
+    let machine = Machine::Cranelift { fma: has("has_fma"), rounding: has("has_sse41") };
+    module.functions.values_mut().for_each(|function| legalise(function, machine));
+
+    let (mut context, mut builder) = (Context::new(), FunctionBuilderContext::new());
+    let (mut bytes, mut symbols, mut calls, mut frames) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for function in module.functions.values() {
+        context.clear();
+        translate::translate(function, &*isa, &mut context.func, &mut builder);
+        let failed = |error| format!("Cranelift cannot compile {}: {error:?}", function.name);
+        context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| failed(error.inner))?;
+        let buffer = &context.compiled_code().expect("it has just been compiled").buffer;
+        let start = bytes.len().next_multiple_of(64);
+        bytes.resize(start, 0);
+        bytes.extend_from_slice(buffer.data());
+        symbols.push((function.name.clone(), start as u32, buffer.data().len() as u32));
+        let mut callees = Vec::new();
+        for reloc in buffer.relocs() {
+            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
+                return Err(format!("{} needs {:?}, which this CPU lacks", function.name, reloc.target));
+            };
+            let callee = context.func.params.user_named_funcs()[name].index as usize;
+            calls.push(Call { at: start + reloc.offset as usize, kind: reloc.kind, addend: reloc.addend, callee });
+            callees.push(callee);
+        }
+        frames.push((buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset) + CALL_BYTES, callees));
+    }
+    calls.iter().try_for_each(|call| link(&mut bytes, call, symbols[call.callee].1))?;
+    Ok(Code { bytes, entry: symbols[entry.index()].1, symbols, stack_bytes: deepest_stack(&frames, entry) })
+}
+
+fn link(bytes: &mut [u8], call: &Call, callee: u32) -> Result<(), String> {
+    let distance = (i64::from(callee) + call.addend - call.at as i64) as u32;
+    let field = bytes[call.at..].first_chunk_mut().expect("a call lies within its function");
+    let patched = match call.kind {
+        Reloc::X86CallPCRel4 => distance,
+        Reloc::Arm64Call => u32::from_le_bytes(*field) | distance >> 2 & 0x03ff_ffff,
+        kind => return Err(format!("calls that need the relocation {kind} are not supported")),
+    };
+    *field = patched.to_le_bytes();
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! Which operations each code generator does itself.
+
+use davit_ir::{Atomic, Binary, Cast, Op, Scalar, Type, Unary};
+
+/// A code generator, and what matters about the CPU that it writes for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Machine {
+    Cranelift { fma: bool, rounding: bool },
+    X64 { avx512: bool, fast_gathers: bool },
+}
+
+impl Machine {
+    pub fn vector_bytes(self) -> u32 {
+        match self {
+            Self::Cranelift { .. } => 16,
+            Self::X64 { avx512: false, .. } => 32,
+            Self::X64 { avx512: true, .. } => 64,
+        }
+    }
+
+    pub fn has_mask_registers(self) -> bool {
+        matches!(self, Self::X64 { avx512: true, .. })
+    }
+
+    pub fn is_x64(self) -> bool {
+        matches!(self, Self::X64 { .. })
+    }
+
+    pub fn has_atomic(self, atomic: Atomic) -> bool {
+        use Atomic::*;
+        !self.is_x64() || matches!(atomic, Load | Exchange | CompareExchange | Add | Sub)
+    }
+
+    pub fn has_masked_access(self, elem: Scalar) -> bool {
+        self.has_mask_registers() || self.is_x64() && elem.bytes() >= 4
+    }
+
+    /// Whether a gather instruction exists, and beats a load for each lane.
+    pub fn has_gather(self, elem: Scalar, masked: bool) -> bool {
+        matches!(self, Self::X64 { fast_gathers, .. } if fast_gathers || masked) && elem.bytes() >= 4
+    }
+
+    pub fn has_scatter(self, elem: Scalar) -> bool {
+        matches!(self, Self::X64 { avx512: true, fast_gathers: true }) && elem.bytes() >= 4
+    }
+
+    /// Whether one instruction permutes a register of this type by indices in another.
+    pub fn has_permute(self, ty: Type) -> bool {
+        self.is_x64() && (ty.elem.bytes() == 4 || self.has_mask_registers() && ty.elem.bytes() == 8 && ty.lanes > 2)
+    }
+
+    /// Whether a vector can be shifted: by a count for each lane, or else by one for all.
+    pub fn has_shift(self, op: Binary, elem: Scalar, by_lane: bool) -> bool {
+        match self {
+            Self::Cranelift { .. } => op != Binary::Rotl && !by_lane,
+            Self::X64 { avx512: true, .. } => elem.bits() >= if op == Binary::Rotl { 32 } else { 16 },
+            Self::X64 { .. } if op == Binary::Rotl || (op, elem) == (Binary::ShrS, Scalar::I64) => false,
+            Self::X64 { .. } => elem.bits() >= if by_lane { 32 } else { 16 },
+        }
+    }
+
+    /// Whether a lanewise operation, whose first operand has type `from`, needs at most to be split into parts.
+    pub fn has(self, op: Op, ty: Type, from: Type) -> bool {
+        use Binary::*;
+        match (op, self) {
+            (Op::Binary(DivS | DivU | RemS | RemU), _) => false,
+            (Op::Binary(Shl | ShrS | ShrU | Rotl), _) if ty.is_vector() => false,
+            (Op::Cmp(_), _) if from.elem == Scalar::Bool => false,
+            (Op::Fma, Self::Cranelift { fma, .. }) => fma,
+            (Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::Rint), Self::Cranelift { rounding, .. }) => {
+                rounding
+            }
+            (_, Self::Cranelift { .. }) => cranelift_has(op, ty, from.elem),
+            (_, Self::X64 { avx512, .. }) if ty.is_vector() => x64_has_vector(op, ty, from, avx512),
+            (_, Self::X64 { avx512, .. }) => x64_has_scalar(op, from.elem, avx512),
+        }
+    }
+}
+
+fn cranelift_has(op: Op, ty: Type, from: Scalar) -> bool {
+    use Binary::*;
+    match op {
+        Op::Binary(FMin | FMax) | Op::Unary(Unary::RsqrtEstimate | Unary::RecipEstimate) => false,
+        Op::Cast(Cast::FromHalf | Cast::ToHalf) => false,
+        Op::Binary(MulHiS | MulHiU) => ty == Type::I64,
+        _ if !ty.is_vector() => true,
+        Op::Binary(Mul) => ty.elem != Scalar::I8,
+        Op::Binary(MinS | MinU | MaxS | MaxU) => ty.elem != Scalar::I64,
+        Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => false,
+        Op::Cast(Cast::SToF | Cast::FToS) => from.bits() == 32 && ty.elem.bits() == 32,
+        Op::Cast(cast) => matches!(cast, Cast::Zext | Cast::Sext | Cast::FConvert),
+        _ => true,
+    }
+}
+
+/// Bytes and words live in 32-bit registers, with anything in the upper bits.
+fn x64_has_scalar(op: Op, from: Scalar, avx512: bool) -> bool {
+    use Binary::*;
+    match op {
+        Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Select => true,
+        Op::Binary(MulHiS | MulHiU) => from == Scalar::I64,
+        Op::Binary(MinS | MinU | MaxS | MaxU) | Op::Unary(Unary::Abs) => false,
+        Op::Cast(Cast::FToU | Cast::UToF) => avx512,
+        Op::Cast(_) => true,
+        _ => from.bits() >= 32,
+    }
+}
+
+fn x64_has_vector(op: Op, ty: Type, from: Type, avx512: bool) -> bool {
+    use Binary::*;
+    let bits = ty.elem.bits();
+    match op {
+        Op::Binary(Mul) => bits > 8,
+        Op::Binary(MulHiS | MulHiU) => bits == 16 || bits == 32,
+        Op::Binary(MinS | MinU | MaxS | MaxU) | Op::Unary(Unary::Abs) => avx512 || bits < 64,
+        Op::Unary(Unary::Clz) => avx512 && bits >= 32,
+        Op::Unary(Unary::Ctz | Unary::Popcount) => false,
+        // From several registers, a shuffle does in one step what narrowing and joining do in three.
+        Op::Cast(Cast::Trunc) => avx512 && (from.bytes() <= 64 || bits == 8),
+        Op::Cast(Cast::FToU | Cast::UToF) => avx512,
+        Op::Cast(Cast::FToS) => avx512 || bits == 32,
+        Op::Cast(Cast::SToF) => avx512 || from.elem == Scalar::I32,
+        _ => true,
+    }
+}

@@ -1,0 +1,131 @@
+//! Executes machine code on test data, and holds it to the interpreter.
+
+use std::ptr::null_mut;
+
+use davit_backend::{Backend, Code, Isa, Target, disassemble, emit};
+use davit_ir::eval::float_bits;
+use davit_ir::{FuncId, Level, Module, Scalar};
+use fastrand::Rng;
+
+use crate::interpret::Interpreter;
+
+/// The data is an area of inputs for each of these, then room for results, then a page that faults.
+pub const ELEMENTS: [Scalar; 6] = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64, Scalar::F32, Scalar::F64];
+pub const AREA: u64 = 2048;
+pub const RESULTS: u64 = 6 * AREA;
+pub const DATA_BYTES: u64 = 16 * 4096;
+
+struct Pages(*mut u8, usize);
+
+impl Pages {
+    fn new(bytes: usize) -> Self {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping overlaps nothing.
+        let start = unsafe { libc::mmap(null_mut(), bytes, access, flags, -1, 0) };
+        assert_ne!(start, libc::MAP_FAILED);
+        Self(start.cast(), bytes)
+    }
+
+    fn protect(&self, from: usize, access: i32) {
+        // SAFETY: the range lies in this mapping, and no reference to it is alive.
+        assert_eq!(unsafe { libc::mprotect(self.0.add(from).cast(), self.1 - from, access) }, 0);
+    }
+
+    fn bytes(&mut self, len: usize) -> &mut [u8] {
+        // SAFETY: callers ask only for the part of the mapping that is readable and writable.
+        unsafe { std::slice::from_raw_parts_mut(self.0, len) }
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: nothing refers to the mapping any more.
+        unsafe { libc::munmap(self.0.cast(), self.1) };
+    }
+}
+
+/// The one helper. Formatting overwrites plenty of registers.
+pub extern "C" fn helper(_context: u64, a: u32, x: f32, b: u64, y: f64, c: u64) -> u64 {
+    format!("{a} {x} {b} {y} {c}").bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+}
+
+/// A value that is likely to be a special case for some operation.
+pub fn edge_value(rng: &mut Rng, elem: Scalar) -> u64 {
+    let near = |rng: &mut Rng, bits: u64| bits.wrapping_add(rng.u64(0..3)).wrapping_sub(1);
+    let sign = u64::from(rng.bool()) << (elem.bits() - 1);
+    let bits = match (elem.is_float(), rng.u8(0..6)) {
+        (_, 0) => rng.u64(..),
+        (false, 1) => rng.u64(0..70),
+        (false, 2) => rng.u64(0..4).wrapping_neg(),
+        (false, 3) => rng.u64(..) >> rng.u32(0..64),
+        (false, 4) => near(rng, sign),
+        (false, _) => {
+            let power = 1 << rng.u32(0..elem.bits());
+            near(rng, power)
+        }
+        (true, 1) => sign | float_bits(elem, [0.0, 1.0, f64::INFINITY, f64::NAN, 65520.0, 1e-40][rng.usize(0..6)]),
+        (true, 2) => sign | float_bits(elem, f64::from(rng.u32(0..40)) / 4.0),
+        (true, 3) => {
+            let power = [-25, -24, -14, 15, 16, 23, 31, 32, 52, 63, 64][rng.usize(0..11)];
+            sign | near(rng, float_bits(elem, 2f64.powi(power)))
+        }
+        (true, _) => sign | float_bits(elem, rng.f64() * 2f64.powi(rng.i32(-26..40))),
+    };
+    bits & elem.ones()
+}
+
+pub fn targets() -> Vec<Target> {
+    let paths = [
+        (Backend::Wide, Isa::Avx512),
+        (Backend::Wide, Isa::Avx2),
+        (Backend::Cranelift, Isa::Avx2),
+        (Backend::Plain, Isa::Baseline),
+    ];
+    let mut targets = paths.map(|(backend, isa)| Target::host(Some(backend), Some(isa))).to_vec();
+    targets.dedup();
+    targets
+}
+
+fn run(code: &Code, context: &[u64], data: &Pages) -> u64 {
+    let mut pages = Pages::new(code.bytes.len());
+    pages.bytes(code.bytes.len()).copy_from_slice(&code.bytes);
+    pages.protect(0, libc::PROT_READ | libc::PROT_EXEC);
+    // SAFETY: the entry takes these two addresses, and the interpreter has seen it stay within what they point to.
+    unsafe {
+        let entry: extern "C" fn(*const u64, *mut u8) -> u64 = std::mem::transmute(pages.0.add(code.entry as usize));
+        entry(context.as_ptr(), data.0)
+    }
+}
+
+/// Checks that `entry(context, data)` does on each target what it does in the interpreter, on `rounds` sets of data.
+pub fn check(module: &Module, entry: FuncId, targets: &[Target], rng: &mut Rng, rounds: usize) {
+    let listing = || format!("{module}");
+    davit_ir::verify(module, Level::Lowered).unwrap_or_else(|error| panic!("{error}\n{}", listing()));
+    let codes: Vec<Code> = targets.iter().map(|&target| emit(module.clone(), entry, target).unwrap()).collect();
+    let mut data = Pages::new(DATA_BYTES as usize + 65536);
+    data.protect(DATA_BYTES as usize, libc::PROT_NONE);
+    for _ in 0..rounds {
+        let mut before = vec![0xa5; DATA_BYTES as usize];
+        for (area, elem) in before.chunks_mut(AREA as usize).zip(ELEMENTS) {
+            for lane in area.chunks_mut(elem.bytes() as usize) {
+                lane.copy_from_slice(&edge_value(rng, elem).to_le_bytes()[..lane.len()]);
+            }
+        }
+        let table = [helper as *const () as u64];
+        let mut context: Vec<u64> = (0..32).map(|_| edge_value(rng, Scalar::I64)).collect();
+        context[0] = table.as_ptr() as u64;
+        let mut expected = Interpreter { module, context: &context, start: data.0 as u64, data: before.clone() };
+        let result = expected.call(entry, &[context.as_ptr() as u64, data.0 as u64]);
+        for (code, target) in codes.iter().zip(targets) {
+            data.bytes(before.len()).copy_from_slice(&before);
+            let returned = run(code, &context, &data);
+            let after = data.bytes(before.len());
+            if *after != expected.data || returned != result {
+                let at = after.iter().zip(&expected.data).position(|(a, b)| a != b).unwrap_or(0) / 8 * 8;
+                let (got, wanted) = (&after[at..at + 8], &expected.data[at..at + 8]);
+                let problem = format!("returned {returned:x} for {result:x}; at {at:#x}, {got:02x?} for {wanted:02x?}");
+                panic!("{}\n{}\n{target:?} {problem}", listing(), disassemble(code));
+            }
+        }
+    }
+}

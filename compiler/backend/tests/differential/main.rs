@@ -1,0 +1,7 @@
+//! Runs generated IR on every target that this CPU can, and compares memory and result with an interpreter's.
+
+mod build;
+mod interpret;
+mod machine;
+mod operations;
+mod programs;
