@@ -1,0 +1,75 @@
+//! The calls of features that the device lacks, which refuse as the specification sets out.
+
+use davit_runtime::memory::Memory;
+use davit_runtime::program::Program;
+
+use crate::prelude::*;
+use crate::program::devices_of;
+
+#[entry]
+fn clCreatePipe(context: cl_context, _flags: u64, _size: u32, _count: u32, _list: *const isize) -> Result<cl_mem> {
+    Context::active(context)?;
+    fail!(CL_INVALID_OPERATION, "the device has no pipes")
+}
+
+#[entry]
+fn clGetPipeInfo(pipe: cl_mem, _name: cl_pipe_info, _query: Query) -> Result {
+    Memory::from_raw(pipe)?;
+    fail!(CL_INVALID_MEM_OBJECT, "{pipe:p} is not a pipe; the device has none")
+}
+
+#[entry]
+fn clSetDefaultDeviceCommandQueue(context: cl_context, device: cl_device_id, _queue: cl_command_queue) -> Result {
+    Context::active(context)?.device(device)?;
+    fail!(CL_INVALID_OPERATION, "the device has no queues of its own")
+}
+
+#[entry]
+fn clCreateProgramWithIL(context: cl_context, _il: *const c_void, _length: usize) -> Result<cl_program> {
+    Context::active(context)?;
+    fail!(CL_INVALID_OPERATION, "the device takes no intermediate language")
+}
+
+#[entry]
+fn clSetProgramSpecializationConstant(program: cl_program, _id: u32, _size: usize, _value: *const c_void) -> Result {
+    Program::from_raw(program)?;
+    fail!(CL_INVALID_OPERATION, "the device takes no intermediate language")
+}
+
+#[entry]
+fn clSetProgramReleaseCallback(program: cl_program, _callback: ObjectCallback, _user_data: *mut c_void) -> Result {
+    Program::from_raw(program)?;
+    fail!(CL_INVALID_OPERATION, "the device has no destructors of program-scope variables")
+}
+
+#[entry]
+fn clCreateProgramWithBuiltInKernels(
+    context: cl_context,
+    devices: List<cl_device_id>,
+    names: Text,
+) -> Result<cl_program> {
+    devices_of(&*Context::active(context)?, devices.required("device_list")?)?;
+    let names = names.get().ok_or_else(|| null("kernel_names"))?.escape_ascii();
+    fail!(CL_INVALID_VALUE, "the device has no built-in kernels, so none of \"{names}\"")
+}
+
+/// Stands in for a call of an extension that the platform does not list, given how many parameters come between its
+/// first and, if it returns an object, its `errcode_ret`. Callers clean up arguments, so the rest can be ignored.
+macro_rules! unlisted {
+    ($name:ident: $system:literal) => {
+        unlisted!(@define $name, $system, (), Result)
+    };
+    ($name:ident($($between:ident),*): $system:literal) => {
+        unlisted!(@define $name, $system, ($($between),*), Result<Raw>)
+    };
+    (@define $name:ident, $system:literal, ($($between:ident),*), $($returns:tt)+) => {{
+        #[entry]
+        fn $name(_first: Raw, $($between: usize),*) -> $($returns)+ {
+            fail!(CL_INVALID_OPERATION, "the platform does not support {}", $system)
+        }
+        // SAFETY: every parameter of these calls is an integer or a pointer, and none but `errcode_ret` is followed.
+        #[allow(clippy::missing_transmute_annotations)]
+        unsafe { std::mem::transmute($name as *const ()) }
+    }};
+}
+pub(crate) use unlisted;

@@ -1,0 +1,253 @@
+//! Device queries, sub-devices and timers.
+
+use davit_builtins::{Capability, FEATURES};
+use davit_runtime::device::{self, Device, has};
+use davit_runtime::host::{self, machine};
+
+use crate::platform;
+use crate::prelude::*;
+
+const FP_CONFIG: cl_device_fp_config =
+    CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+/// `CL_DEVICE_*_FP_ATOMIC_CAPABILITIES_EXT`: load and store, add, and min and max, in global and in local memory.
+const FP_ATOMICS: cl_bitfield = 0b111 << 16 | 0b111;
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
+const MAX_ARGUMENTS: u32 = 256;
+
+/// The features that each add to the atomic capabilities.
+const ATOMIC_FEATURES: [(&str, cl_device_atomic_capabilities); 4] = [
+    ("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
+    ("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST),
+    ("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE),
+    ("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
+];
+
+fn atomic_capabilities() -> cl_device_atomic_capabilities {
+    let present = ATOMIC_FEATURES.iter().filter(|(feature, _)| has(feature));
+    present.fold(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP, |all, (_, bit)| all | bit)
+}
+
+/// `value` if kernels have the extension or feature, and 0 if not.
+fn with<T: Default>(capability: &str, value: T) -> T {
+    if has(capability) { value } else { T::default() }
+}
+
+/// The elements of this size in a vector register.
+fn lanes(bytes: u32) -> u32 {
+    (machine::target().vector_bytes() / bytes).min(16)
+}
+
+#[entry]
+fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info, query: Query) -> Result {
+    let device = Device::from_raw(device)?;
+    let answer = identity(&device, name, &query)
+        .or_else(|| execution(&device, name, &query))
+        .or_else(|| arithmetic(name, &query))
+        .or_else(|| memory(name, &query));
+    answer.unwrap_or_else(|| unknown_query(name))
+}
+
+fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Result> {
+    let languages =
+        [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0]].map(|version| Capability { name: "OpenCL C", version });
+    Some(match name {
+        CL_DEVICE_TYPE => query.ulong(device::device_type()),
+        CL_DEVICE_NAME => query.text(device::name()),
+        CL_DEVICE_VENDOR => query.text("Davit"),
+        CL_DEVICE_VENDOR_ID => query.uint(0),
+        CL_DEVICE_PLATFORM => query.slice(&[platform::platform()]),
+        CL_DEVICE_PROFILE => query.text(platform::PROFILE),
+        CL_DEVICE_VERSION => query.text(platform::version()),
+        CL_DEVICE_NUMERIC_VERSION => query.uint(platform::NUMERIC_VERSION),
+        CL_DRIVER_VERSION => query.text(davit_runtime::VERSION),
+        // The newest version with which OpenCL C 3.0 is wholly compatible, as the specification asks.
+        CL_DEVICE_OPENCL_C_VERSION => query.text("OpenCL C 1.2 Davit"),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => query.uint(make_version(1, 2, 0)),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => query.versions(&languages),
+        CL_DEVICE_OPENCL_C_FEATURES => query.versions(FEATURES),
+        CL_DEVICE_EXTENSIONS => query.names(&device::extensions()),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => query.versions(device::extensions()),
+        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => query.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => query.versions([]),
+        // The form that the specification requires, with a date that claims no submission.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => query.text("v0000-01-01-00"),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => query.bool(true),
+        CL_DEVICE_REFERENCE_COUNT => query.uint(device.reference_count()),
+        CL_DEVICE_PARENT_DEVICE => query.handle_or_null(device.parent.as_ref()),
+        CL_DEVICE_PARTITION_TYPE => query.slice(&device.partition),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => query.uint(device.max_sub_devices() as u32),
+        CL_DEVICE_PARTITION_PROPERTIES if device.max_sub_devices() == 0 => query.size(0),
+        CL_DEVICE_PARTITION_PROPERTIES => query.slice(&[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS]),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => query.ulong(0),
+        _ => return None,
+    })
+}
+
+fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Result> {
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => query.uint(device.compute_units as u32),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => query.uint(machine::processor().megahertz),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => query.uint(3),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => query.slice(&[device::MAX_GROUP_ITEMS; 3]),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => query.size(device::MAX_GROUP_ITEMS),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(preferred_group_multiple()),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            query.uint(with("__opencl_c_subgroups", (device::MAX_GROUP_ITEMS / device::SUB_GROUP_ITEMS) as u32))
+        }
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS | CL_DEVICE_PIPE_SUPPORT => query.bool(false),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => query.bool(true),
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+            query.bool(has("__opencl_c_work_group_collective_functions"))
+        }
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => query.bool(has("__opencl_c_generic_address_space")),
+        CL_DEVICE_EXECUTION_CAPABILITIES => query.ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => query.ulong(Queue::SUPPORTED),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => query.ulong(0),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE => query.uint(0),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => query.size(1),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => query.size(davit_exec::PRINTF_BYTES),
+        CL_DEVICE_MAX_PARAMETER_SIZE => query.size(4096),
+        // `CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR`.
+        CL_DEVICE_TERMINATE_CAPABILITY_KHR => query.ulong(1),
+        _ => return None,
+    })
+}
+
+/// A group of a multiple of this fills every lane.
+pub fn preferred_group_multiple() -> usize {
+    (lanes(4) as usize).max(device::SUB_GROUP_ITEMS)
+}
+
+fn arithmetic(name: cl_device_info, query: &Query) -> Option<Result> {
+    Some(match name {
+        // Work-items fill the lanes, so a kernel gains nothing from vectors of its own.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => query.uint(1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => query.uint(with("cl_khr_fp64", 1)),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => query.uint(with("cl_khr_fp16", 1)),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => query.uint(lanes(1)),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => query.uint(lanes(2)),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => query.uint(lanes(4)),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG => query.uint(lanes(8)),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => query.uint(with("cl_khr_fp64", lanes(8))),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => query.uint(with("cl_khr_fp16", lanes(4))),
+        CL_DEVICE_SINGLE_FP_CONFIG => query.ulong(FP_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        CL_DEVICE_DOUBLE_FP_CONFIG => query.ulong(with("cl_khr_fp64", FP_CONFIG)),
+        CL_DEVICE_HALF_FP_CONFIG => {
+            query.ulong(with("cl_khr_fp16", CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST))
+        }
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => query.ulong(atomic_capabilities()),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            query.ulong(atomic_capabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        }
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => {
+            query.ulong(with("__opencl_c_ext_fp32_global_atomic_add", FP_ATOMICS))
+        }
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
+            query.ulong(with("__opencl_c_ext_fp64_global_atomic_add", FP_ATOMICS))
+        }
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => {
+            query.ulong(with("__opencl_c_ext_fp16_global_atomic_add", FP_ATOMICS))
+        }
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => query.uint(0),
+        _ => return None,
+    })
+}
+
+fn memory(name: cl_device_info, query: &Query) -> Option<Result> {
+    Some(match name {
+        CL_DEVICE_ADDRESS_BITS => query.uint(usize::BITS),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_IMAGE_SUPPORT => query.bool(true),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => query.bool(false),
+        CL_DEVICE_GLOBAL_MEM_SIZE => query.ulong(machine::memory_bytes()),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => query.ulong(device::max_allocation_bytes()),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => query.uint(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => query.uint(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => query.ulong(machine::cache_bytes()),
+        CL_DEVICE_LOCAL_MEM_TYPE => query.uint(CL_GLOBAL),
+        CL_DEVICE_LOCAL_MEM_SIZE => query.ulong(device::LOCAL_BYTES),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => query.ulong(device::max_allocation_bytes().min(64 << 20)),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            query.size(with("__opencl_c_program_scope_global_variables", 16 << 20))
+        }
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => query.uint(8 * device::ALIGNMENT as u32),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => query.uint(device::ALIGNMENT as u32),
+        CL_DEVICE_SVM_CAPABILITIES => {
+            query.ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS)
+        }
+        CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_SAMPLERS => query.uint(MAX_ARGUMENTS),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS => query.uint(MAX_ARGUMENTS),
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => query.uint(with("__opencl_c_read_write_images", MAX_ARGUMENTS)),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => query.size(device::MAX_IMAGE_2D),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
+            query.size(device::MAX_IMAGE_3D)
+        }
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => query.size(device::MAX_IMAGE_LAYERS),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => query.size(device::max_image_buffer_pixels()),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => query.uint(1),
+        _ => return None,
+    })
+}
+
+#[entry]
+fn clCreateSubDevices(device: cl_device_id, properties: In<isize>, devices: OutList<cl_device_id>) -> Result {
+    let device = Device::from_raw(device)?;
+    let scheme = properties.get().ok_or_else(|| null("properties"))?;
+    // SAFETY: each length is asked for only once the entries before it are known not to end the list.
+    let first = |length| unsafe { properties.array(length) }.unwrap_or_default();
+    let length = match scheme {
+        0 => 1,
+        CL_DEVICE_PARTITION_BY_COUNTS => (2..).find(|&length| first(length).last() == Some(&0)).unwrap_or(0) + 1,
+        CL_DEVICE_PARTITION_EQUALLY | CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN => 3,
+        _ => 1,
+    };
+    // Programs often end a list of counts with just one 0, so the last terminator is supplied and not read.
+    let parts = device.partition(&[first((length - 1).max(1)), &[0]].concat())?;
+    devices.check_room(parts.len())?;
+    devices.set(parts.into_iter().map(Object::publish));
+    Ok(())
+}
+
+#[entry]
+fn clRetainDevice(device: cl_device_id) -> Result {
+    let device = Device::from_raw(device)?;
+    if device.parent.is_some() {
+        device.retain();
+    }
+    Ok(())
+}
+
+#[entry]
+fn clReleaseDevice(device: cl_device_id) -> Result {
+    let device = Device::from_raw(device)?;
+    if device.parent.is_some() { device.release() } else { Ok(()) }
+}
+
+#[entry]
+fn clGetDeviceAndHostTimer(device: cl_device_id, device_time: Out<cl_ulong>, host_time: Out<cl_ulong>) -> Result {
+    Device::from_raw(device)?;
+    let (outputs, time) =
+        ([device_time.required("device_timestamp")?, host_time.required("host_timestamp")?], host::now());
+    outputs.iter().for_each(|output| output.set(time));
+    Ok(())
+}
+
+#[entry]
+fn clGetHostTimer(device: cl_device_id, host_time: Out<cl_ulong>) -> Result {
+    Device::from_raw(device)?;
+    host_time.required("host_timestamp")?.set(host::now());
+    Ok(())
+}

@@ -1,0 +1,312 @@
+//! Making images, and the commands on them.
+
+use davit_runtime::memory::{Block, Flags, Format, Image, ImageType, Memory, Shape};
+
+use crate::buffer::host_block;
+use crate::memory::{no_properties, publish};
+use crate::prelude::*;
+
+fn create(
+    context: cl_context,
+    flags: cl_mem_flags,
+    format: In<cl_image_format>,
+    desc: Option<cl_image_desc>,
+    host_ptr: *mut c_void,
+) -> Result<Memory> {
+    let (context, flags) = (Context::active(context)?, Flags::new(flags)?);
+    let format = format.get().ok_or_else(|| null("image_format").with_code(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR))?;
+    let format = Format::new(format.image_channel_order, format.image_channel_data_type)?;
+    let desc = desc.ok_or_else(|| null("image_desc").with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
+    let kind = check_descriptor(&desc, !host_ptr.is_null())?;
+    let layout = Image::new(kind, format, kind.size_in(&desc), [desc.image_row_pitch, desc.image_slice_pitch])?;
+    if desc.buffer.is_null() {
+        // SAFETY: what the specification asks of `host_ptr`.
+        return unsafe { Memory::image(context, flags, layout, host_ptr as usize) };
+    }
+    let parent = Memory::from_raw(desc.buffer).and_then(|it| context.check_owns(&*it, &it.context).map(|()| it));
+    let view = parent.map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?.image_view(flags, layout)?;
+    ensure!(host_ptr.is_null(), CL_INVALID_HOST_PTR, "host_ptr is {host_ptr:p}, but the image is made from mem_object");
+    Ok(view)
+}
+
+fn check_descriptor(desc: &cl_image_desc, has_host_ptr: bool) -> Result<ImageType> {
+    let &cl_image_desc { image_type, num_mip_levels, num_samples, image_row_pitch, image_slice_pitch, .. } = desc;
+    let Some(kind) = ImageType::new(image_type) else {
+        fail!(CL_INVALID_IMAGE_DESCRIPTOR, "{image_type:#x} is no image type")
+    };
+    ensure!(
+        num_mip_levels == 0 && num_samples == 0,
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "num_mip_levels is {num_mip_levels} and num_samples is {num_samples}, but both must be 0"
+    );
+    let has_parent = !desc.buffer.is_null();
+    ensure!(has_parent || kind != ImageType::D1Buffer, CL_INVALID_IMAGE_DESCRIPTOR, "a 1D buffer image needs a buffer");
+    ensure!(
+        has_host_ptr || has_parent || (image_row_pitch == 0 && (image_slice_pitch == 0 || !kind.has_slices())),
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "the pitches are {image_row_pitch} and {image_slice_pitch}, but must be 0 when host_ptr is null"
+    );
+    Ok(kind)
+}
+
+#[entry]
+fn clCreateImage(
+    context: cl_context,
+    flags: cl_mem_flags,
+    format: In<cl_image_format>,
+    desc: In<cl_image_desc>,
+    host_ptr: *mut c_void,
+) -> Result<cl_mem> {
+    Ok(publish(create(context, flags, format, desc.get(), host_ptr)?, Vec::new()))
+}
+
+#[entry]
+fn clCreateImageWithProperties(
+    context: cl_context,
+    properties: Properties<cl_mem_properties>,
+    flags: cl_mem_flags,
+    format: In<cl_image_format>,
+    desc: In<cl_image_desc>,
+    host_ptr: *mut c_void,
+) -> Result<cl_mem> {
+    Context::active(context)?;
+    let list = no_properties(properties)?;
+    Ok(publish(create(context, flags, format, desc.get(), host_ptr)?, list))
+}
+
+fn descriptor(kind: ImageType, size: [usize; 3], pitches: [usize; 2]) -> Option<cl_image_desc> {
+    let ([image_width, image_height, image_depth], [image_row_pitch, image_slice_pitch]) = (size, pitches);
+    Some(cl_image_desc {
+        image_type: kind as u32,
+        image_width,
+        image_height,
+        image_depth,
+        image_array_size: 0,
+        image_row_pitch,
+        image_slice_pitch,
+        num_mip_levels: 0,
+        num_samples: 0,
+        buffer: null_mut(),
+    })
+}
+
+/// The calls of OpenCL 1.0 have no descriptor to blame.
+fn publish_old(image: Result<Memory>) -> Result<cl_mem> {
+    match image {
+        Err(error) if error.code == CL_INVALID_IMAGE_DESCRIPTOR => Err(error.with_code(CL_INVALID_IMAGE_SIZE)),
+        image => Ok(publish(image?, Vec::new())),
+    }
+}
+
+#[entry]
+fn clCreateImage2D(
+    context: cl_context,
+    flags: cl_mem_flags,
+    format: In<cl_image_format>,
+    width: usize,
+    height: usize,
+    row_pitch: usize,
+    host_ptr: *mut c_void,
+) -> Result<cl_mem> {
+    publish_old(create(context, flags, format, descriptor(ImageType::D2, [width, height, 1], [row_pitch, 0]), host_ptr))
+}
+
+#[entry]
+fn clCreateImage3D(
+    context: cl_context,
+    flags: cl_mem_flags,
+    format: In<cl_image_format>,
+    width: usize,
+    height: usize,
+    depth: usize,
+    row_pitch: usize,
+    slice_pitch: usize,
+    host_ptr: *mut c_void,
+) -> Result<cl_mem> {
+    let desc = descriptor(ImageType::D3, [width, height, depth], [row_pitch, slice_pitch]);
+    let image = create(context, flags, format, desc, host_ptr);
+    ensure!(image.is_err() || depth > 1, CL_INVALID_IMAGE_SIZE, "image_depth is {depth}, but must be above 1");
+    publish_old(image)
+}
+
+#[entry]
+fn clGetSupportedImageFormats(
+    context: cl_context,
+    flags: cl_mem_flags,
+    kind: cl_uint,
+    formats: OutList<cl_image_format>,
+) -> Result {
+    Context::from_raw(context)?;
+    // Programs pass several access flags at once here, to ask for the formats that have them all.
+    Flags::new(flags & !davit_runtime::memory::KERNEL_ACCESS)?;
+    let Some(kind) = ImageType::new(kind) else { fail!(CL_INVALID_VALUE, "{kind:#x} is no image type") };
+    formats.check_room(1)?;
+    let supported: Vec<_> = Format::all().filter(|&format| kind.supports(format)).map(c_format).collect();
+    formats.set(supported.into_iter());
+    Ok(())
+}
+
+fn c_format(format: Format) -> cl_image_format {
+    cl_image_format { image_channel_order: format.order(), image_channel_data_type: format.channel_type() }
+}
+
+#[entry]
+fn clGetImageInfo(image: cl_mem, name: cl_image_info, query: Query) -> Result {
+    let memory = Memory::from_raw(image)?;
+    let image = memory.as_image()?;
+    let [height, depth, layers] = image.height_depth_layers();
+    match name {
+        CL_IMAGE_FORMAT => query.slice(&[c_format(image.format)]),
+        CL_IMAGE_ELEMENT_SIZE => query.size(image.format.pixel_bytes()),
+        CL_IMAGE_ROW_PITCH => query.size(image.row_pitch),
+        CL_IMAGE_SLICE_PITCH => query.size(image.slice_pitch),
+        CL_IMAGE_WIDTH => query.size(image.size[0]),
+        CL_IMAGE_HEIGHT => query.size(height),
+        CL_IMAGE_DEPTH => query.size(depth),
+        CL_IMAGE_ARRAY_SIZE => query.size(layers),
+        CL_IMAGE_BUFFER => query.handle_or_null(memory.parent.as_ref()),
+        CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => query.uint(0),
+        _ => unknown_query(name),
+    }
+}
+
+fn pixels(image: &Arc<Memory>, origin: &In<usize>, region: &In<usize>) -> Result<Block> {
+    image.pixels(origin.triple("origin")?, region.triple("region")?)
+}
+
+/// The two calls differ only in direction, and have too many parameters to write twice.
+macro_rules! image_transfer {
+    ($name:ident, $pointer:ty, $direction:ident, $kind:ident) => {
+        #[entry]
+        fn $name(
+            queue: cl_command_queue,
+            image: cl_mem,
+            blocking: cl_bool,
+            origin: In<usize>,
+            region: In<usize>,
+            row_pitch: usize,
+            slice_pitch: usize,
+            ptr: $pointer,
+            order: Order,
+        ) -> Result {
+            let place = order.on(queue)?.blocking(blocking);
+            let image = place.image(image)?;
+            let block = pixels(&image, &origin, &region)?;
+            let shape = image.as_image()?.host_shape(region.triple("region")?, [row_pitch, slice_pitch])?;
+            place.$direction($kind, &image, block, host_block(ptr, 0, shape)?)
+        }
+    };
+}
+
+image_transfer!(clEnqueueReadImage, *mut c_void, read, CL_COMMAND_READ_IMAGE);
+image_transfer!(clEnqueueWriteImage, *const c_void, write, CL_COMMAND_WRITE_IMAGE);
+
+#[entry]
+fn clEnqueueCopyImage(
+    queue: cl_command_queue,
+    source: cl_mem,
+    target: cl_mem,
+    source_origin: In<usize>,
+    target_origin: In<usize>,
+    region: In<usize>,
+    order: Order,
+) -> Result {
+    let place = order.on(queue)?;
+    let (source, target) = (place.image(source)?, place.image(target)?);
+    let (from, to) = (source.as_image()?.format, target.as_image()?.format);
+    ensure!(from == to, CL_IMAGE_FORMAT_MISMATCH, "the source has {from}, and the destination {to}");
+    place.copy(
+        CL_COMMAND_COPY_IMAGE,
+        pixels(&source, &source_origin, &region)?,
+        pixels(&target, &target_origin, &region)?,
+    )
+}
+
+/// The bytes of `buffer` from `offset` that hold as much as some `pixels` of `image`.
+fn packed(buffer: &Arc<Memory>, offset: usize, image: &Memory, pixels: &Block) -> Result<Block> {
+    let is_parent = image.parent.as_ref().is_some_and(|parent| Arc::ptr_eq(parent, buffer));
+    ensure!(
+        !is_parent || image.as_image()?.kind != ImageType::D1Buffer,
+        CL_INVALID_MEM_OBJECT,
+        "image {:p} is made from buffer {:p}",
+        image.raw(),
+        buffer.raw()
+    );
+    buffer.block(offset, Shape::linear(pixels.shape().bytes()))
+}
+
+#[entry]
+fn clEnqueueCopyImageToBuffer(
+    queue: cl_command_queue,
+    image: cl_mem,
+    buffer: cl_mem,
+    origin: In<usize>,
+    region: In<usize>,
+    offset: usize,
+    order: Order,
+) -> Result {
+    let place = order.on(queue)?;
+    let (image, buffer) = (place.image(image)?, place.buffer(buffer)?);
+    let from = pixels(&image, &origin, &region)?;
+    let to = packed(&buffer, offset, &image, &from)?;
+    place.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, from.copy_to(to)?)
+}
+
+#[entry]
+fn clEnqueueCopyBufferToImage(
+    queue: cl_command_queue,
+    buffer: cl_mem,
+    image: cl_mem,
+    offset: usize,
+    origin: In<usize>,
+    region: In<usize>,
+    order: Order,
+) -> Result {
+    let place = order.on(queue)?;
+    let (buffer, image) = (place.buffer(buffer)?, place.image(image)?);
+    let to = pixels(&image, &origin, &region)?;
+    place.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, packed(&buffer, offset, &image, &to)?.copy_to(to)?)
+}
+
+#[entry]
+fn clEnqueueFillImage(
+    queue: cl_command_queue,
+    image: cl_mem,
+    colour: *const c_void,
+    origin: In<usize>,
+    region: In<usize>,
+    order: Order,
+) -> Result {
+    let place = order.on(queue)?;
+    let image = place.image(image)?;
+    let format = image.as_image()?.format;
+    let count = if format.order() == CL_DEPTH { 1 } else { 4 };
+    ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
+    // SAFETY: the specification gives a depth one component, and every other colour four.
+    let component = |index| if index < count { unsafe { colour.cast::<u32>().add(index).read_unaligned() } } else { 0 };
+    place.submit(
+        CL_COMMAND_FILL_IMAGE,
+        pixels(&image, &origin, &region)?.fill(&format.encode(std::array::from_fn(component)))?,
+    )
+}
+
+#[entry]
+fn clEnqueueMapImage(
+    queue: cl_command_queue,
+    image: cl_mem,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    origin: In<usize>,
+    region: In<usize>,
+    row_pitch: Out<usize>,
+    slice_pitch: Out<usize>,
+    order: Order,
+) -> Result<*mut c_void> {
+    let place = order.on(queue)?.blocking(blocking);
+    let memory = place.image(image)?;
+    let (image, block) = (memory.as_image()?, pixels(&memory, &origin, &region)?);
+    let slice_pitch = if image.kind.has_slices() { slice_pitch.required("image_slice_pitch")? } else { slice_pitch };
+    row_pitch.required("image_row_pitch")?.set(image.row_pitch);
+    slice_pitch.set(image.slice_pitch);
+    place.map(CL_COMMAND_MAP_IMAGE, &memory, flags, block)
+}

@@ -1,0 +1,173 @@
+//! Making kernels, setting their arguments, and querying them.
+
+use davit_compiler::{ArgKind, ImageAccess, KernelArg, Space};
+use davit_runtime::device::{MAX_GROUP_ITEMS, SUB_GROUP_ITEMS};
+use davit_runtime::program::{Argument, Kernel, Program};
+
+use crate::boundary::reference_counted;
+use crate::device::preferred_group_multiple;
+use crate::prelude::*;
+
+#[entry]
+fn clCreateKernel(program: cl_program, name: Text) -> Result<cl_kernel> {
+    Ok(Program::from_raw(program)?.kernel(name.get().ok_or_else(|| null("kernel_name"))?)?.publish())
+}
+
+#[entry]
+fn clCreateKernelsInProgram(program: cl_program, kernels: OutList<cl_kernel>) -> Result {
+    let all = Program::from_raw(program)?.all_kernels()?;
+    kernels.check_room(all.len())?;
+    kernels.set(all.into_iter().map(Object::publish));
+    Ok(())
+}
+
+#[entry]
+fn clCloneKernel(kernel: cl_kernel) -> Result<cl_kernel> {
+    Ok(Kernel::from_raw(kernel)?.duplicate()?.publish())
+}
+
+reference_counted!(Kernel, clRetainKernel, clReleaseKernel);
+
+#[entry]
+fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> Result {
+    // SAFETY: the specification has `value` point at `size` bytes, and the kernel has checked that size by then.
+    let read = || (!value.is_null()).then(|| unsafe { std::slice::from_raw_parts(value.cast(), size) });
+    Kernel::from_raw(kernel)?.set_argument(index as usize, Argument { size, is_null: value.is_null(), value: &read })
+}
+
+#[entry]
+fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> Result {
+    Kernel::from_raw(kernel)?.set_svm_argument(index as usize, pointer as usize)
+}
+
+/// A kernel can reach all of its context's SVM anyway, so these are only checked.
+#[entry]
+fn clSetKernelExecInfo(kernel: cl_kernel, name: cl_kernel_exec_info, size: usize, value: *const c_void) -> Result {
+    Kernel::from_raw(kernel)?;
+    ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null, but its size is {size}");
+    match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+            ensure!(size.is_multiple_of(size_of::<Raw>()), CL_INVALID_VALUE, "{size} bytes are not whole pointers");
+        }
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");
+            // SAFETY: it is not null, and has that size.
+            let is_wanted = unsafe { value.cast::<cl_bool>().read_unaligned() } != CL_FALSE;
+            ensure!(!is_wanted, CL_INVALID_OPERATION, "the device has no fine-grained system SVM");
+        }
+        _ => return unknown_query(name),
+    }
+    Ok(())
+}
+
+#[entry]
+fn clGetKernelInfo(kernel: cl_kernel, name: cl_kernel_info, query: Query) -> Result {
+    let kernel = Kernel::from_raw(kernel)?;
+    match name {
+        CL_KERNEL_FUNCTION_NAME => query.text(&kernel.signature().name),
+        CL_KERNEL_NUM_ARGS => query.uint(kernel.signature().args.len() as u32),
+        CL_KERNEL_REFERENCE_COUNT => query.uint(kernel.reference_count()),
+        CL_KERNEL_CONTEXT => query.handle(&kernel.program.context),
+        CL_KERNEL_PROGRAM => query.handle(&kernel.program),
+        CL_KERNEL_ATTRIBUTES => query.text(&kernel.signature().attributes),
+        _ => unknown_query(name),
+    }
+}
+
+fn kernel_on(kernel: cl_kernel, device: cl_device_id) -> Result<Arc<Kernel>> {
+    let kernel = Kernel::from_raw(kernel)?;
+    if !device.is_null() || kernel.program.devices.len() > 1 {
+        kernel.program.device(device)?;
+    }
+    Ok(kernel)
+}
+
+#[entry]
+fn clGetKernelWorkGroupInfo(kernel: cl_kernel, device: cl_device_id, name: cl_uint, query: Query) -> Result {
+    let kernel = kernel_on(kernel, device)?;
+    match name {
+        CL_KERNEL_WORK_GROUP_SIZE => query.size(MAX_GROUP_ITEMS),
+        CL_KERNEL_COMPILE_WORK_GROUP_SIZE => query.slice(&kernel.signature().required_group.unwrap_or_default()),
+        CL_KERNEL_LOCAL_MEM_SIZE => query.ulong(kernel.local_bytes()?),
+        CL_KERNEL_PRIVATE_MEM_SIZE => query.ulong(kernel.summary()?.private_bytes),
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(preferred_group_multiple()),
+        CL_KERNEL_GLOBAL_WORK_SIZE => {
+            fail!(CL_INVALID_VALUE, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE")
+        }
+        _ => unknown_query(name),
+    }
+}
+
+#[entry]
+fn clGetKernelSubGroupInfo(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    name: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: *const c_void,
+    query: Query,
+) -> Result {
+    let kernel = kernel_on(kernel, device)?;
+    // The product of the one to `most` sizes of the input.
+    let product = |most: usize| {
+        let count = input_size / size_of::<usize>();
+        let is_valid = !input.is_null() && input_size.is_multiple_of(size_of::<usize>()) && (1..=most).contains(&count);
+        ensure!(
+            is_valid,
+            CL_INVALID_VALUE,
+            "input_value is {input_size} bytes at {input:p}, but must be 1 to {most} sizes"
+        );
+        // SAFETY: it is not null, and has that many.
+        Ok((0..count)
+            .map(|index| unsafe { input.cast::<usize>().add(index).read_unaligned() })
+            .fold(1, usize::saturating_mul))
+    };
+    match name {
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => product(3).and_then(|_| query.size(SUB_GROUP_ITEMS)),
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => query.size(product(3)?.div_ceil(SUB_GROUP_ITEMS)),
+        CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+            let (count, dims) = (product(1)?, (query.room() / size_of::<usize>()).clamp(1, 3));
+            let local =
+                kernel.signature().required_group.unwrap_or([count.saturating_mul(SUB_GROUP_ITEMS) as u64, 1, 1]);
+            let items = local[..dims].iter().product::<u64>() as usize;
+            let fits = (1..=MAX_GROUP_ITEMS).contains(&items) && items.div_ceil(SUB_GROUP_ITEMS) == count;
+            query.slice(&(if fits { local } else { [0; 3] })[..dims])
+        }
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => query.size(MAX_GROUP_ITEMS / SUB_GROUP_ITEMS),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => query.size(0),
+        _ => unknown_query(name),
+    }
+}
+
+#[entry]
+fn clGetKernelArgInfo(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, query: Query) -> Result {
+    let kernel = Kernel::from_raw(kernel)?;
+    let arg = kernel.parameter(index as usize)?;
+    match name {
+        CL_KERNEL_ARG_ADDRESS_QUALIFIER => query.uint(match arg.kind {
+            ArgKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
+            ArgKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+            ArgKind::Pointer(_) | ArgKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+        }),
+        CL_KERNEL_ARG_ACCESS_QUALIFIER => query.uint(match arg.kind {
+            ArgKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            ArgKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ArgKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            _ => CL_KERNEL_ARG_ACCESS_NONE,
+        }),
+        CL_KERNEL_ARG_TYPE_NAME => query.text(&arg.type_name),
+        CL_KERNEL_ARG_TYPE_QUALIFIER => query.ulong(type_qualifiers(arg).into()),
+        CL_KERNEL_ARG_NAME => query.text(&arg.name),
+        _ => unknown_query(name),
+    }
+}
+
+fn type_qualifiers(arg: &KernelArg) -> cl_kernel_arg_type_qualifier {
+    let qualifiers = [
+        (arg.is_const, CL_KERNEL_ARG_TYPE_CONST),
+        (arg.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
+        (arg.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+    ];
+    qualifiers.into_iter().filter(|&(is_present, _)| is_present).map(|(_, bit)| bit).sum()
+}

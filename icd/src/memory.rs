@@ -1,0 +1,150 @@
+//! The calls that take any memory object.
+
+use davit_runtime::memory::{Block, Memory};
+
+use crate::boundary::reference_counted;
+use crate::prelude::*;
+use crate::queue::Place;
+
+impl Place {
+    /// The memory object at `raw`, if it is of the queue's context.
+    pub fn memory(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+        self.owned(Memory::from_raw(raw)?)
+    }
+
+    pub fn buffer(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+        self.owned(Memory::buffer_from_raw(raw)?)
+    }
+
+    pub fn image(&self, raw: cl_mem) -> Result<Arc<Memory>> {
+        let memory = Memory::from_raw(raw)?;
+        memory.as_image()?;
+        self.owned(memory)
+    }
+
+    fn owned(&self, memory: Arc<Memory>) -> Result<Arc<Memory>> {
+        self.queue.context.check_owns(&*memory, &memory.context).map(|()| memory)
+    }
+
+    pub fn read(&self, kind: cl_command_type, memory: &Memory, from: Block, to_host: Block) -> Result {
+        memory.flags.check_host_reads()?;
+        self.submit(kind, from.copy_to(to_host)?)
+    }
+
+    pub fn write(&self, kind: cl_command_type, memory: &Memory, to: Block, from_host: Block) -> Result {
+        memory.flags.check_host_writes()?;
+        self.submit(kind, from_host.copy_to(to)?)
+    }
+
+    pub fn copy(&self, kind: cl_command_type, from: Block, to: Block) -> Result {
+        from.check_apart(&to)?;
+        self.submit(kind, from.copy_to(to)?)
+    }
+
+    /// The host gets the object's own memory, so whatever the flags, nothing is copied.
+    pub fn map(
+        &self,
+        kind: cl_command_type,
+        memory: &Memory,
+        flags: cl_map_flags,
+        block: Block,
+    ) -> Result<*mut c_void> {
+        memory.flags.check_map(flags)?;
+        let address = block.address();
+        self.submit(kind, Work::holding(block))?;
+        memory.note_mapped(address);
+        Ok(address as _)
+    }
+}
+
+/// The list of a call that takes properties, of which there are none.
+pub fn no_properties(properties: Properties<cl_mem_properties>) -> Result<Vec<cl_mem_properties>> {
+    let list = properties.list(CL_INVALID_PROPERTY)?;
+    ensure!(list.len() < 2, CL_INVALID_PROPERTY, "{:#x} is not a property of memory objects", list[0]);
+    Ok(list)
+}
+
+pub fn publish(mut memory: Memory, properties: Vec<cl_mem_properties>) -> cl_mem {
+    memory.properties = properties;
+    Arc::new(memory).publish()
+}
+
+pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result {
+    let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+    ensure!(flags & !known == 0, CL_INVALID_VALUE, "flags {flags:#x} is not a set of CL_MIGRATE_* bits");
+    Ok(())
+}
+
+/// The pattern of a fill of `size` bytes that starts at `start`.
+///
+/// # Safety
+/// `pattern` must be null or valid for `pattern_size` bytes during `'a`.
+pub unsafe fn fill_pattern<'a>(
+    pattern: *const c_void,
+    pattern_size: usize,
+    start: usize,
+    size: usize,
+) -> Result<&'a [u8]> {
+    ensure!(!pattern.is_null(), CL_INVALID_VALUE, "pattern is null");
+    ensure!(
+        pattern_size.is_power_of_two() && pattern_size <= 128,
+        CL_INVALID_VALUE,
+        "pattern_size is {pattern_size}, but must be a power of two up to 128"
+    );
+    ensure!(
+        (start | size).is_multiple_of(pattern_size),
+        CL_INVALID_VALUE,
+        "the start {start} and the size {size} must be multiples of pattern_size {pattern_size}"
+    );
+    // SAFETY: the caller's promise.
+    Ok(unsafe { std::slice::from_raw_parts(pattern.cast(), pattern_size) })
+}
+
+reference_counted!(Memory, clRetainMemObject, clReleaseMemObject);
+
+#[entry]
+fn clGetMemObjectInfo(memory: cl_mem, name: cl_mem_info, query: Query) -> Result {
+    let memory = Memory::from_raw(memory)?;
+    let uses_host_ptr = memory.flags.has(CL_MEM_USE_HOST_PTR);
+    match name {
+        CL_MEM_TYPE => query.uint(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind as u32)),
+        CL_MEM_FLAGS => query.ulong(memory.flags.bits()),
+        CL_MEM_SIZE => query.size(memory.bytes),
+        CL_MEM_HOST_PTR => query.size(if uses_host_ptr { memory.address } else { 0 }),
+        CL_MEM_MAP_COUNT => query.uint(memory.map_count()),
+        CL_MEM_REFERENCE_COUNT => query.uint(memory.reference_count()),
+        CL_MEM_CONTEXT => query.handle(&memory.context),
+        CL_MEM_ASSOCIATED_MEMOBJECT => query.handle_or_null(memory.parent.as_ref()),
+        CL_MEM_OFFSET => query.size(memory.parent.as_ref().map_or(0, |parent| memory.address - parent.address)),
+        CL_MEM_USES_SVM_POINTER => query.bool(uses_host_ptr && memory.context.svm.containing(memory.address).is_some()),
+        CL_MEM_PROPERTIES => query.slice(&memory.properties),
+        _ => unknown_query(name),
+    }
+}
+
+#[entry]
+fn clSetMemObjectDestructorCallback(memory: cl_mem, callback: ObjectCallback, user_data: *mut c_void) -> Result {
+    Memory::from_raw(memory)?.on_destruction(destructor(callback, user_data)?);
+    Ok(())
+}
+
+#[entry]
+fn clEnqueueUnmapMemObject(queue: cl_command_queue, memory: cl_mem, mapped: *mut c_void, order: Order) -> Result {
+    let place = order.on(queue)?;
+    let memory = place.memory(memory)?;
+    memory.note_unmapped(mapped as usize)?;
+    place.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Work::holding(memory))
+}
+
+#[entry]
+fn clEnqueueMigrateMemObjects(
+    queue: cl_command_queue,
+    objects: List<cl_mem>,
+    flags: cl_bitfield,
+    order: Order,
+) -> Result {
+    let place = order.on(queue)?;
+    let objects = objects.required("mem_objects")?.iter().map(|&raw| place.memory(raw)).collect::<Result<Vec<_>>>()?;
+    check_migration_flags(flags)?;
+    place.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Work::holding(objects))
+}

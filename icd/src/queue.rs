@@ -1,0 +1,167 @@
+//! Command queues, and the parameters that every command has.
+
+use davit_runtime::schedule::{Command, Event};
+
+use crate::boundary::reference_counted;
+use crate::prelude::*;
+
+/// A command's wait list, and where its event goes.
+pub struct Order {
+    wait_list: List<cl_event>,
+    event: Out<cl_event>,
+}
+
+/// A place in a queue that has been checked, and that a command can now take.
+pub struct Place {
+    pub queue: Arc<Queue>,
+    wait_list: Vec<Arc<Event>>,
+    event: Out<cl_event>,
+    blocking: bool,
+}
+
+impl Order {
+    pub unsafe fn from_c(count: u32, wait_list: *const cl_event, event: *mut cl_event) -> Self {
+        // SAFETY: the rule of every `from_c`.
+        unsafe { Self { wait_list: List::from_c(count, wait_list), event: Out::from_c(event) } }
+    }
+
+    /// No wait list and no event.
+    pub fn none() -> Self {
+        // SAFETY: null pointers are never followed.
+        unsafe { Self::from_c(0, std::ptr::null(), null_mut()) }
+    }
+
+    pub fn with_event(event: Out<cl_event>) -> Self {
+        Self { event, ..Self::none() }
+    }
+
+    pub fn on(self, queue: cl_command_queue) -> Result<Place> {
+        let queue = Queue::from_raw(queue)?;
+        queue.context.check_active()?;
+        let wait_list = self.wait_list.optional("event_wait_list").and_then(objects::<Event>);
+        let wait_list = wait_list.map_err(|error| error.with_code(CL_INVALID_EVENT_WAIT_LIST))?;
+        wait_list.iter().try_for_each(|event| queue.context.check_owns(&**event, event.context()))?;
+        Ok(Place { queue, wait_list, event: self.event, blocking: false })
+    }
+}
+
+impl Place {
+    pub fn blocking(self, blocking: cl_bool) -> Self {
+        Self { blocking: blocking != CL_FALSE, ..self }
+    }
+
+    pub fn submit(&self, kind: cl_command_type, work: Work) -> Result {
+        self.submit_for_event(kind, work).map(drop)
+    }
+
+    pub fn submit_for_event(&self, kind: cl_command_type, work: Work) -> Result<Arc<Event>> {
+        let (wait_list, blocking, published) = (&self.wait_list, self.blocking, self.event.is_wanted());
+        let event = self.queue.enqueue(Command { kind, work, wait_list, blocking, published })?;
+        self.event.set(event.raw());
+        Ok(event)
+    }
+}
+
+fn check_properties(bits: cl_command_queue_properties) -> Result {
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let valid =
+        Queue::SUPPORTED | if bits & on_device == on_device { on_device | CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
+    ensure!(bits & !valid == 0, CL_INVALID_VALUE, "{bits:#x} is not a valid set of CL_QUEUE_* bits");
+    ensure!(bits & CL_QUEUE_ON_DEVICE == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no CL_QUEUE_ON_DEVICE queues");
+    Ok(())
+}
+
+#[entry]
+fn clCreateCommandQueue(context: cl_context, device: cl_device_id, bits: cl_bitfield) -> Result<cl_command_queue> {
+    let context = Context::active(context)?;
+    let device = context.device(device)?;
+    check_properties(bits)?;
+    Ok(Queue::new(context, device, bits, Vec::new()).publish())
+}
+
+#[entry]
+fn clCreateCommandQueueWithProperties(
+    context: cl_context,
+    device: cl_device_id,
+    properties: Properties<cl_queue_properties>,
+) -> Result<cl_command_queue> {
+    let context = Context::active(context)?;
+    let (device, list) = (context.device(device)?, properties.list(CL_INVALID_VALUE)?);
+    let is_bits = |&(name, _): &(u64, u64)| name == u64::from(CL_QUEUE_PROPERTIES);
+    let bits = pairs(&list).find(is_bits).map_or(0, |(_, bits)| bits);
+    check_properties(bits)?;
+    if let Some((name, _)) = pairs(&list).find(|pair| !is_bits(pair)) {
+        fail!(CL_INVALID_VALUE, "{name:#x} is not a property of a queue on the host");
+    }
+    Ok(Queue::new(context, device, bits, list).publish())
+}
+
+reference_counted!(Queue, clRetainCommandQueue, clReleaseCommandQueue, Queue::flush);
+
+#[entry]
+fn clGetCommandQueueInfo(queue: cl_command_queue, name: cl_command_queue_info, query: Query) -> Result {
+    let queue = Queue::from_raw(queue)?;
+    match name {
+        CL_QUEUE_CONTEXT => query.handle(&queue.context),
+        CL_QUEUE_DEVICE => query.handle(&queue.device),
+        CL_QUEUE_REFERENCE_COUNT => query.uint(queue.reference_count()),
+        CL_QUEUE_PROPERTIES => query.ulong(queue.properties()),
+        CL_QUEUE_PROPERTIES_ARRAY => query.slice(&queue.property_list),
+        CL_QUEUE_DEVICE_DEFAULT => query.handle_or_null::<Queue>(None),
+        CL_QUEUE_SIZE => fail!(CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a CL_QUEUE_SIZE"),
+        _ => unknown_query(name),
+    }
+}
+
+#[entry]
+fn clSetCommandQueueProperty(
+    queue: cl_command_queue,
+    bits: cl_bitfield,
+    enable: cl_bool,
+    old: Out<cl_bitfield>,
+) -> Result {
+    let queue = Queue::from_raw(queue)?;
+    check_properties(bits)?;
+    let before = queue.properties();
+    old.set(before);
+    queue.set_properties(if enable == CL_FALSE { before & !bits } else { before | bits });
+    Ok(())
+}
+
+#[entry]
+fn clFlush(queue: cl_command_queue) -> Result {
+    Queue::from_raw(queue).map(|queue| queue.flush())
+}
+
+#[entry]
+fn clFinish(queue: cl_command_queue) -> Result {
+    Queue::from_raw(queue)?.finish()
+}
+
+#[entry]
+fn clEnqueueMarkerWithWaitList(queue: cl_command_queue, order: Order) -> Result {
+    order.on(queue)?.submit(CL_COMMAND_MARKER, Work::Nothing)
+}
+
+#[entry]
+fn clEnqueueBarrierWithWaitList(queue: cl_command_queue, order: Order) -> Result {
+    order.on(queue)?.submit(CL_COMMAND_BARRIER, Work::Nothing)
+}
+
+#[entry]
+fn clEnqueueMarker(queue: cl_command_queue, event: Out<cl_event>) -> Result {
+    Queue::from_raw(queue)?;
+    Order::with_event(event.required("event")?).on(queue)?.submit(CL_COMMAND_MARKER, Work::Nothing)
+}
+
+#[entry]
+fn clEnqueueBarrier(queue: cl_command_queue) -> Result {
+    Order::none().on(queue)?.submit(CL_COMMAND_BARRIER, Work::Nothing)
+}
+
+#[entry]
+fn clEnqueueWaitForEvents(queue: cl_command_queue, events: List<cl_event>) -> Result {
+    Queue::from_raw(queue)?;
+    objects::<Event>(events.required("event_list")?)?;
+    Order { wait_list: events, ..Order::none() }.on(queue)?.submit(CL_COMMAND_BARRIER, Work::Nothing)
+}

@@ -1,0 +1,150 @@
+//! Contexts: their properties, callbacks and termination.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use davit_exec::{Policy, Scratch};
+use parking_lot::Mutex;
+
+use crate::cl::*;
+use crate::device::Device;
+use crate::handle::{Handle, Object, Raw, object};
+use crate::host::machine;
+use crate::memory::Svm;
+use crate::report::{Listener, Report};
+use crate::schedule::Unfinished;
+use crate::settings::settings;
+use crate::{Result, ensure, error};
+
+/// What a context's properties ask for.
+#[derive(Default)]
+pub struct Properties {
+    /// The list as it was given, with its terminator.
+    pub list: Vec<cl_context_properties>,
+    pub zero_local: bool,
+    pub zero_private: bool,
+    pub terminable: bool,
+}
+
+/// A callback for the end of an object, which gets its handle.
+pub type Destructor = Box<dyn FnOnce(Raw) + Send>;
+
+/// Each on its own cache lines.
+#[derive(Default)]
+#[repr(align(128))]
+struct ScratchSlot(Mutex<Scratch>);
+
+pub struct Context {
+    handle: Handle,
+    pub devices: Vec<Arc<Device>>,
+    pub properties: Properties,
+    pub svm: Svm,
+    pub(crate) listener: Option<Listener>,
+    /// Running kernels poll this.
+    pub(crate) terminated: Arc<AtomicBool>,
+    /// The commands that termination must end. Only a context that can be terminated lists them.
+    pub(crate) commands: Mutex<Unfinished>,
+    scratch: Box<[ScratchSlot]>,
+    destructors: Mutex<Vec<Destructor>>,
+}
+
+object!(Context, "a context", CL_INVALID_CONTEXT, |this| this);
+
+impl Context {
+    pub fn new(devices: Vec<Arc<Device>>, properties: Properties, listener: Option<Listener>) -> Arc<Self> {
+        Arc::new(Self {
+            handle: Handle::default(),
+            devices,
+            properties,
+            svm: Svm::default(),
+            listener,
+            terminated: Arc::default(),
+            commands: Mutex::default(),
+            scratch: (0..2 * machine::threads() + 8).map(|_| ScratchSlot::default()).collect(),
+            destructors: Mutex::default(),
+        })
+    }
+
+    /// The context at `raw`, if it can still make objects.
+    pub fn active(raw: Raw) -> Result<Arc<Self>> {
+        let context = Self::from_raw(raw)?;
+        context.check_active()?;
+        Ok(context)
+    }
+
+    pub fn is_terminated(&self) -> bool {
+        self.terminated.load(SeqCst)
+    }
+
+    pub fn check_active(&self) -> Result {
+        ensure!(!self.is_terminated(), CL_CONTEXT_TERMINATED_KHR, "context {:p} has been terminated", self.raw());
+        Ok(())
+    }
+
+    /// Refuses an object of another context.
+    pub fn check_owns<T: Object>(&self, object: &T, owner: &Self) -> Result {
+        ensure!(
+            std::ptr::eq(self, owner),
+            CL_INVALID_CONTEXT,
+            "{:p} is {} of context {:p}, not of context {:p}",
+            object.raw(),
+            T::NOUN,
+            owner.raw(),
+            self.raw()
+        );
+        Ok(())
+    }
+
+    /// The device at `raw`, if it is one of this context's.
+    pub fn device(&self, raw: Raw) -> Result<Arc<Device>> {
+        let device = Device::from_raw(raw)?;
+        ensure!(device.among(&self.devices).is_some(), CL_INVALID_DEVICE, "device {raw:p} is not in the context");
+        Ok(device)
+    }
+
+    pub fn on_destruction(&self, destructor: Destructor) {
+        self.destructors.lock().push(destructor);
+    }
+
+    /// Fails every command that has not started, and stops the kernels that have.
+    pub fn terminate(self: &Arc<Self>) -> Result {
+        let raw = self.raw();
+        ensure!(self.properties.terminable, CL_INVALID_OPERATION, "context {raw:p} lacks CL_CONTEXT_TERMINATE_KHR");
+        ensure!(
+            !self.terminated.swap(true, SeqCst),
+            CL_CONTEXT_TERMINATED_KHR,
+            "context {raw:p} is terminated already"
+        );
+        let commands = std::mem::take(&mut *self.commands.lock());
+        for command in commands.iter() {
+            command.cancel(CL_CONTEXT_TERMINATED_KHR);
+        }
+        let notice = error!(CL_CONTEXT_TERMINATED_KHR, "context {raw:p} was terminated, and its commands with it");
+        Report::of_call("clTerminateContextKHR", &notice).deliver(self.listener.as_ref());
+        Ok(())
+    }
+
+    pub(crate) fn policy(&self) -> Policy {
+        let Properties { zero_local, zero_private, terminable, .. } = self.properties;
+        Policy { stoppable: terminable || settings().timeout.is_some(), zero_local, zero_private }
+    }
+
+    /// Lends local and private memory: the same to each seat of a launch every time, unless another has it.
+    pub(crate) fn with_scratch(&self, seat: usize, body: impl FnOnce(&mut Scratch)) {
+        let mut slots = self.scratch.get(seat).into_iter().chain(self.scratch.iter().rev());
+        match slots.find_map(|slot| slot.0.try_lock()) {
+            Some(mut scratch) => body(&mut scratch),
+            None => body(&mut Scratch::default()),
+        }
+    }
+}
+
+impl Drop for Context {
+    /// Whoever calls the listener holds the context, so it cannot be called after this.
+    fn drop(&mut self) {
+        let raw = self.raw();
+        for destructor in self.destructors.get_mut().drain(..).rev() {
+            destructor(raw);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The device, its limits and extensions, and its sub-devices.
+
+use std::sync::{Arc, LazyLock};
+
+use davit_builtins::{Capability, EXTENSIONS, FEATURES};
+
+use crate::cl::*;
+use crate::handle::{Handle, Object, object};
+use crate::host::machine;
+use crate::settings::settings;
+use crate::{Result, ensure, fail};
+
+pub const MAX_GROUP_ITEMS: usize = 1024;
+pub const SUB_GROUP_ITEMS: usize = 8;
+pub const LOCAL_BYTES: u64 = 512 << 10;
+/// The size of `long16`. Every allocation and sub-buffer starts at a multiple of it.
+pub const ALIGNMENT: usize = 128;
+pub const MAX_IMAGE_2D: usize = 32768;
+pub const MAX_IMAGE_3D: usize = 2048;
+pub const MAX_IMAGE_LAYERS: usize = 2048;
+
+/// The extensions that concern only the API.
+const API_EXTENSIONS: &[Capability] = &[
+    first_version("cl_khr_create_command_queue"),
+    first_version("cl_khr_extended_versioning"),
+    first_version("cl_khr_icd"),
+    first_version("cl_khr_image2d_from_buffer"),
+    first_version("cl_khr_initialize_memory"),
+    first_version("cl_khr_suggested_local_work_size"),
+    first_version("cl_khr_terminate_context"),
+];
+
+const fn first_version(name: &'static str) -> Capability {
+    Capability { name, version: [1, 0, 0] }
+}
+
+/// Every extension of the platform and the device, by name.
+pub fn extensions() -> Vec<&'static Capability> {
+    let mut all: Vec<_> = API_EXTENSIONS.iter().chain(EXTENSIONS).collect();
+    all.sort_by_key(|extension| extension.name);
+    all.dedup_by_key(|extension| extension.name);
+    all
+}
+
+/// Whether kernels have this extension or optional feature.
+pub fn has(name: &str) -> bool {
+    EXTENSIONS.iter().chain(FEATURES).any(|capability| capability.name == name)
+}
+
+pub fn name() -> String {
+    format!("Davit on {}", machine::processor().model)
+}
+
+pub fn device_type() -> cl_device_type {
+    settings().device_type.unwrap_or(CL_DEVICE_TYPE_CPU)
+}
+
+/// The largest buffer leaves a quarter of the memory to the host.
+pub fn max_allocation_bytes() -> u64 {
+    (machine::memory_bytes() / 4 * 3) & !0xFFFFF
+}
+
+/// The most pixels in an image of a buffer: kernels index them with an `int`, and the widest takes 16 bytes.
+pub fn max_image_buffer_pixels() -> usize {
+    (max_allocation_bytes() as usize / 16).min(1 << 27)
+}
+
+pub struct Device {
+    handle: Handle,
+    /// How many threads share each of its launches.
+    pub compute_units: usize,
+    pub parent: Option<Arc<Device>>,
+    /// The properties that made this sub-device.
+    pub partition: Vec<cl_device_partition_property>,
+}
+
+object!(Device, "a device", CL_INVALID_DEVICE, |_this| None::<&Arc<crate::context::Context>>);
+
+impl Device {
+    pub fn root() -> &'static Arc<Self> {
+        static ROOT: LazyLock<Arc<Device>> = LazyLock::new(|| {
+            let compute_units = machine::threads();
+            let root =
+                Arc::new(Device { handle: Handle::default(), compute_units, parent: None, partition: Vec::new() });
+            root.clone().publish();
+            root
+        });
+        &ROOT
+    }
+
+    /// The device, if it is of one of these types.
+    pub fn of_type(wanted: cl_device_type) -> Result<&'static Arc<Self>> {
+        let known = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
+        ensure!(
+            wanted == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0),
+            CL_INVALID_DEVICE_TYPE,
+            "{wanted:#x} is not a set of CL_DEVICE_TYPE_* bits"
+        );
+        ensure!(
+            wanted & (device_type() | CL_DEVICE_TYPE_DEFAULT) != 0,
+            CL_DEVICE_NOT_FOUND,
+            "no device has type {wanted:#x}; DAVIT_DEVICE_TYPE chooses whether the device is a CPU or a GPU"
+        );
+        Ok(Self::root())
+    }
+
+    pub fn max_sub_devices(&self) -> usize {
+        if self.compute_units > 1 { self.compute_units } else { 0 }
+    }
+
+    /// Splits the compute units. `properties` is the whole list, with its terminators.
+    pub fn partition(self: &Arc<Self>, properties: &[cl_device_partition_property]) -> Result<Vec<Arc<Self>>> {
+        let units = self.compute_units;
+        ensure!(units > 1, CL_INVALID_VALUE, "a device with one compute unit supports no partition");
+        let counts = match *properties {
+            [CL_DEVICE_PARTITION_EQUALLY, each, 0] => {
+                ensure!(each > 0, CL_INVALID_VALUE, "a sub-device cannot have {each} compute units");
+                ensure!(each as usize <= units, CL_DEVICE_PARTITION_FAILED, "{each} compute units exceed all {units}");
+                vec![each as usize; units / each as usize]
+            }
+            [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ .., CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0] => {
+                let total = counts.iter().fold(0usize, |sum, &count| sum.saturating_add(count as usize));
+                ensure!(
+                    (1..=units).contains(&total),
+                    CL_INVALID_DEVICE_PARTITION_COUNT,
+                    "the counts {counts:?} must be positive and sum to at most {units} compute units"
+                );
+                counts.iter().map(|&count| count as usize).collect()
+            }
+            _ => fail!(CL_INVALID_VALUE, "{properties:x?} is no partition equally or by counts, the two supported"),
+        };
+        let part = |compute_units| {
+            let (parent, partition) = (Some(self.clone()), properties.to_vec());
+            Arc::new(Self { handle: Handle::default(), compute_units, parent, partition })
+        };
+        Ok(counts.into_iter().map(part).collect())
+    }
+
+    /// The one of `devices` that this device is, or was partitioned from.
+    pub fn among<'a>(&self, devices: &'a [Arc<Self>]) -> Option<&'a Arc<Self>> {
+        let own = devices.iter().find(|device| std::ptr::eq(self, &***device));
+        own.or_else(|| self.parent.as_ref()?.among(devices))
+    }
+}

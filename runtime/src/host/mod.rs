@@ -1,0 +1,82 @@
+//! Being a guest in someone else's process: its threads, stacks and forks, and the machine under it.
+
+pub mod guard;
+pub mod machine;
+pub(crate) mod thread;
+
+use std::ptr;
+use std::sync::Once;
+use std::sync::atomic::{AtomicPtr, Ordering::AcqRel, Ordering::Acquire, Ordering::Release};
+use std::time::Duration;
+
+use crate::handle::Vacancies;
+use crate::report::Printed;
+use crate::schedule::{Crew, Deadlines, Dispatcher};
+use thread::Worker;
+
+/// All the state that belongs to no context and that a lock or a thread is part of. A forked child has none of its
+/// parent's threads, and may inherit a lock that one of them held, so it starts again with a new one of these.
+#[derive(Default)]
+pub(crate) struct Process {
+    pub vacancies: Vacancies,
+    pub dispatcher: Dispatcher,
+    pub crew: Crew,
+    pub deadlines: Deadlines,
+    /// Runs the application's callbacks.
+    pub callbacks: Worker,
+    /// Writes the disk cache.
+    pub chores: Worker,
+    pub printed: Printed,
+}
+
+static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
+
+pub(crate) fn process() -> &'static Process {
+    // SAFETY: the pointer is null or comes from a box that is never freed.
+    unsafe { PROCESS.load(Acquire).as_ref() }.unwrap_or_else(start_process)
+}
+
+#[cold]
+fn start_process() -> &'static Process {
+    static HOOKS: Once = Once::new();
+    // SAFETY: both hooks are functions of this library, which is never unloaded.
+    HOOKS.call_once(|| unsafe {
+        libc::pthread_atfork(None, None, Some(forget_parent));
+        libc::atexit(finish_chores);
+    });
+    let fresh = Box::into_raw(Box::<Process>::default());
+    if PROCESS.compare_exchange(ptr::null_mut(), fresh, AcqRel, Acquire).is_err() {
+        // SAFETY: another thread's went in, so this box was never shared.
+        drop(unsafe { Box::from_raw(fresh) });
+    }
+    process()
+}
+
+extern "C" fn forget_parent() {
+    PROCESS.store(ptr::null_mut(), Release);
+}
+
+/// Without this moment's grace, a short program would never leave anything in the cache.
+extern "C" fn finish_chores() {
+    process().chores.settle(Duration::from_millis(250));
+}
+
+/// Nanoseconds on the clock of profiling and of both timers.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// Writes through the C library's `stdout`, so that a kernel's output keeps its place among the host's.
+pub(crate) fn write_stdout(bytes: &[u8]) {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: `bytes` is valid for its length, and the C library locks the stream.
+    unsafe {
+        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout);
+        libc::fflush(stdout);
+    }
+}

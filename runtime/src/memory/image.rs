@@ -1,0 +1,220 @@
+//! Images: their types, sizes and layout.
+
+use std::sync::Arc;
+
+use super::{Block, Flags, Format, Memory, Shape};
+use crate::cl::*;
+use crate::context::Context;
+use crate::device::{MAX_IMAGE_2D, MAX_IMAGE_3D, MAX_IMAGE_LAYERS, max_allocation_bytes, max_image_buffer_pixels};
+use crate::{Error, Result, ensure, fail};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum ImageType {
+    D1 = CL_MEM_OBJECT_IMAGE1D,
+    D1Buffer = CL_MEM_OBJECT_IMAGE1D_BUFFER,
+    D1Array = CL_MEM_OBJECT_IMAGE1D_ARRAY,
+    D2 = CL_MEM_OBJECT_IMAGE2D,
+    D2Array = CL_MEM_OBJECT_IMAGE2D_ARRAY,
+    D3 = CL_MEM_OBJECT_IMAGE3D,
+}
+
+impl ImageType {
+    pub fn new(code: cl_mem_object_type) -> Option<Self> {
+        [Self::D1, Self::D1Buffer, Self::D1Array, Self::D2, Self::D2Array, Self::D3]
+            .into_iter()
+            .find(|&it| it as u32 == code)
+    }
+
+    pub fn has_slices(self) -> bool {
+        matches!(self, Self::D1Array | Self::D2Array | Self::D3)
+    }
+
+    pub fn supports(self, format: Format) -> bool {
+        format.order() != CL_DEPTH || matches!(self, Self::D2 | Self::D2Array)
+    }
+
+    /// The size that a descriptor gives to an image of this type.
+    pub fn size_in(self, desc: &cl_image_desc) -> [usize; 3] {
+        let [height, depth] = match self {
+            Self::D1 | Self::D1Buffer => [1, 1],
+            Self::D1Array => [desc.image_array_size, 1],
+            Self::D2 => [desc.image_height, 1],
+            Self::D2Array => [desc.image_height, desc.image_array_size],
+            Self::D3 => [desc.image_height, desc.image_depth],
+        };
+        [desc.image_width, height, depth]
+    }
+
+    fn max_size(self) -> [usize; 3] {
+        match self {
+            Self::D1 => [MAX_IMAGE_2D, 1, 1],
+            Self::D1Buffer => [max_image_buffer_pixels(), 1, 1],
+            Self::D1Array => [MAX_IMAGE_2D, MAX_IMAGE_LAYERS, 1],
+            Self::D2 => [MAX_IMAGE_2D, MAX_IMAGE_2D, 1],
+            Self::D2Array => [MAX_IMAGE_2D, MAX_IMAGE_2D, MAX_IMAGE_LAYERS],
+            Self::D3 => [MAX_IMAGE_3D; 3],
+        }
+    }
+}
+
+/// The valid layout of an image.
+#[derive(Clone, Copy, Debug)]
+pub struct Image {
+    pub kind: ImageType,
+    pub format: Format,
+    /// In the coordinates of origins and regions, where the layers of a 1D array come second.
+    pub size: [usize; 3],
+    pub row_pitch: usize,
+    /// 0 for a type without slices.
+    pub slice_pitch: usize,
+    shape: Shape,
+}
+
+impl Image {
+    /// A pitch of 0 leaves no gaps.
+    pub fn new(
+        kind: ImageType,
+        format: Format,
+        size: [usize; 3],
+        [row_pitch, slice_pitch]: [usize; 2],
+    ) -> Result<Self> {
+        let (limit, pixel) = (kind.max_size(), format.pixel_bytes());
+        ensure!(!size.contains(&0), CL_INVALID_IMAGE_DESCRIPTOR, "the image's size {size:?} has a 0");
+        ensure!(
+            size.iter().zip(limit).all(|(&size, limit)| size <= limit),
+            CL_INVALID_IMAGE_SIZE,
+            "the image's size {size:?} exceeds the device's {limit:?} for its type"
+        );
+        ensure!(kind.supports(format), CL_IMAGE_FORMAT_NOT_SUPPORTED, "only 2D images and arrays can have {format}");
+        ensure!(
+            row_pitch.is_multiple_of(pixel),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "row pitch {row_pitch} is not a multiple of a pixel's {pixel} bytes"
+        );
+        let row_pitch = if row_pitch == 0 { size[0] * pixel } else { row_pitch };
+        let slice_pitch = if kind.has_slices() { slice_pitch } else { 0 };
+        let shape = shape_of(kind, format, size, [row_pitch, slice_pitch])
+            .map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
+        ensure!(
+            slice_pitch.is_multiple_of(row_pitch),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "slice pitch {slice_pitch} is not a multiple of row pitch {row_pitch}"
+        );
+        let (bytes, most) = (shape.span(), max_allocation_bytes());
+        ensure!(bytes as u64 <= most, CL_INVALID_IMAGE_SIZE, "the image's {bytes} bytes exceed the largest allocation");
+        let slice_pitch = match kind {
+            ImageType::D1Array => shape.pitches()[0],
+            _ if kind.has_slices() => shape.pitches()[1],
+            _ => 0,
+        };
+        Ok(Self { kind, format, size, row_pitch, slice_pitch, shape })
+    }
+
+    /// Height, depth and layers, each 0 if the type lacks it.
+    pub fn height_depth_layers(&self) -> [usize; 3] {
+        let [_, second, third] = self.size;
+        match self.kind {
+            ImageType::D1 | ImageType::D1Buffer => [0, 0, 0],
+            ImageType::D1Array => [0, 0, second],
+            ImageType::D2 => [second, 0, 0],
+            ImageType::D2Array => [second, 0, third],
+            ImageType::D3 => [second, third, 0],
+        }
+    }
+
+    /// The shape of a region of this image in host memory with the given pitches.
+    pub fn host_shape(&self, region: [usize; 3], pitches: [usize; 2]) -> Result<Shape> {
+        ensure!(
+            self.kind.has_slices() || pitches[1] == 0,
+            CL_INVALID_VALUE,
+            "the slice pitch is {}, but must be 0 for a 1D or 2D image",
+            pitches[1]
+        );
+        shape_of(self.kind, self.format, region, pitches)
+    }
+
+    pub(crate) fn as_argument(&self, memory: &Memory) -> davit_exec::Image {
+        let [height, depth, array_size] = self.height_depth_layers().map(|size| size.max(1) as u64);
+        let has_rows = self.height_depth_layers()[0] > 0;
+        davit_exec::Image {
+            pixels: davit_exec::Region {
+                address: memory.address as u64,
+                bytes: memory.bytes as u64,
+                ..memory.region()
+            },
+            width: self.size[0] as u64,
+            height,
+            depth,
+            array_size,
+            row_pitch: if has_rows { self.row_pitch as u64 } else { 0 },
+            slice_pitch: self.slice_pitch as u64,
+            channel_order: self.format.order(),
+            channel_type: self.format.channel_type(),
+        }
+    }
+}
+
+fn shape_of(kind: ImageType, format: Format, region: [usize; 3], [row, slice]: [usize; 2]) -> Result<Shape> {
+    let extent = [region[0].saturating_mul(format.pixel_bytes()), region[1], region[2]];
+    if kind != ImageType::D1Array {
+        return Shape::new(extent, row, slice);
+    }
+    let layer = Shape::new([extent[0], 1, 1], row, slice)?;
+    Shape::new(extent, layer.pitches()[1], 0)
+}
+
+impl Memory {
+    /// An image in memory of its own, or in the application's. `layout` is that of `host_ptr`.
+    ///
+    /// # Safety
+    /// `host_ptr` must be 0 or valid for `layout`: now if it is copied, and while the image lives if it is used.
+    pub unsafe fn image(context: Arc<Context>, flags: Flags, layout: Image, host_ptr: usize) -> Result<Self> {
+        flags.check_host_ptr(host_ptr)?;
+        let is_in_place = flags.has(CL_MEM_USE_HOST_PTR);
+        let own = if is_in_place { layout } else { Image::new(layout.kind, layout.format, layout.size, [0, 0])? };
+        // SAFETY: the caller's promise.
+        let mut memory = unsafe { Self::placed(context, flags, own.shape.span(), host_ptr) }?;
+        if flags.has(CL_MEM_COPY_HOST_PTR) {
+            // SAFETY: the caller's promise.
+            unsafe { memory.initialise(own.shape, host_ptr, layout.shape) }?;
+        }
+        memory.image = Some(own);
+        Ok(memory)
+    }
+
+    /// An image of this buffer's bytes, or of this image's pixels in a kindred format.
+    pub fn image_view(self: &Arc<Self>, flags: Flags, mut layout: Image) -> Result<Self> {
+        match (&self.image, layout.kind) {
+            (None, ImageType::D1Buffer | ImageType::D2) => {
+                let too_small = |error: Error| error.with_code(CL_INVALID_IMAGE_SIZE);
+                self.check_range(0, layout.shape.span()).map_err(too_small)?;
+            }
+            (Some(parent), ImageType::D2) if (parent.kind, parent.size) == (layout.kind, layout.size) => {
+                let (format, theirs) = (layout.format, parent.format);
+                ensure!(format.can_view(theirs), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{format} cannot view {theirs}");
+                layout = Image { format, ..*parent };
+            }
+            _ => fail!(
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "mem_object must be a buffer under a 1D buffer image or a 2D image, or a 2D image of the same size"
+            ),
+        }
+        let mut view = self.part(flags, 0, layout.shape.span())?;
+        view.image = Some(layout);
+        Ok(view)
+    }
+
+    /// A region of this image's pixels.
+    pub fn pixels(self: &Arc<Self>, origin: [usize; 3], region: [usize; 3]) -> Result<Block> {
+        let image = self.as_image()?;
+        ensure!(
+            (0..3).all(|axis| origin[axis].checked_add(region[axis]).is_some_and(|end| end <= image.size[axis])),
+            CL_INVALID_VALUE,
+            "region {region:?} at origin {origin:?} is not inside the image, whose size is {:?}",
+            image.size
+        );
+        let shape = shape_of(image.kind, image.format, region, [image.row_pitch, image.slice_pitch])?;
+        self.block(image.shape.offset_of([origin[0] * image.format.pixel_bytes(), origin[1], origin[2]])?, shape)
+    }
+}

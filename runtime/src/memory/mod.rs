@@ -1,0 +1,211 @@
+//! Memory objects. The device's memory is the host's, so a map copies nothing and a migration does nothing.
+
+mod flags;
+mod format;
+mod image;
+mod sampler;
+mod storage;
+mod svm;
+mod transfer;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use flags::{Flags, KERNEL_ACCESS};
+pub use format::Format;
+pub use image::{Image, ImageType};
+pub use sampler::Sampler;
+pub use storage::Storage;
+pub use svm::Svm;
+pub(crate) use svm::SvmSnapshot;
+pub use transfer::{Block, Shape};
+
+use crate::cl::*;
+use crate::context::{Context, Destructor};
+use crate::device::{ALIGNMENT, max_allocation_bytes};
+use crate::handle::{Handle, Object, Raw, object};
+use crate::host::{machine, process};
+use crate::schedule::is_inside_command;
+use crate::{Result, ensure, error};
+
+/// A buffer or an image.
+pub struct Memory {
+    handle: Handle,
+    pub context: Arc<Context>,
+    pub flags: Flags,
+    /// The list that it was made with, if any.
+    pub properties: Vec<cl_mem_properties>,
+    /// The whole allocation, which it shares with its parent.
+    pub(crate) storage: Arc<Storage>,
+    pub address: usize,
+    pub bytes: usize,
+    pub parent: Option<Arc<Memory>>,
+    pub image: Option<Image>,
+    /// How many times each address is mapped.
+    maps: Mutex<HashMap<usize, u32>>,
+    destructors: Mutex<Vec<Destructor>>,
+}
+
+object!(Memory, "a memory object", CL_INVALID_MEM_OBJECT, |this| &this.context);
+
+impl Memory {
+    fn new(context: Arc<Context>, flags: Flags, storage: Arc<Storage>, address: usize, bytes: usize) -> Self {
+        Self {
+            handle: Handle::default(),
+            context,
+            flags,
+            properties: Vec::new(),
+            storage,
+            address,
+            bytes,
+            parent: None,
+            image: None,
+            maps: Mutex::default(),
+            destructors: Mutex::default(),
+        }
+    }
+
+    /// An object in new memory or, with `CL_MEM_USE_HOST_PTR`, in the application's.
+    ///
+    /// # Safety
+    /// With that flag, `host_ptr` must be valid for `bytes` while the object lives.
+    unsafe fn placed(context: Arc<Context>, flags: Flags, bytes: usize, host_ptr: usize) -> Result<Self> {
+        if !flags.has(CL_MEM_USE_HOST_PTR) {
+            let storage = Arc::new(Storage::zeroed(bytes, ALIGNMENT)?);
+            let address = storage.address;
+            return Ok(Self::new(context, flags, storage, address, bytes));
+        }
+        let storage = match context.svm.containing(host_ptr) {
+            Some(svm) if svm.holds(host_ptr, bytes) => svm,
+            Some(_) => return Err(error!(CL_INVALID_BUFFER_SIZE, "size {bytes} passes the end of the SVM allocation")),
+            // SAFETY: the caller's promise.
+            None => Arc::new(unsafe { Storage::borrowed(host_ptr, bytes, true) }?),
+        };
+        Ok(Self::new(context, flags, storage, host_ptr, bytes))
+    }
+
+    /// # Safety
+    /// `host_ptr` must be 0 or valid for `bytes`: now if it is copied, and while the buffer lives if it is used.
+    pub unsafe fn buffer(context: Arc<Context>, flags: Flags, bytes: usize, host_ptr: usize) -> Result<Self> {
+        let limit = max_allocation_bytes();
+        ensure!(
+            (1..=limit).contains(&(bytes as u64)),
+            CL_INVALID_BUFFER_SIZE,
+            "size {bytes} must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {limit}"
+        );
+        flags.check_host_ptr(host_ptr)?;
+        // SAFETY: the caller's promise.
+        let buffer = unsafe { Self::placed(context, flags, bytes, host_ptr) }?;
+        if flags.has(CL_MEM_COPY_HOST_PTR) {
+            // SAFETY: the caller's promise.
+            unsafe { buffer.initialise(Shape::linear(bytes), host_ptr, Shape::linear(bytes)) }?;
+        }
+        Ok(buffer)
+    }
+
+    /// # Safety
+    /// `host_ptr` must be valid for `host_shape`, and `shape` must be the object's own.
+    unsafe fn initialise(&self, shape: Shape, host_ptr: usize, host_shape: Shape) -> Result {
+        // SAFETY: the caller's promise, and both blocks are gone when this returns.
+        let (from, to) = unsafe { (Block::host(host_ptr, host_shape)?, Block::host(self.address, shape)?) };
+        from.copy_now(&to, machine::threads());
+        Ok(())
+    }
+
+    /// An object that shares `bytes` of this one's memory, from `origin`.
+    fn part(self: &Arc<Self>, flags: Flags, origin: usize, bytes: usize) -> Result<Self> {
+        let flags = flags.inherit(self.flags)?;
+        let mut part = Self::new(self.context.clone(), flags, self.storage.clone(), self.address + origin, bytes);
+        part.parent = Some(self.clone());
+        Ok(part)
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, flags: Flags, origin: usize, bytes: usize) -> Result<Self> {
+        ensure!(self.parent.is_none(), CL_INVALID_MEM_OBJECT, "buffer {:p} is itself a sub-buffer", self.raw());
+        ensure!(bytes > 0, CL_INVALID_BUFFER_SIZE, "the region's size is 0");
+        self.check_range(origin, bytes)?;
+        let part = self.part(flags, origin, bytes)?;
+        ensure!(
+            origin.is_multiple_of(ALIGNMENT),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "origin {origin} is not a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN, {ALIGNMENT} bytes"
+        );
+        Ok(part)
+    }
+
+    pub fn buffer_from_raw(raw: Raw) -> Result<Arc<Self>> {
+        let memory = Self::from_raw(raw)?;
+        ensure!(memory.image.is_none(), CL_INVALID_MEM_OBJECT, "{raw:p} is an image, where a buffer is needed");
+        Ok(memory)
+    }
+
+    pub fn as_image(&self) -> Result<&Image> {
+        let refusal = || error!(CL_INVALID_MEM_OBJECT, "{:p} is a buffer, where an image is needed", self.raw());
+        self.image.as_ref().ok_or_else(refusal)
+    }
+
+    fn check_range(&self, offset: usize, bytes: usize) -> Result {
+        ensure!(
+            offset.checked_add(bytes).is_some_and(|end| end <= self.bytes),
+            CL_INVALID_VALUE,
+            "{bytes} bytes at offset {offset} pass the end of buffer {:p}, which has {} bytes",
+            self.raw(),
+            self.bytes
+        );
+        Ok(())
+    }
+
+    /// The part of this object that has `shape` and starts at `offset`.
+    pub fn block(self: &Arc<Self>, offset: usize, shape: Shape) -> Result<Block> {
+        self.check_range(offset, shape.span())?;
+        // SAFETY: the range is inside the object, which the block holds.
+        Ok(unsafe { Block::held_by(self.clone(), self.address + offset, shape, self.storage.writable) })
+    }
+
+    /// What a kernel may reach through this object. Real programs write to `CL_MEM_READ_ONLY` buffers and get away
+    /// with it, so that is stopped only where the memory is the application's.
+    pub(crate) fn region(&self) -> davit_exec::Region {
+        let is_protected = self.flags.has(CL_MEM_READ_ONLY) && self.flags.has(CL_MEM_USE_HOST_PTR);
+        davit_exec::Region { writable: self.storage.writable && !is_protected, ..self.storage.region() }
+    }
+
+    pub fn note_mapped(&self, address: usize) {
+        *self.maps.lock().entry(address).or_default() += 1;
+    }
+
+    pub fn note_unmapped(&self, address: usize) -> Result {
+        let mut maps = self.maps.lock();
+        let refusal = || error!(CL_INVALID_VALUE, "{address:#x} is not a live mapping of object {:p}", self.raw());
+        let count = maps.remove(&address).ok_or_else(refusal)?;
+        if count > 1 {
+            maps.insert(address, count - 1);
+        }
+        Ok(())
+    }
+
+    pub fn map_count(&self) -> u32 {
+        self.maps.lock().values().sum()
+    }
+
+    pub fn on_destruction(&self, destructor: Destructor) {
+        self.destructors.lock().push(destructor);
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let destructors = std::mem::take(self.destructors.get_mut());
+        if destructors.is_empty() {
+            return;
+        }
+        // The parent's and the context's destructors come after these.
+        let (raw, holders) = (self.raw() as usize, (self.parent.clone(), self.context.clone()));
+        let call = move || {
+            destructors.into_iter().rev().for_each(|destructor| destructor(raw as Raw));
+            drop(holders);
+        };
+        if is_inside_command() { process().callbacks.post_awaited(call) } else { call() }
+    }
+}

@@ -1,0 +1,129 @@
+//! The bytes behind buffers, images and SVM.
+
+use std::alloc::{self, Layout};
+use std::io;
+use std::ptr;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use davit_exec::Region;
+
+use crate::device::ALIGNMENT;
+use crate::host::machine;
+use crate::{Result, ensure, error};
+
+const HUGE_PAGE: usize = 2 << 20;
+/// Allocations from this size start at staggered addresses, so that `a[i]`, `b[i]` and `c[i]` do not all fall in
+/// one set of the cache, or look alike to the store buffer.
+const STAGGERED_FROM: usize = 16 << 10;
+
+/// The bytes that all contexts hold. The kernel would promise more than there is, and kill the process later.
+static ALLOCATED: AtomicU64 = AtomicU64::new(0);
+
+enum Source {
+    Heap { base: usize, layout: Layout },
+    Mapping { base: usize, length: usize },
+    Application,
+}
+
+/// A block of memory. Its bytes are shared with kernels and the application, so no reference to them is ever made.
+pub struct Storage {
+    pub address: usize,
+    pub bytes: usize,
+    pub writable: bool,
+    source: Source,
+}
+
+impl Storage {
+    /// New memory that holds zeros. `alignment` is a power of two.
+    pub fn zeroed(bytes: usize, alignment: usize) -> Result<Self> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let limit = machine::memory_bytes();
+        let add = |held: u64| held.checked_add(bytes as u64).filter(|&total| total <= limit);
+        ALLOCATED.fetch_update(Relaxed, Relaxed, add).map_err(|held| {
+            error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} bytes do not fit: {held} of all {limit} are allocated")
+        })?;
+
+        let alignment = alignment.max(ALIGNMENT);
+        let step = if bytes >= HUGE_PAGE { 4096 + 5 * ALIGNMENT } else { 5 * ALIGNMENT };
+        let stagger = if bytes >= STAGGERED_FROM { COUNT.fetch_add(1, Relaxed) % 13 * step } else { 0 };
+        let padded = bytes + stagger + alignment;
+        let Some((start, source)) = (if bytes >= HUGE_PAGE { map(padded) } else { allocate(padded) }) else {
+            ALLOCATED.fetch_sub(bytes as u64, Relaxed);
+            return Err(error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes of memory"));
+        };
+        Ok(Self { address: (start + stagger).next_multiple_of(alignment), bytes, writable: true, source })
+    }
+
+    /// The application's memory. It counts as read-only if its pages are, or unless `may_write`.
+    ///
+    /// # Safety
+    /// The memory must stay valid for as long as the storage lives.
+    pub unsafe fn borrowed(address: usize, bytes: usize, may_write: bool) -> Result<Self> {
+        let ends = [address, address.saturating_add(bytes - 1)];
+        let is_unmapped = |&end: &usize| probe(end, libc::MADV_POPULATE_READ) == Some(libc::ENOMEM);
+        ensure!(
+            address.checked_add(bytes).is_some() && !ends.iter().any(is_unmapped),
+            CL_INVALID_HOST_PTR,
+            "the {bytes} bytes at host_ptr {address:#x} are not all mapped"
+        );
+        // Kernels before Linux 5.14 refuse both probes alike.
+        let is_read_only = |&end: &usize| {
+            probe(end, libc::MADV_POPULATE_WRITE) == Some(libc::EINVAL)
+                && probe(end, libc::MADV_POPULATE_READ).is_none()
+        };
+        Ok(Self { address, bytes, writable: may_write && !ends.iter().any(is_read_only), source: Source::Application })
+    }
+
+    pub fn region(&self) -> Region {
+        Region { address: self.address as u64, bytes: self.bytes as u64, writable: self.writable }
+    }
+
+    /// Whether the range lies inside.
+    pub fn holds(&self, address: usize, bytes: usize) -> bool {
+        address
+            .checked_sub(self.address)
+            .and_then(|offset| offset.checked_add(bytes))
+            .is_some_and(|end| end <= self.bytes)
+    }
+}
+
+/// The error, if any, of faulting in the page at `address` as an access would.
+fn probe(address: usize, advice: libc::c_int) -> Option<i32> {
+    let page = address & !(machine::page_bytes() - 1);
+    // SAFETY: populating changes no byte, and fails where an access would fault.
+    let failed = unsafe { libc::madvise(page as _, 1, advice) } != 0;
+    failed.then(io::Error::last_os_error)?.raw_os_error()
+}
+
+/// With no alignment asked for, this is `calloc`, which does not touch fresh pages.
+fn allocate(bytes: usize) -> Option<(usize, Source)> {
+    let layout = Layout::array::<u8>(bytes).ok()?;
+    // SAFETY: the size is not zero, since it includes the padding.
+    let base = unsafe { alloc::alloc_zeroed(layout) } as usize;
+    (base != 0).then_some((base, Source::Heap { base, layout }))
+}
+
+fn map(bytes: usize) -> Option<(usize, Source)> {
+    let length = bytes + HUGE_PAGE;
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new anonymous mapping disturbs nothing.
+    let base = Some(unsafe { libc::mmap(ptr::null_mut(), length, access, kind, -1, 0) })
+        .filter(|&base| base != libc::MAP_FAILED)? as usize;
+    let start = base.next_multiple_of(HUGE_PAGE);
+    // SAFETY: the range is inside the mapping, and the advice changes no byte.
+    unsafe { libc::madvise(start as _, bytes, libc::MADV_HUGEPAGE) };
+    Some((start, Source::Mapping { base, length }))
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        match self.source {
+            // SAFETY: `allocate` made this block, and nothing holds the storage any more.
+            Source::Heap { base, layout } => unsafe { alloc::dealloc(base as _, layout) },
+            // SAFETY: `map` made this mapping, and nothing holds the storage any more.
+            Source::Mapping { base, length } => _ = unsafe { libc::munmap(base as _, length) },
+            Source::Application => return,
+        }
+        ALLOCATED.fetch_sub(self.bytes as u64, Relaxed);
+    }
+}

@@ -1,0 +1,239 @@
+//! Copies and fills of checked blocks of memory. Large ones run on all threads.
+
+use std::ops::Range;
+use std::ptr;
+use std::sync::Arc;
+
+use crate::host::process;
+use crate::schedule::{Cost, Work};
+use crate::{Result, ensure, error};
+
+/// Transfers are shared out in units of this many bytes, a multiple of every pattern's size.
+const UNIT_BYTES: usize = 128 << 10;
+/// About what a byte costs one core.
+const PICOSECONDS_PER_BYTE: u64 = 30;
+
+/// Slices of rows of bytes, in which no two rows overlap and whose span does not overflow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// Bytes in a row, rows in a slice, and slices.
+    extent: [usize; 3],
+    row_pitch: usize,
+    slice_pitch: usize,
+    span: usize,
+}
+
+impl Shape {
+    pub fn linear(bytes: usize) -> Self {
+        Self { extent: [bytes, 1, 1], row_pitch: bytes, slice_pitch: bytes, span: bytes }
+    }
+
+    /// A pitch of 0 leaves no gaps.
+    pub fn new(extent: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Result<Self> {
+        let [width, rows, slices] = extent;
+        ensure!(!extent.contains(&0), CL_INVALID_VALUE, "region {extent:?} has a size of 0");
+        let overflow =
+            || error!(CL_INVALID_VALUE, "region {extent:?} at pitches {row_pitch} and {slice_pitch} overflows");
+        let row_pitch = if row_pitch == 0 { width } else { row_pitch };
+        ensure!(row_pitch >= width, CL_INVALID_VALUE, "row pitch {row_pitch} is less than a row's {width} bytes");
+        let slice = row_pitch.checked_mul(rows).ok_or_else(overflow)?;
+        let slice_pitch = if slice_pitch == 0 { slice } else { slice_pitch };
+        ensure!(
+            slice_pitch >= slice,
+            CL_INVALID_VALUE,
+            "slice pitch {slice_pitch} is less than a slice's {slice} bytes"
+        );
+        let last_slice = slice_pitch.checked_mul(slices - 1);
+        let span = last_slice.and_then(|start| start.checked_add(slice - row_pitch + width)).ok_or_else(overflow)?;
+        Ok(Self { extent, row_pitch, slice_pitch, span })
+    }
+
+    /// From the first byte to the last.
+    pub fn span(&self) -> usize {
+        self.span
+    }
+
+    /// The bytes without the gaps.
+    pub fn bytes(&self) -> usize {
+        self.extent.iter().product()
+    }
+
+    pub fn pitches(&self) -> [usize; 2] {
+        [self.row_pitch, self.slice_pitch]
+    }
+
+    /// The offset of a byte, row and slice at these pitches.
+    pub fn offset_of(&self, origin: [usize; 3]) -> Result<usize> {
+        let mut terms = origin.into_iter().zip([1, self.row_pitch, self.slice_pitch]);
+        let offset = terms.try_fold(0usize, |sum, (index, pitch)| sum.checked_add(index.checked_mul(pitch)?));
+        offset.ok_or_else(|| error!(CL_INVALID_VALUE, "origin {origin:?} at pitches {:?} overflows", self.pitches()))
+    }
+
+    /// The offset of the byte with this index, counting no gaps, and how many follow it without a gap.
+    fn run_at(&self, index: usize) -> (usize, usize) {
+        if self.span == self.bytes() {
+            return (index, self.span - index);
+        }
+        let [width, rows, _] = self.extent;
+        let (row, column) = (index / width, index % width);
+        (row / rows * self.slice_pitch + row % rows * self.row_pitch + column, width - column)
+    }
+
+    /// How many of its bytes lie before `offset`.
+    fn bytes_before(&self, offset: usize) -> usize {
+        let [width, rows, slices] = self.extent;
+        let slice = (offset / self.slice_pitch).min(slices - 1);
+        let within = offset - slice * self.slice_pitch;
+        let row = (within / self.row_pitch).min(rows - 1);
+        (slice * rows + row) * width + (within - row * self.row_pitch).min(width)
+    }
+}
+
+/// Memory that a command may read or write.
+pub struct Block {
+    address: usize,
+    shape: Shape,
+    writable: bool,
+    _holder: Option<Arc<dyn Send + Sync>>,
+}
+
+impl Block {
+    /// The application's memory.
+    ///
+    /// # Safety
+    /// `address` must be 0, or valid for `shape` while the block lives.
+    pub unsafe fn host(address: usize, shape: Shape) -> Result<Self> {
+        ensure!(address != 0, CL_INVALID_VALUE, "the pointer to host memory is null");
+        let span = shape.span;
+        ensure!(address.checked_add(span).is_some(), CL_INVALID_VALUE, "{span} bytes at {address:#x} overflow");
+        Ok(Self { address, shape, writable: true, _holder: None })
+    }
+
+    /// # Safety
+    /// `address` must be valid for `shape` while `holder` lives.
+    pub(super) unsafe fn held_by(holder: Arc<dyn Send + Sync>, address: usize, shape: Shape, writable: bool) -> Self {
+        Self { address, shape, writable, _holder: Some(holder) }
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// Refuses two blocks that share a byte.
+    pub fn check_apart(&self, other: &Self) -> Result {
+        let (own, theirs) = (self.address, other.address);
+        if own + self.shape.span <= theirs || theirs + other.shape.span <= own || self.shape.span == 0 {
+            return Ok(());
+        }
+        let before = |address: usize| other.shape.bytes_before(address.saturating_sub(theirs));
+        let width = self.shape.extent[0];
+        let mut rows = (0..self.shape.bytes()).step_by(width).map(|index| own + self.shape.run_at(index).0);
+        ensure!(
+            rows.all(|start| before(start) == before(start + width)),
+            CL_MEM_COPY_OVERLAP,
+            "the source and the destination, {:?} bytes each and {} apart, overlap",
+            self.shape.extent,
+            own.abs_diff(theirs)
+        );
+        Ok(())
+    }
+
+    fn check_writable(&self) -> Result {
+        ensure!(self.writable, CL_INVALID_OPERATION, "the object's host_ptr is in read-only pages");
+        Ok(())
+    }
+
+    /// A command that copies this block to another of as many bytes.
+    pub fn copy_to(self, to: Self) -> Result<Work> {
+        to.check_writable()?;
+        Ok(Work::task(move |queue| {
+            self.copy_now(&to, queue.device.compute_units);
+            Ok(())
+        }))
+    }
+
+    pub(super) fn copy_now(&self, to: &Self, threads: usize) {
+        assert_eq!(self.shape.bytes(), to.shape.bytes());
+        // Reading a buffer into its own `host_ptr` is how programs bring that up to date.
+        if (self.address, self.shape) == (to.address, to.shape) {
+            return;
+        }
+        share_bytes(self.shape.bytes(), threads, |mut bytes| {
+            while !bytes.is_empty() {
+                let ((source, readable), (target, writable)) =
+                    (self.shape.run_at(bytes.start), to.shape.run_at(bytes.start));
+                let length = readable.min(writable).min(bytes.len());
+                // SAFETY: both runs are inside their blocks.
+                unsafe { ptr::copy((self.address + source) as *const u8, (to.address + target) as *mut u8, length) };
+                bytes.start += length;
+            }
+        });
+    }
+
+    /// A command that repeats `pattern` over the block. Its size is a power of two that divides a row's.
+    pub fn fill(self, pattern: &[u8]) -> Result<Work> {
+        self.check_writable()?;
+        let is_one_byte = pattern.iter().all(|&byte| byte == pattern[0]);
+        let tile = pattern.repeat(self.shape.bytes().min(4096).div_ceil(pattern.len()));
+        Ok(Work::task(move |queue| {
+            share_bytes(self.shape.bytes(), queue.device.compute_units, |mut bytes| {
+                while !bytes.is_empty() {
+                    let (offset, run) = self.shape.run_at(bytes.start);
+                    let length = run.min(bytes.len()).min(if is_one_byte { usize::MAX } else { tile.len() });
+                    let target = (self.address + offset) as *mut u8;
+                    // SAFETY: the run is inside the block, and no longer than the tile where that is copied.
+                    unsafe {
+                        if is_one_byte {
+                            target.write_bytes(tile[0], length)
+                        } else {
+                            target.copy_from(tile.as_ptr(), length)
+                        }
+                    }
+                    bytes.start += length;
+                }
+            });
+            Ok(())
+        }))
+    }
+}
+
+fn share_bytes(bytes: usize, threads: usize, body: impl Fn(Range<usize>) + Sync) {
+    let (units, cost) = (bytes.div_ceil(UNIT_BYTES) as u64, Cost::expecting(PICOSECONDS_PER_BYTE));
+    process().crew.share(units, threads, bytes as u64, &cost, &|_, units| {
+        body(units.start as usize * UNIT_BYTES..bytes.min(units.end as usize * UNIT_BYTES));
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn blocks_overlap_exactly_when_they_share_a_byte() {
+        let block = |address, pitches: [usize; 2]| Block {
+            address,
+            shape: Shape::new([3, 2, 2], pitches[0], pitches[1]).unwrap(),
+            writable: true,
+            _holder: None,
+        };
+        let bytes =
+            |block: &Block| (0..12).map(|index| block.address + block.shape.run_at(index).0).collect::<HashSet<_>>();
+        let pitches = [[0, 0], [3, 12], [7, 14], [7, 28], [8, 40]];
+        for (first, second) in pitches.into_iter().flat_map(|first| pitches.map(|second| (first, second))) {
+            for address in 40..160 {
+                let (a, b) = (block(100, first), block(address, second));
+                assert_eq!(
+                    a.check_apart(&b).is_ok(),
+                    bytes(&a).is_disjoint(&bytes(&b)),
+                    "{first:?} {second:?} {address}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! What profilers read: the log of builds and launches, and the names of kernels for `perf`.
+
+use std::fmt;
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use davit_exec::Executable;
+
+use crate::host::now;
+use crate::report::print_line;
+use crate::settings::settings;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// Checking and linking a program, which is named by its kernels.
+    Program,
+    /// Making a kernel's machine code, or fetching it from the cache.
+    Build,
+    Launch,
+}
+
+const ACTIVITIES: [(Activity, &str); 3] =
+    [(Activity::Program, "program"), (Activity::Build, "build"), (Activity::Launch, "launch")];
+
+impl Activity {
+    pub fn name(self) -> &'static str {
+        ACTIVITIES[self as usize].1
+    }
+}
+
+/// One line of the log. Times are in nanoseconds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub activity: Activity,
+    pub process: u64,
+    pub thread: u64,
+    pub start: u64,
+    pub duration: u64,
+    pub name: String,
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { activity, process, thread, start, duration, name } = self;
+        write!(formatter, "{}\t{process}\t{thread}\t{start}\t{duration}\t{name}", activity.name())
+    }
+}
+
+impl FromStr for Span {
+    type Err = ();
+
+    fn from_str(line: &str) -> Result<Self, ()> {
+        let [activity, process, thread, start, duration, name] = line.splitn(6, '\t').collect::<Vec<_>>()[..] else {
+            return Err(());
+        };
+        let number = |text: &str| text.parse().map_err(drop);
+        Ok(Self {
+            activity: ACTIVITIES.iter().find(|(_, name)| *name == activity).ok_or(())?.0,
+            process: number(process)?,
+            thread: number(thread)?,
+            start: number(start)?,
+            duration: number(duration)?,
+            name: name.to_owned(),
+        })
+    }
+}
+
+fn open_for_appending(path: &Path, flags: libc::c_int) -> Option<File> {
+    let file = OpenOptions::new().create(true).append(true).custom_flags(flags).open(path);
+    file.inspect_err(|error| print_line(&format!("cannot write {}: {error}", path.display()))).ok()
+}
+
+/// Runs `body`, and logs it if there is a log. Each line is one write, so processes can share the file, and one
+/// that is killed loses nothing.
+pub(crate) fn measure<T>(activity: Activity, body: impl FnOnce() -> T, name: impl FnOnce(&T) -> String) -> T {
+    static LOG: LazyLock<Option<File>> = LazyLock::new(|| open_for_appending(settings().profile.as_ref()?, 0));
+    let Some(mut log) = LOG.as_ref() else { return body() };
+    let start = now();
+    let result = body();
+    let duration = now() - start;
+    // SAFETY: `gettid` takes nothing and cannot fail.
+    let thread = unsafe { libc::syscall(libc::SYS_gettid) } as u64;
+    let span = Span { activity, process: std::process::id().into(), thread, start, duration, name: name(&result) };
+    let _ = log.write_all(format!("{span}\n").as_bytes());
+    result
+}
+
+pub(crate) fn name_for_perf(kernel: &str, executable: &Executable) {
+    if !settings().perf_map {
+        return;
+    }
+    let line = |(name, address, length)| format!("{address:x} {length:x} {kernel} [{name}]\n");
+    let lines: String = executable.symbols().into_iter().map(line).collect();
+    // `perf` fixes the path, and it is in a folder where anyone can plant a link.
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    if let Some(mut map) = open_for_appending(Path::new(&path), libc::O_NOFOLLOW) {
+        let _ = map.write_all(lines.as_bytes());
+    }
+}

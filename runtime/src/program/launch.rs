@@ -1,0 +1,205 @@
+//! Turns a kernel, its arguments and a range into a command, and runs that command.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use davit_compiler::NdRange;
+use davit_exec::{Arg, Bindings, Launch, Region};
+use smallvec::SmallVec;
+
+use super::Kernel;
+use super::code::Code;
+use super::kernel::Value;
+use crate::device::{LOCAL_BYTES, MAX_GROUP_ITEMS};
+use crate::host::{process, write_stdout};
+use crate::memory::{Memory, SvmSnapshot};
+use crate::profile::{self, Activity};
+use crate::report::Report;
+use crate::schedule::{Queue, Work};
+use crate::settings::settings;
+use crate::{Error, Result, ensure, error};
+
+/// A kernel whose frames need more than this gets a stack of its own, since the waiting thread's may be small.
+const BORROWED_STACK_BYTES: usize = 32 << 10;
+/// Room on that stack for the helpers that kernels call.
+const HELPER_STACK_BYTES: usize = 256 << 10;
+
+/// An index space as the application gave it. Unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub dims: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: Option<[u64; 3]>,
+}
+
+type Held = SmallVec<[Arc<Memory>; 6]>;
+
+/// A launch with all that it uses.
+pub struct KernelLaunch {
+    launch: Launch,
+    code: Arc<Code>,
+    items: u64,
+    /// What `DAVIT_TIMEOUT` sets.
+    overdue: Option<Arc<AtomicBool>>,
+    _memory: Held,
+    _svm: Option<Arc<SvmSnapshot>>,
+}
+
+impl Kernel {
+    /// Checks a range, and chooses its local size if it has none.
+    pub fn local_size(&self, range: &Range) -> Result<[u64; 3]> {
+        let Range { offset, global, .. } = *range;
+        for (axis, (offset, size)) in offset.into_iter().zip(global).enumerate() {
+            ensure!(
+                offset.checked_add(size).is_some(),
+                CL_INVALID_GLOBAL_OFFSET,
+                "offset {offset} and global size {size} overflow in dimension {axis}"
+            );
+        }
+        let items = global.into_iter().try_fold(1, u64::checked_mul);
+        ensure!(items.is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "global size {global:?} has 2^64 work-items or more");
+        match range.local.or(self.signature().required_group) {
+            Some(local) => self.check_local_size(local, global).map(|()| local),
+            None => Ok(davit_exec::choose_local_size(self.summary()?, global.map(|size| size.max(1)))),
+        }
+    }
+
+    fn check_local_size(&self, local: [u64; 3], global: [u64; 3]) -> Result {
+        let (signature, most) = (self.signature(), MAX_GROUP_ITEMS as u64);
+        if let Some(required) = signature.required_group {
+            ensure!(
+                local == required,
+                CL_INVALID_WORK_GROUP_SIZE,
+                "local size {local:?} is not the required {required:?}"
+            );
+        }
+        for (axis, size) in local.into_iter().enumerate() {
+            ensure!(size <= most, CL_INVALID_WORK_ITEM_SIZE, "local size {size} exceeds {most} in dimension {axis}");
+        }
+        let items: u64 = local.iter().product();
+        ensure!(
+            (1..=most).contains(&items),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "local size {local:?} must have 1 to {most} work-items"
+        );
+        for (axis, (local, global)) in local.into_iter().zip(global).enumerate() {
+            ensure!(
+                !signature.uniform_groups || global.is_multiple_of(local),
+                CL_INVALID_WORK_GROUP_SIZE,
+                "local size {local} does not divide global size {global} in dimension {axis}"
+            );
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn about(&self, error: Error) -> Error {
+        Error { message: format!("{error} (kernel \"{}\")", self.signature().name), ..error }
+    }
+
+    pub fn check_arguments_set(&self) -> Result {
+        let unset = self.values.lock().iter().position(Option::is_none);
+        unset.map_or(Ok(()), |index| Err(self.about_argument(index, unset_argument())))
+    }
+
+    /// A command that runs the kernel with the arguments that it has now. This makes its code on first need.
+    pub fn launch(&self, range: &Range) -> Result<Work> {
+        let context = &self.program.context;
+        let (svm, mut memory) = (context.svm.snapshot(), Held::new());
+        // Code is made outside the lock, so the values are copied.
+        let values: SmallVec<[Option<Value>; 8]> = self.values.lock().iter().cloned().collect();
+        let mut args: SmallVec<[Arg; 8]> = SmallVec::new();
+        for (index, value) in values.iter().enumerate() {
+            let arg = bind(value.as_ref(), svm.as_deref(), &mut memory);
+            args.push(arg.map_err(|error| self.about_argument(index, error))?);
+        }
+        let local = self.local_size(range).map_err(|error| self.about(error))?;
+        let passed = args.iter().map(|arg| if let Arg::Local(bytes) = arg { *bytes } else { 0 });
+        let local_bytes = passed.fold(self.summary()?.local_bytes, u64::saturating_add);
+        if local_bytes > LOCAL_BYTES {
+            let error =
+                error!(CL_OUT_OF_RESOURCES, "{local_bytes} bytes of local memory exceed the device's {LOCAL_BYTES}");
+            return Err(self.about(error));
+        }
+        let items = range.global.iter().product();
+        if items == 0 {
+            return Ok(Work::Nothing);
+        }
+
+        let range = NdRange { dims: range.dims, offset: range.offset, global: range.global, local };
+        let code = self.linked.code(self.index, &range, &args, context.policy())?;
+        let overdue = settings().timeout.map(|_| Arc::default());
+        let bindings = Bindings {
+            range,
+            args: &args,
+            data: self.linked.data.clone(),
+            indirect: svm.as_ref().map_or(&[], |svm| &svm.regions),
+            stop: overdue.clone().or_else(|| context.properties.terminable.then(|| context.terminated.clone())),
+        };
+        let launch = Launch::new(code.executable.clone(), bindings);
+        Ok(Work::Kernel(Box::new(KernelLaunch { launch, code, items, overdue, _memory: memory, _svm: svm })))
+    }
+}
+
+fn unset_argument() -> Error {
+    error!(CL_INVALID_KERNEL_ARGS, "an argument has not been set")
+}
+
+fn bind<'a>(value: Option<&'a Value>, svm: Option<&SvmSnapshot>, held: &mut Held) -> Result<Arg<'a>> {
+    Ok(match *value.ok_or_else(unset_argument)? {
+        Value::Bytes(ref bytes) => Arg::Bytes(bytes),
+        Value::Local(bytes) => Arg::Local(bytes),
+        Value::Sampler(bits) => Arg::Sampler(bits),
+        Value::Address(0) => Arg::Pointer { address: 0, within: Region::default() },
+        Value::Address(address) => {
+            let within = svm.and_then(|svm| svm.region_at(address as u64));
+            let refusal = || error!(CL_INVALID_OPERATION, "{address:#x} is in no live allocation of clSVMAlloc");
+            Arg::Pointer { address: address as u64, within: within.ok_or_else(refusal)? }
+        }
+        Value::Memory(ref memory) => {
+            let refusal = || error!(CL_INVALID_KERNEL_ARGS, "a memory object has been released since it was set");
+            let memory = memory.upgrade().ok_or_else(refusal)?;
+            let arg = match &memory.image {
+                Some(image) => Arg::Image(image.as_argument(&memory)),
+                None => Arg::Pointer { address: memory.address as u64, within: memory.region() },
+            };
+            held.push(memory);
+            arg
+        }
+    })
+}
+
+impl KernelLaunch {
+    /// Runs every work-item, prints what they printed, and gives the report of any fault.
+    pub(crate) fn run(&self, queue: &Queue) -> Option<Report> {
+        let run = || match settings().timeout.zip(self.overdue.as_ref()) {
+            Some((limit, stop)) => {
+                process().deadlines.enforce(limit, stop, &queue.context.terminated, || self.share(queue))
+            }
+            None => self.share(queue),
+        };
+        profile::measure(Activity::Launch, run, |()| self.code.name.clone());
+        let outcome = self.launch.finish();
+        if !outcome.printed.is_empty() {
+            write_stdout(&outcome.printed);
+        }
+        outcome.fault.map(|fault| Report::of_fault(&self.code.name, fault))
+    }
+
+    fn share(&self, queue: &Queue) {
+        let stack_bytes = self.code.executable.stack_bytes();
+        let body = |seat, units| {
+            queue.context.with_scratch(seat, |scratch| {
+                // SAFETY: this holds every object and allocation that the bindings name.
+                let run = || unsafe { self.launch.run(units, scratch) };
+                if stack_bytes > BORROWED_STACK_BYTES {
+                    stacker::grow(stack_bytes + HELPER_STACK_BYTES, run)
+                } else {
+                    run()
+                }
+            });
+        };
+        process().crew.share(self.launch.units(), queue.device.compute_units, self.items, &self.code.cost, &body);
+    }
+}

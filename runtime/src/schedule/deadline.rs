@@ -1,0 +1,60 @@
+//! Stops the launches that outlast `DAVIT_TIMEOUT`.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::host::thread::{lock, nap, sleep, spawn};
+
+const POLL: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub(crate) struct Deadlines {
+    state: Mutex<State>,
+    signal: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    running: Vec<Watched>,
+    started: bool,
+    asleep: bool,
+}
+
+struct Watched {
+    since: Instant,
+    stop: Arc<AtomicBool>,
+    /// A launch polls only one flag, so its context's is passed on.
+    terminated: Arc<AtomicBool>,
+}
+
+impl Deadlines {
+    /// Runs `body`, and sets `stop` if it takes longer than `limit`, which is the same for all, or is `terminated`.
+    pub fn enforce(
+        &'static self,
+        limit: Duration,
+        stop: &Arc<AtomicBool>,
+        terminated: &Arc<AtomicBool>,
+        body: impl FnOnce(),
+    ) {
+        let mut state = lock(&self.state);
+        state.running.push(Watched { since: Instant::now(), stop: stop.clone(), terminated: terminated.clone() });
+        state.started = state.started || spawn("davit-timer", move || self.serve(limit)).is_ok();
+        if std::mem::take(&mut state.asleep) {
+            self.signal.notify_one();
+        }
+        drop(state);
+        body();
+        lock(&self.state).running.retain(|watched| !Arc::ptr_eq(&watched.stop, stop));
+    }
+
+    fn serve(&self, limit: Duration) {
+        let mut state = lock(&self.state);
+        loop {
+            let is_over = |watched: &mut Watched| watched.since.elapsed() > limit || watched.terminated.load(SeqCst);
+            state.running.extract_if(.., is_over).for_each(|watched| watched.stop.store(true, SeqCst));
+            state.asleep = state.running.is_empty();
+            state = if state.asleep { sleep(&self.signal, state) } else { nap(&self.signal, state, POLL).0 };
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! Events: the nodes of the graph of commands, and how one goes from queued to complete.
+
+use std::cell::Cell;
+use std::mem;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
+use std::sync::{Arc, Condvar, Mutex};
+
+use smallvec::SmallVec;
+
+use super::Queue;
+use crate::cl::*;
+use crate::context::Context;
+use crate::handle::{Handle, Object, object};
+use crate::host::thread::lock;
+use crate::host::{guard, now, process};
+use crate::program::KernelLaunch;
+use crate::report::Report;
+use crate::{Result, ensure, error};
+
+type Task = Box<dyn FnOnce(&Queue) -> Result + Send>;
+/// Gets the event, and the status that it was registered for or else the error.
+type Callback = Box<dyn FnOnce(&Event, cl_int) + Send>;
+pub(super) type Events = SmallVec<[Arc<Event>; 2]>;
+
+/// What a command does. It holds the objects that it needs.
+pub enum Work {
+    /// The command only takes its place in the order.
+    Nothing,
+    Kernel(Box<KernelLaunch>),
+    Task(Task),
+}
+
+impl Work {
+    pub fn task(task: impl FnOnce(&Queue) -> Result + Send + 'static) -> Self {
+        Self::Task(Box::new(task))
+    }
+
+    /// Does nothing, but keeps `objects` alive until its turn.
+    pub fn holding(objects: impl Send + 'static) -> Self {
+        Self::task(move |_| {
+            drop(objects);
+            Ok(())
+        })
+    }
+
+    fn perform(self, queue: &Queue) -> Option<Report> {
+        match self {
+            Self::Nothing => None,
+            Self::Kernel(launch) => launch.run(queue),
+            Self::Task(task) => task(queue).err().map(Report::of_command),
+        }
+    }
+}
+
+enum Origin {
+    Queue(Arc<Queue>),
+    /// A user event, or a fence of OpenGL.
+    Context(Arc<Context>),
+}
+
+pub struct Event {
+    handle: Handle,
+    origin: Origin,
+    pub command_type: cl_command_type,
+    /// Changes only under the lock of `links`.
+    status: AtomicI32,
+    /// When it reached each status, indexed by that status, if its queue profiles.
+    times: [AtomicU64; 4],
+    pub(super) links: Mutex<Links>,
+    pub(super) finished: Condvar,
+    /// Its key among the dispatcher's commands, or 0.
+    pub(super) ticket: AtomicU64,
+    /// A thread is waiting for it in order to run what follows.
+    pub(super) has_successor_waiting: AtomicBool,
+}
+
+object!(Event, "an event", CL_INVALID_EVENT, |this| this.context());
+
+#[derive(Default)]
+pub(super) struct Links {
+    /// Whoever takes this must finish the event.
+    work: Option<Work>,
+    /// Events that were unfinished when it was enqueued. Waiters drop those that they find finished.
+    pub predecessors: Events,
+    /// How many of them are unfinished still.
+    blockers: usize,
+    /// Each with whether this event is in its wait list, and so passes on its failure.
+    dependants: SmallVec<[(Arc<Event>, bool); 1]>,
+    /// An event of its wait list has failed.
+    doomed: bool,
+    callbacks: Vec<(cl_int, Callback)>,
+    pub has_sleepers: bool,
+}
+
+thread_local! {
+    static INSIDE_COMMAND: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is running a command, which a callback that waits for the queue would never let finish.
+pub(crate) fn is_inside_command() -> bool {
+    INSIDE_COMMAND.get()
+}
+
+impl Event {
+    fn new(origin: Origin, command_type: cl_command_type, status: cl_int, links: Links) -> Arc<Self> {
+        Arc::new(Self {
+            handle: Handle::default(),
+            origin,
+            command_type,
+            status: AtomicI32::new(status),
+            times: Default::default(),
+            links: Mutex::new(links),
+            finished: Condvar::new(),
+            ticket: AtomicU64::new(0),
+            has_successor_waiting: AtomicBool::new(false),
+        })
+    }
+
+    /// An event that no queue runs, and that [`Event::set_status`] finishes.
+    pub fn external(context: Arc<Context>, command_type: cl_command_type) -> Arc<Self> {
+        let links = Links { work: Some(Work::Nothing), blockers: 1, ..Links::default() };
+        Self::new(Origin::Context(context), command_type, CL_SUBMITTED, links)
+    }
+
+    /// A command that is held back until its first [`Event::unblock`], so that it can be linked in peace.
+    pub(super) fn command(queue: Arc<Queue>, command_type: cl_command_type, work: Work) -> Arc<Self> {
+        let links = Links { work: Some(work), blockers: 1, ..Links::default() };
+        let event = Self::new(Origin::Queue(queue), command_type, CL_QUEUED, links);
+        event.note_time(CL_QUEUED);
+        event
+    }
+
+    pub fn queue(&self) -> Option<&Arc<Queue>> {
+        match &self.origin {
+            Origin::Queue(queue) => Some(queue),
+            Origin::Context(_) => None,
+        }
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        match &self.origin {
+            Origin::Queue(queue) => &queue.context,
+            Origin::Context(context) => context,
+        }
+    }
+
+    pub fn status(&self) -> cl_int {
+        self.status.load(Acquire)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.status() <= CL_COMPLETE
+    }
+
+    /// When the command reached `status`.
+    pub fn time_of(&self, status: cl_int) -> Result<u64> {
+        let missing = if !self.queue().is_some_and(|queue| queue.profiles()) {
+            "is not of a queue with CL_QUEUE_PROFILING_ENABLE"
+        } else if self.context().is_terminated() {
+            "is of a terminated context"
+        } else if self.status() != CL_COMPLETE {
+            "has not completed"
+        } else {
+            return Ok(self.times[status as usize].load(Relaxed));
+        };
+        Err(error!(CL_PROFILING_INFO_NOT_AVAILABLE, "event {:p} {missing}", self.raw()))
+    }
+
+    /// Calls back, on the thread for callbacks, once the event has reached `status` or failed.
+    pub fn on_status(self: &Arc<Self>, status: cl_int, callback: Callback) {
+        let mut links = lock(&self.links);
+        links.callbacks.push((status, callback));
+        self.post_callbacks(&mut links);
+    }
+
+    /// Finishes an external event.
+    pub fn set_status(self: &Arc<Self>, status: cl_int) -> Result {
+        ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "status {status} is neither CL_COMPLETE nor negative");
+        ensure!(self.cancel(status), CL_INVALID_OPERATION, "the status of event {:p} is set already", self.raw());
+        Ok(())
+    }
+
+    /// Finishes the event without running it, unless it has started. Tells whether it did.
+    pub(crate) fn cancel(self: &Arc<Self>, status: cl_int) -> bool {
+        let Some(work) = lock(&self.links).work.take() else { return false };
+        let dispatcher = &process().dispatcher;
+        dispatcher.withdraw(self);
+        dispatcher.start(self.finish(status));
+        drop(work);
+        true
+    }
+
+    /// Makes this command wait for `earlier`. Locks are nested only here, the earlier event's outside.
+    pub(super) fn follow(self: &Arc<Self>, earlier: &Arc<Self>, inherits_failure: bool) {
+        let mut theirs = lock(&earlier.links);
+        let mut own = lock(&self.links);
+        if earlier.is_finished() {
+            own.doomed |= inherits_failure && earlier.status() < 0;
+        } else {
+            theirs.dependants.push((self.clone(), inherits_failure));
+            own.predecessors.push(earlier.clone());
+            own.blockers += 1;
+        }
+    }
+
+    /// Takes away one reason to wait, and tells whether the command is now ready to run.
+    pub(super) fn unblock(self: &Arc<Self>, doomed: bool) -> bool {
+        let mut links = lock(&self.links);
+        links.doomed |= doomed;
+        links.blockers -= 1;
+        let is_ready = links.blockers == 0 && links.work.is_some();
+        if is_ready {
+            self.advance(&mut links, CL_SUBMITTED);
+        }
+        is_ready
+    }
+
+    /// Runs the command here if it is ready and nobody else has. Gives the commands that this made ready.
+    pub(super) fn try_run(self: &Arc<Self>) -> Option<Events> {
+        let queue = self.queue()?;
+        let mut links = lock(&self.links);
+        let work = if links.blockers == 0 { links.work.take()? } else { return None };
+        let (doomed, predecessors) = (links.doomed, mem::take(&mut links.predecessors));
+        if !doomed {
+            self.advance(&mut links, CL_RUNNING);
+        }
+        drop(links);
+        process().dispatcher.withdraw(self);
+
+        let was_inside = INSIDE_COMMAND.replace(true);
+        drop(predecessors);
+        let status = if doomed || queue.context.is_terminated() {
+            drop(work);
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+        } else {
+            self.perform(work, queue)
+        };
+        INSIDE_COMMAND.set(was_inside);
+        Some(self.finish(if queue.context.is_terminated() { CL_CONTEXT_TERMINATED_KHR } else { status }))
+    }
+
+    fn perform(&self, work: Work, queue: &Queue) -> cl_int {
+        let outcome = guard::catch(|| work.perform(queue));
+        let report = outcome.unwrap_or_else(|bug| Some(Report::of_command(error!(CL_OUT_OF_RESOURCES, "{bug}"))));
+        let Some(report) = report.filter(|_| !queue.context.is_terminated()) else { return CL_COMPLETE };
+        let status = report.code;
+        if status < 0 && self.raw().is_null() {
+            queue.note_unseen_failure();
+        }
+        report.post(&queue.context);
+        status
+    }
+
+    fn finish(self: &Arc<Self>, status: cl_int) -> Events {
+        let mut links = lock(&self.links);
+        self.advance(&mut links, status);
+        let (dependants, has_sleepers) = (mem::take(&mut links.dependants), links.has_sleepers);
+        // A cancelled command still has these, and they must be dropped outside the lock.
+        let _predecessors = mem::take(&mut links.predecessors);
+        drop(links);
+        let mut ready = Events::new();
+        for (dependant, inherits_failure) in dependants {
+            if dependant.unblock(inherits_failure && status < 0) {
+                ready.push(dependant);
+            }
+        }
+        if has_sleepers {
+            self.finished.notify_all();
+        }
+        ready
+    }
+
+    fn advance(self: &Arc<Self>, links: &mut Links, status: cl_int) {
+        self.note_time(status);
+        self.status.store(status, Release);
+        if !links.callbacks.is_empty() {
+            self.post_callbacks(links);
+        }
+    }
+
+    fn note_time(&self, status: cl_int) {
+        if status >= 0 && self.queue().is_some_and(|queue| queue.profiles()) {
+            self.times[status as usize].store(now(), Relaxed);
+        }
+    }
+
+    fn post_callbacks(self: &Arc<Self>, links: &mut Links) {
+        let status = self.status();
+        for (wanted, callback) in links.callbacks.extract_if(.., |(wanted, _)| status <= *wanted) {
+            let event = self.clone();
+            process().callbacks.post(move || callback(&event, if status < 0 { status } else { wanted }));
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! When commands run, and on which threads.
+//!
+//! Commands form a graph of [`Event`]s. A thread that waits for one runs it, and whatever it depends on, itself.
+//! Commands that nobody waits for are started by the [`Dispatcher`]. Whichever thread runs a long command shares
+//! it with the [`Crew`].
+
+mod crew;
+mod deadline;
+mod dispatcher;
+mod event;
+mod queue;
+mod wait;
+
+pub(crate) use crew::{Cost, Crew};
+pub(crate) use deadline::Deadlines;
+pub(crate) use dispatcher::Dispatcher;
+pub(crate) use event::is_inside_command;
+pub use event::{Event, Work};
+pub(crate) use queue::Unfinished;
+pub use queue::{Command, Queue};
+pub use wait::wait_for_all;

@@ -1,0 +1,195 @@
+//! Command queues: they link each command to those that it must follow.
+
+use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::event::Events;
+use super::{Event, Work};
+use crate::cl::*;
+use crate::context::Context;
+use crate::device::Device;
+use crate::handle::{Handle, Object, object};
+use crate::host::process;
+use crate::{Error, Result, ensure};
+
+/// A list of commands that forgets those that are gone. It is weak because commands hold their queue.
+#[derive(Default)]
+pub(crate) struct Unfinished(Vec<Weak<Event>>);
+
+impl Unfinished {
+    fn push(&mut self, event: &Arc<Event>) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|event| event.strong_count() > 0);
+            self.0.reserve(self.0.len());
+        }
+        self.0.push(Arc::downgrade(event));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Arc<Event>> {
+        self.0.iter().filter_map(Weak::upgrade)
+    }
+}
+
+/// The commands that nothing in the queue follows yet. In an in-order queue, every command is a barrier.
+#[derive(Default)]
+struct Tail {
+    barrier: Weak<Event>,
+    since_barrier: Unfinished,
+}
+
+pub struct Queue {
+    handle: Handle,
+    pub context: Arc<Context>,
+    pub device: Arc<Device>,
+    /// The list that it was made with, if any.
+    pub property_list: Vec<cl_queue_properties>,
+    properties: AtomicU64,
+    tail: Mutex<Tail>,
+    /// A command has failed that the application has no event for, and no call has said so yet.
+    unseen_failure: AtomicBool,
+}
+
+object!(Queue, "a command queue", CL_INVALID_COMMAND_QUEUE, |this| &this.context);
+
+pub struct Command<'a> {
+    pub kind: cl_command_type,
+    pub work: Work,
+    /// Events of the queue's context.
+    pub wait_list: &'a [Arc<Event>],
+    /// The call returns only when the command has finished.
+    pub blocking: bool,
+    /// The application gets a reference to the event.
+    pub published: bool,
+}
+
+impl Queue {
+    pub const SUPPORTED: cl_command_queue_properties =
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+    pub fn new(
+        context: Arc<Context>,
+        device: Arc<Device>,
+        properties: cl_command_queue_properties,
+        property_list: Vec<cl_queue_properties>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            handle: Handle::default(),
+            context,
+            device,
+            property_list,
+            properties: properties.into(),
+            tail: Mutex::default(),
+            unseen_failure: false.into(),
+        })
+    }
+
+    pub fn properties(&self) -> cl_command_queue_properties {
+        self.properties.load(Relaxed)
+    }
+
+    /// Commands that are queued finish under the old properties.
+    pub fn set_properties(&self, properties: cl_command_queue_properties) {
+        self.drain();
+        self.properties.store(properties, Relaxed);
+    }
+
+    pub(super) fn profiles(&self) -> bool {
+        self.properties() & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    /// Adds a command. It runs nothing on this thread, unless the command is blocking.
+    pub fn enqueue(self: &Arc<Self>, command: Command) -> Result<Arc<Event>> {
+        let Command { kind, work, wait_list, blocking, published } = command;
+        self.context.check_active()?;
+        let event = Event::command(self.clone(), kind, work);
+        if published {
+            event.clone().publish();
+        }
+        for earlier in self.take_place(&event, wait_list.is_empty()) {
+            event.follow(&earlier, false);
+        }
+        for earlier in wait_list {
+            event.follow(earlier, true);
+        }
+        if self.context.properties.terminable {
+            self.context.commands.lock().push(&event);
+            if self.context.is_terminated() {
+                event.cancel(CL_CONTEXT_TERMINATED_KHR);
+            }
+        }
+        if event.unblock(false) && !blocking {
+            process().dispatcher.offer(event.clone());
+        }
+        if blocking {
+            event.wait();
+            self.check_outcome(&event).inspect_err(|_| drop(event.release()))?;
+        }
+        Ok(event)
+    }
+
+    /// Puts the command at the tail, and gives those that the queue's order makes it follow.
+    fn take_place(&self, event: &Arc<Event>, has_no_wait_list: bool) -> Events {
+        let in_order = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let is_barrier = event.command_type == CL_COMMAND_BARRIER;
+        let follows_all = in_order || (has_no_wait_list && (is_barrier || event.command_type == CL_COMMAND_MARKER));
+        let mut tail = self.tail.lock();
+        let mut earlier: Events = tail.barrier.upgrade().into_iter().collect();
+        if follows_all && !tail.since_barrier.0.is_empty() {
+            earlier.extend(mem::take(&mut tail.since_barrier).iter());
+        }
+        if in_order || is_barrier {
+            tail.barrier = Arc::downgrade(event);
+        } else {
+            tail.since_barrier.push(event);
+        }
+        earlier
+    }
+
+    fn check_outcome(&self, event: &Event) -> Result {
+        self.check_unseen_failure()?;
+        match event.status() {
+            CL_COMPLETE => Ok(()),
+            status @ CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Err(Error::new(
+                status,
+                format_args!("the command did not run, because an event in its wait list failed"),
+            )),
+            status => Err(Error::new(status, format_args!("the command failed with status {status}"))),
+        }
+    }
+
+    pub(super) fn note_unseen_failure(&self) {
+        self.unseen_failure.store(true, Relaxed);
+    }
+
+    /// Without this, a program that asks for no events would take a failed kernel's output for a result.
+    fn check_unseen_failure(&self) -> Result {
+        let failed = self.unseen_failure.load(Relaxed) && self.unseen_failure.swap(false, Relaxed);
+        ensure!(!failed, CL_OUT_OF_RESOURCES, "an earlier command of queue {:p} failed", self.raw());
+        Ok(())
+    }
+
+    /// Starts the commands that are ready, without the usual moment's wait for a thread that wants to run them.
+    pub fn flush(&self) {
+        process().dispatcher.hurry();
+    }
+
+    pub fn finish(&self) -> Result {
+        self.drain();
+        self.context.check_active()?;
+        self.check_unseen_failure()
+    }
+
+    fn drain(&self) {
+        let tail = self.tail.lock();
+        let last: Events = tail.barrier.upgrade().into_iter().chain(tail.since_barrier.iter()).collect();
+        drop(tail);
+        if last.len() > 1 {
+            self.flush();
+        }
+        last.iter().for_each(Event::wait);
+    }
+}

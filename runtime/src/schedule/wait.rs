@@ -1,0 +1,93 @@
+//! Waiting for an event by running it, and all that it depends on, on the waiting thread.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Event;
+use crate::cl::CL_COMMAND_USER;
+use crate::handle::Object;
+use crate::host::process;
+use crate::host::thread::{lock, sleep, spin_until};
+use crate::{Result, ensure};
+
+/// About what it costs to sleep and be woken.
+const SPIN: Duration = Duration::from_micros(30);
+/// How long a wait is drawn out so that the reports and destructors of its commands come before it returns.
+const CALLBACK_GRACE: Duration = Duration::from_millis(200);
+
+/// Waits for every event, and then refuses if any of them failed.
+pub fn wait_for_all(events: &[Arc<Event>]) -> Result {
+    events.iter().for_each(Event::wait);
+    for event in events {
+        let (raw, status) = (event.raw(), event.status());
+        ensure!(status >= 0, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "event {raw:p} failed with status {status}");
+    }
+    Ok(())
+}
+
+impl Event {
+    pub fn wait(self: &Arc<Self>) {
+        self.pursue(|_| true);
+    }
+
+    /// Waits, unless that would take a user event that is not set, which the caller may be the one to set.
+    pub fn wait_unless_gated(self: &Arc<Self>) {
+        self.pursue(|blocker| blocker.command_type != CL_COMMAND_USER);
+    }
+
+    /// Walks back to an event with nothing unfinished before it, runs it or waits for whoever does, and so on.
+    fn pursue(self: &Arc<Self>, may_wait_for: impl Fn(&Self) -> bool) {
+        let dispatcher = &process().dispatcher;
+        let mut path: SmallVec<[Arc<Self>; 4]> = smallvec![];
+        while !self.is_finished() {
+            let event = path.last().unwrap_or(self);
+            if event.is_finished() {
+                path.pop();
+            } else if let Some(ready) = event.try_run() {
+                path.pop();
+                let next = path.last().unwrap_or(self);
+                dispatcher.start(ready.into_iter().filter(|ready| !Arc::ptr_eq(ready, next)));
+            } else if let Some(earlier) = event.unfinished_predecessor() {
+                path.push(earlier);
+            } else if !may_wait_for(event) {
+                break;
+            } else {
+                event.has_successor_waiting.store(!path.is_empty(), Relaxed);
+                event.await_other_thread();
+            }
+        }
+        process().callbacks.settle(CALLBACK_GRACE);
+    }
+
+    fn unfinished_predecessor(&self) -> Option<Arc<Self>> {
+        loop {
+            let mut links = lock(&self.links);
+            let last = links.predecessors.last()?;
+            if !last.is_finished() {
+                return Some(last.clone());
+            }
+            let finished = links.predecessors.pop();
+            drop(links);
+            drop(finished);
+        }
+    }
+
+    /// Returns once the event has finished, or at once if it is a command that is about to become ready.
+    fn await_other_thread(&self) {
+        if self.queue().is_some() && self.status() > crate::cl::CL_RUNNING {
+            return std::thread::yield_now();
+        }
+        process().dispatcher.hurry();
+        if spin_until(SPIN, || self.is_finished()) {
+            return;
+        }
+        let mut links = lock(&self.links);
+        while !self.is_finished() {
+            links.has_sleepers = true;
+            links = sleep(&self.finished, links);
+        }
+    }
+}

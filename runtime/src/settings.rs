@@ -1,0 +1,161 @@
+//! Every `DAVIT_*` environment variable, in one table that is read once.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use davit_compiler::{Backend, Isa};
+
+use crate::cl::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
+use crate::report::print_line;
+
+/// The values in force. Each field is described by its row of [`TABLE`].
+#[derive(Debug, Default)]
+pub struct Settings {
+    pub backend: Option<Backend>,
+    pub isa: Option<Isa>,
+    pub threads: Option<usize>,
+    pub device_type: Option<cl_device_type>,
+    pub timeout: Option<Duration>,
+    pub log_errors: bool,
+    pub cache_dir: Option<PathBuf>,
+    pub cache_megabytes: Option<u64>,
+    pub profile: Option<PathBuf>,
+    pub perf_map: bool,
+}
+
+pub struct Setting {
+    pub name: &'static str,
+    pub allowed: &'static str,
+    pub default: &'static str,
+    pub meaning: &'static str,
+    store: fn(&mut Settings, &OsStr) -> Option<()>,
+}
+
+pub const TABLE: &[Setting] = &[
+    Setting {
+        name: "DAVIT_BACKEND",
+        allowed: "wide, cranelift or plain",
+        default: "the fastest that the CPU has",
+        meaning: "The code generator: the wide emitter, Cranelift alone, or Cranelift with no optimising.",
+        store: |settings, text| {
+            let names = [("wide", Backend::Wide), ("cranelift", Backend::Cranelift), ("plain", Backend::Plain)];
+            choice(text, &names).map(|backend| settings.backend = Some(backend))
+        },
+    },
+    Setting {
+        name: "DAVIT_ISA",
+        allowed: "avx2 or avx512",
+        default: "the widest that the CPU has",
+        meaning: "The widest vector instructions that kernels may use.",
+        store: |settings, text| {
+            choice(text, &[("avx2", Isa::Avx2), ("avx512", Isa::Avx512)]).map(|isa| settings.isa = Some(isa))
+        },
+    },
+    Setting {
+        name: "DAVIT_THREADS",
+        allowed: "a whole number from 1 to 1024",
+        default: "the cores that affinity and the cgroup allow",
+        meaning: "How many threads share a launch, and the device's compute units.",
+        store: |settings, text| {
+            number(text).filter(|count| (1..=1024).contains(count)).map(|count| settings.threads = Some(count))
+        },
+    },
+    Setting {
+        name: "DAVIT_DEVICE_TYPE",
+        allowed: "cpu or gpu",
+        default: "cpu",
+        meaning: "The type that the device reports, for programs that ask only for a GPU.",
+        store: |settings, text| {
+            let names = [("cpu", CL_DEVICE_TYPE_CPU), ("gpu", CL_DEVICE_TYPE_GPU)];
+            choice(text, &names).map(|kind| settings.device_type = Some(kind))
+        },
+    },
+    Setting {
+        name: "DAVIT_TIMEOUT",
+        allowed: "a number of seconds above 0",
+        default: "no limit",
+        meaning: "A launch that runs for longer is stopped, fails, and is reported with its kernel's name.",
+        store: |settings, text| {
+            let limit = Duration::try_from_secs_f64(number(text)?).ok().filter(|limit| !limit.is_zero());
+            limit.map(|limit| settings.timeout = Some(limit))
+        },
+    },
+    Setting {
+        name: "DAVIT_LOG",
+        allowed: "errors or off",
+        default: "off",
+        meaning: "Prints on standard error every sentence that a context's callback would get.",
+        store: |settings, text| choice(text, &[("errors", true), ("off", false)]).map(|on| settings.log_errors = on),
+    },
+    Setting {
+        name: "DAVIT_CACHE_DIR",
+        allowed: "a folder",
+        default: "$XDG_CACHE_HOME/davit, else ~/.cache/davit",
+        meaning: "Where machine code is kept between runs.",
+        store: |settings, text| std::path::absolute(text).ok().map(|path| settings.cache_dir = Some(path)),
+    },
+    Setting {
+        name: "DAVIT_CACHE_SIZE",
+        allowed: "a whole number of MiB",
+        default: "512",
+        meaning: "The cache drops its least recently used entries to stay within this size; 0 turns it off.",
+        store: |settings, text| number::<u32>(text).map(|size| settings.cache_megabytes = Some(size.into())),
+    },
+    Setting {
+        name: "DAVIT_PROFILE",
+        allowed: "a file",
+        default: "none",
+        meaning: "A line is appended here for each build and launch; `davit run --profile` sums them up.",
+        store: |settings, text| std::path::absolute(text).ok().map(|path| settings.profile = Some(path)),
+    },
+    Setting {
+        name: "DAVIT_PERF_MAP",
+        allowed: "0 or 1",
+        default: "0",
+        meaning: "Writes /tmp/perf-PID.map, from which `perf` names kernels.",
+        store: |settings, text| choice(text, &[("0", false), ("1", true)]).map(|on| settings.perf_map = on),
+    },
+];
+
+fn choice<T: Copy>(text: &OsStr, names: &[(&str, T)]) -> Option<T> {
+    names.iter().find(|(name, _)| text.eq_ignore_ascii_case(name)).map(|&(_, value)| value)
+}
+
+fn number<T: std::str::FromStr>(text: &OsStr) -> Option<T> {
+    text.to_str()?.trim().parse().ok()
+}
+
+impl Setting {
+    /// Says what is wrong with `text` as a value of this setting, if anything.
+    pub fn check(&self, text: &OsStr) -> Result<(), String> {
+        self.apply(&mut Settings::default(), text)
+    }
+
+    fn apply(&self, settings: &mut Settings, text: &OsStr) -> Result<(), String> {
+        (self.store)(settings, text).ok_or_else(|| format!("{} is {text:?}, but must be {}", self.name, self.allowed))
+    }
+}
+
+impl Settings {
+    /// Reads the environment, in which an empty value counts as none. Each bad value gives a sentence.
+    pub fn from_environment() -> (Self, Vec<String>) {
+        let mut settings = Self::default();
+        let given = TABLE.iter().filter_map(|row| Some((row, env::var_os(row.name).filter(|text| !text.is_empty())?)));
+        let complaints = given.filter_map(|(row, text)| row.apply(&mut settings, &text).err()).collect();
+        (settings, complaints)
+    }
+}
+
+pub fn settings() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+        let (settings, complaints) = Settings::from_environment();
+        for complaint in complaints {
+            print_line(&format!("{complaint}; the default is used"));
+        }
+        settings
+    });
+    &SETTINGS
+}
