@@ -166,7 +166,7 @@ $T tanh($T x) {
 $T asinh($T x) {
     $T a = fabs(x);
     bool large = a > 0x1p30f;
-    return copysign(log1p(large ? a : a + a * a / (1 + sqrt(fma(a, a, ($T)1)))) + (large ? $LN2 : 0), x);
+    return copysign(log1p(large ? a - 1 : a + a * a / (1 + sqrt(fma(a, a, ($T)1)))) + (large ? $LN2 : 0), x);
 }
 $T acosh($T x) {
     $T t = x < 1 ? NAN : x - 1;

@@ -11,6 +11,8 @@ mod numbers;
 mod printf;
 mod signature;
 mod template;
+#[cfg(test)]
+mod tests;
 
 pub use capabilities::{Capability, EXTENSIONS, FEATURES};
 pub use constants::{constant, type_named};

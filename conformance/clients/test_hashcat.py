@@ -1,0 +1,37 @@
+"""hashcat passes its self-test and finds a password, in each kind of hash."""
+
+import base64
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import bcrypt
+import pytest
+from Crypto.Hash import MD4
+
+PASSWORD = b"dav42"
+KEY = base64.b64encode(hashlib.pbkdf2_hmac("sha256", PASSWORD, b"seasalt!", 100)).decode()
+HASHES = {
+    "md5": (0, hashlib.md5(PASSWORD).hexdigest()),
+    "sha1": (100, hashlib.sha1(PASSWORD).hexdigest()),
+    "sha256": (1400, hashlib.sha256(PASSWORD).hexdigest()),
+    "sha512": (1700, hashlib.sha512(PASSWORD).hexdigest()),
+    "ntlm": (1000, MD4.new(PASSWORD.decode().encode("utf-16le")).hexdigest()),
+    "bcrypt": (3200, bcrypt.hashpw(PASSWORD, b"$2a$04$abcdefghijklmnopqrstuu").decode()),
+    "pbkdf2": (10900, f"sha256:100:{base64.b64encode(b'seasalt!').decode()}:{KEY}"),
+}
+
+
+@pytest.mark.parametrize("name", HASHES)
+def test_finds_the_password(name, run, tmp_path):
+    # Away from /usr/bin, hashcat looks for its files, and keeps its cache, beside itself.
+    files = Path(os.environ["HASHCAT_FILES"], "usr")
+    program = shutil.copy(files / "bin/hashcat", tmp_path)
+    for it in [files / "lib/hashcat/modules", files / "share/hashcat/OpenCL", *files.glob("share/hashcat/hashcat.*")]:
+        (tmp_path / it.name).symlink_to(it)
+    mode, digest = HASHES[name]
+    mask = "dav?d?d" if name in ("bcrypt", "pbkdf2") else "?l?l?l?d?d"
+    report = run(program, "-m", str(mode), "-a", "3", "-D", "1", "--potfile-disable", digest, mask)
+    assert b"self-test failed" not in report
+    assert digest.encode() + b":" + PASSWORD in report

@@ -1,0 +1,100 @@
+"""The suites: what each needs, how it runs, and how its report is read."""
+
+import bz2
+import json
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+from machine import PYTHON, ROOT, Session, source_of, unpacked
+from outcomes import Outcomes
+
+PYOPENCL = "pyopencl==2026.1.5"
+PYTEST = ("pytest", "pytest-xdist", "pytest-timeout", "numpy")
+
+
+@dataclass
+class Suite:
+    run: Callable[[Session], Outcomes]
+    apt: Sequence[str] = ()
+    pip: Sequence[str] = ()
+    settings: dict[str, str] = field(default_factory=dict)
+    # Whether it runs by default, and so in CI.
+    quick: bool = False
+    # The suite whose committed results it must match, if not its own.
+    results: str = ""
+
+
+def piglit(session: Session) -> Outcomes:
+    session.run("piglit", "run", "cl", "--all-concurrent", "--timeout", "120", "--log-level", "quiet", "report")
+    tests = json.loads(bz2.decompress((session.folder / "report/results.json.bz2").read_bytes()))["tests"]
+    for name, test in tests.items():
+        if test["result"] != "pass":
+            print(f"==== {name}", test["command"], test["out"], test["err"], sep="\n", file=session.log)
+    return {name: test["result"] for name, test in tests.items()}
+
+
+def pytest(session: Session, *arguments: str | Path) -> Outcomes:
+    """Tests run in worker processes, so that a crash costs only its own test."""
+    report = session.folder / "report.xml"
+    options = [
+        "-q",
+        "-rs",
+        "--tb=short",
+        "-n",
+        "2",
+        "--timeout=1800",
+        "--timeout-method=thread",
+        "-p",
+        "no:cacheprovider",
+    ]
+    session.run(PYTHON, "-B", "-m", "pytest", *options, f"--junitxml={report}", *arguments)
+    found = {}
+    for case in ElementTree.parse(report).iter("testcase"):
+        tags = {child.tag for child in case}
+        # PyOpenCL names the device, and so the CPU, among each test's parameters.
+        name = re.sub(r"<context factory for <.*>>", "device", case.attrib["name"])
+        status = "fail" if tags & {"failure", "error"} else "skip" if "skipped" in tags else "pass"
+        found[f"{case.attrib['classname'].rpartition('.')[2]}::{name}"] = status
+    return found
+
+
+def pyopencl(session: Session) -> Outcomes:
+    return pytest(session, shutil.copytree(source_of(PYOPENCL) / "test", session.folder / "test"))
+
+
+def application(session: Session, name: str) -> Outcomes:
+    """Runs a file of clients/, under a loader layer that counts the launches."""
+    clients, layer = ROOT / "conformance/clients", session.folder / "count_launches.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", layer, clients / "count_launches.c"], check=True)
+    session.environment["OPENCL_LAYERS"] = str(layer)
+    if name == "hashcat":
+        session.environment["HASHCAT_FILES"] = str(unpacked("hashcat", "hashcat-data"))
+    return pytest(session, clients / f"test_{name}.py")
+
+
+def client(name: str, apt: Sequence[str] = (), pip: Sequence[str] = (), quick: bool = False) -> dict[str, Suite]:
+    needs = ["gcc", "opencl-c-headers", "ocl-icd-opencl-dev", *apt]
+    return {name: Suite(lambda session: application(session, name), needs, [*PYTEST, *pip], quick=quick)}
+
+
+SUITES = {
+    "piglit": Suite(piglit, apt=["piglit"], quick=True),
+    "piglit-cranelift": Suite(
+        piglit, apt=["piglit"], settings={"DAVIT_BACKEND": "cranelift"}, quick=True, results="piglit"
+    ),
+    "pyopencl": Suite(pyopencl, pip=[*PYTEST, PYOPENCL, "mako"], settings={"PYOPENCL_TEST": "0"}, quick=True),
+    **client("opencv", pip=["opencv-python-headless==5.1.0.95"], quick=True),
+    **client("tinygrad", pip=["tinygrad==0.14.0"]),
+    **client("openmm", pip=["openmm"]),
+    **client("clblast", apt=["clblast-tests"]),
+    **client("clfft", apt=["clfft-client"]),
+    **client("clpeak", apt=["clpeak"]),
+    **client("ffmpeg", apt=["ffmpeg"]),
+    **client("darktable", apt=["darktable"]),
+    **client("hashcat", apt=["libminizip1", "libxxhash0"], pip=["bcrypt", "pycryptodome"]),
+}
