@@ -6,6 +6,7 @@ use davit_runtime::report::Listener;
 use opencl_sys::{cl_d3d10, cl_d3d11, cl_dx9_media_sharing as cl_dx9};
 
 use crate::boundary::reference_counted;
+use crate::gl;
 use crate::platform::platform;
 use crate::prelude::*;
 
@@ -28,7 +29,7 @@ fn boolean(name: &str, value: isize) -> Result<bool> {
     Ok(value == 1)
 }
 
-fn parse_properties(list: Vec<cl_context_properties>) -> Result<context::Properties> {
+pub fn parse_properties(list: Vec<cl_context_properties>) -> Result<context::Properties> {
     let mut properties = context::Properties::default();
     for (name, value) in pairs(&list) {
         match name {
@@ -52,13 +53,14 @@ fn parse_properties(list: Vec<cl_context_properties>) -> Result<context::Propert
                 );
                 (properties.zero_local, properties.zero_private) = (bits & local != 0, bits & private != 0);
             }
+            _ if gl::is_property(name) => {}
             _ => match FOREIGN.iter().find(|&&(known, ..)| known as isize == name) {
                 Some((_, name, system)) => fail!(CL_INVALID_PROPERTY, "{name} needs {system}, which only Windows has"),
                 None => fail!(CL_INVALID_PROPERTY, "{name:#x} is not a context property"),
             },
         }
     }
-    Ok(context::Properties { list, ..properties })
+    Ok(context::Properties { sharing: gl::sharing(&list)?, list, ..properties })
 }
 
 fn listener(notify: Notify, data: UserData) -> Option<Listener> {

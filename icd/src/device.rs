@@ -14,6 +14,8 @@ const FP_ATOMICS: cl_bitfield = 0b111 << 16 | 0b111;
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
 const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
+/// The value that the headers of OpenCL 1.2 gave to `CL_DEVICE_TERMINATE_CAPABILITY_KHR`, which clinfo asks for.
+const TERMINATE_CAPABILITY_IN_1_2: cl_device_info = 0x200F;
 const MAX_ARGUMENTS: u32 = 256;
 
 /// The features that each add to the atomic capabilities.
@@ -116,7 +118,7 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         CL_DEVICE_PRINTF_BUFFER_SIZE => query.size(davit_exec::PRINTF_BYTES),
         CL_DEVICE_MAX_PARAMETER_SIZE => query.size(4096),
         // `CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR`.
-        CL_DEVICE_TERMINATE_CAPABILITY_KHR => query.ulong(1),
+        CL_DEVICE_TERMINATE_CAPABILITY_KHR | TERMINATE_CAPABILITY_IN_1_2 => query.ulong(1),
         _ => return None,
     })
 }

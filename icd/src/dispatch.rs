@@ -4,8 +4,8 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    absent::*, buffer::*, context::*, device::*, event::*, image::*, kernel::*, launch::*, memory::*, platform::*,
-    program::*, queue::*, sampler::*, svm::*,
+    absent::*, buffer::*, context::*, device::*, event::*, gl::*, image::*, kernel::*, launch::*, memory::*,
+    platform::*, program::*, queue::*, sampler::*, svm::*,
 };
 
 pub type Table = cl_icd_dispatch;
@@ -40,16 +40,10 @@ pub static TABLE: Table = table! {
         clGetDeviceAndHostTimer clGetHostTimer clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
         clSetProgramReleaseCallback clSetProgramSpecializationConstant clCreateBufferWithProperties
         clCreateImageWithProperties clSetContextDestructorCallback
+        clCreateFromGLBuffer clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLRenderbuffer
+        clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR
+        clCreateEventFromGLsyncKHR clCreateFromGLTexture
     ]
-    clCreateFromGLBuffer: unlisted!(clCreateFromGLBuffer(_a, _b): "OpenGL"),
-    clCreateFromGLTexture2D: unlisted!(clCreateFromGLTexture2D(_a, _b, _c, _d): "OpenGL"),
-    clCreateFromGLTexture3D: unlisted!(clCreateFromGLTexture3D(_a, _b, _c, _d): "OpenGL"),
-    clCreateFromGLRenderbuffer: unlisted!(clCreateFromGLRenderbuffer(_a, _b): "OpenGL"),
-    clGetGLObjectInfo: unlisted!(clGetGLObjectInfo: "OpenGL"),
-    clGetGLTextureInfo: unlisted!(clGetGLTextureInfo: "OpenGL"),
-    clEnqueueAcquireGLObjects: unlisted!(clEnqueueAcquireGLObjects: "OpenGL"),
-    clEnqueueReleaseGLObjects: unlisted!(clEnqueueReleaseGLObjects: "OpenGL"),
-    clGetGLContextInfoKHR: unlisted!(clGetGLContextInfoKHR: "OpenGL"),
     clGetDeviceIDsFromD3D10KHR: unlisted!(clGetDeviceIDsFromD3D10KHR: "Direct3D"),
     clCreateFromD3D10BufferKHR: unlisted!(clCreateFromD3D10BufferKHR(_a, _b): "Direct3D"),
     clCreateFromD3D10Texture2DKHR: unlisted!(clCreateFromD3D10Texture2DKHR(_a, _b, _c): "Direct3D"),
@@ -59,8 +53,6 @@ pub static TABLE: Table = table! {
     clCreateSubDevicesEXT: unlisted!(clCreateSubDevicesEXT: "cl_ext_device_fission"),
     clRetainDeviceEXT: Some(clRetainDevice),
     clReleaseDeviceEXT: Some(clReleaseDevice),
-    clCreateEventFromGLsyncKHR: unlisted!(clCreateEventFromGLsyncKHR(_a): "OpenGL"),
-    clCreateFromGLTexture: unlisted!(clCreateFromGLTexture(_a, _b, _c, _d): "OpenGL"),
     clGetDeviceIDsFromD3D11KHR: unlisted!(clGetDeviceIDsFromD3D11KHR: "Direct3D"),
     clCreateFromD3D11BufferKHR: unlisted!(clCreateFromD3D11BufferKHR(_a, _b): "Direct3D"),
     clCreateFromD3D11Texture2DKHR: unlisted!(clCreateFromD3D11Texture2DKHR(_a, _b, _c): "Direct3D"),
@@ -87,6 +79,17 @@ pub fn extension_function(name: &[u8]) -> *mut c_void {
         b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as _,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSizeKHR as _,
         b"clTerminateContextKHR" => clTerminateContextKHR as _,
+        b"clCreateFromGLBuffer" => clCreateFromGLBuffer as _,
+        b"clCreateFromGLTexture2D" => clCreateFromGLTexture2D as _,
+        b"clCreateFromGLTexture3D" => clCreateFromGLTexture3D as _,
+        b"clCreateFromGLRenderbuffer" => clCreateFromGLRenderbuffer as _,
+        b"clGetGLObjectInfo" => clGetGLObjectInfo as _,
+        b"clGetGLTextureInfo" => clGetGLTextureInfo as _,
+        b"clEnqueueAcquireGLObjects" => clEnqueueAcquireGLObjects as _,
+        b"clEnqueueReleaseGLObjects" => clEnqueueReleaseGLObjects as _,
+        b"clGetGLContextInfoKHR" => clGetGLContextInfoKHR as _,
+        b"clCreateEventFromGLsyncKHR" => clCreateEventFromGLsyncKHR as _,
+        b"clCreateFromGLTexture" => clCreateFromGLTexture as _,
         _ => null_mut(),
     }
 }

@@ -13,6 +13,7 @@ mod context;
 mod device;
 mod dispatch;
 mod event;
+mod gl;
 mod image;
 mod kernel;
 mod launch;

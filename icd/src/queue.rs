@@ -36,6 +36,16 @@ impl Order {
     }
 
     pub fn on(self, queue: cl_command_queue) -> Result<Place> {
+        let place = self.on_allowing_fences(queue)?;
+        match place.wait_list.iter().find(|event| event.command_type == CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR) {
+            Some(fence) => {
+                fail!(CL_INVALID_EVENT, "only clEnqueueAcquireGLObjects waits for OpenGL fence {:p}", fence.raw())
+            }
+            None => Ok(place),
+        }
+    }
+
+    pub fn on_allowing_fences(self, queue: cl_command_queue) -> Result<Place> {
         let queue = Queue::from_raw(queue)?;
         queue.context.check_active()?;
         let wait_list = self.wait_list.optional("event_wait_list").and_then(objects::<Event>);

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::cl::*;
 use crate::device::Device;
+use crate::gl::Sharing;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::host::machine;
 use crate::memory::Svm;
@@ -24,6 +25,7 @@ pub struct Properties {
     pub zero_local: bool,
     pub zero_private: bool,
     pub terminable: bool,
+    pub sharing: Option<Sharing>,
 }
 
 /// A callback for the end of an object, which gets its handle.

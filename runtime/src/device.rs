@@ -23,6 +23,8 @@ pub const MAX_IMAGE_LAYERS: usize = 2048;
 const API_EXTENSIONS: &[Capability] = &[
     first_version("cl_khr_create_command_queue"),
     first_version("cl_khr_extended_versioning"),
+    first_version("cl_khr_gl_event"),
+    first_version("cl_khr_gl_sharing"),
     first_version("cl_khr_icd"),
     first_version("cl_khr_image2d_from_buffer"),
     first_version("cl_khr_initialize_memory"),

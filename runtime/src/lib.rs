@@ -6,6 +6,7 @@
 pub mod context;
 pub mod device;
 pub mod error;
+pub mod gl;
 pub mod handle;
 pub mod host;
 pub mod memory;

@@ -103,6 +103,12 @@ impl Image {
         );
         let (bytes, most) = (shape.span(), max_allocation_bytes());
         ensure!(bytes as u64 <= most, CL_INVALID_IMAGE_SIZE, "the image's {bytes} bytes exceed the largest allocation");
+        // Kernels index the pixels of a slice with an `int`.
+        ensure!(
+            (row_pitch / pixel).saturating_mul(size[1]) <= i32::MAX as usize,
+            CL_INVALID_IMAGE_SIZE,
+            "at row pitch {row_pitch}, a slice spans 2^31 pixels or more"
+        );
         let slice_pitch = match kind {
             ImageType::D1Array => shape.pitches()[0],
             _ if kind.has_slices() => shape.pitches()[1],

@@ -25,6 +25,7 @@ pub use transfer::{Block, Shape};
 use crate::cl::*;
 use crate::context::{Context, Destructor};
 use crate::device::{ALIGNMENT, max_allocation_bytes};
+use crate::gl::GlObject;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::host::{machine, process};
 use crate::schedule::is_inside_command;
@@ -43,6 +44,7 @@ pub struct Memory {
     pub bytes: usize,
     pub parent: Option<Arc<Memory>>,
     pub image: Option<Image>,
+    pub(crate) gl: Option<GlObject>,
     /// How many times each address is mapped.
     maps: Mutex<HashMap<usize, u32>>,
     destructors: Mutex<Vec<Destructor>>,
@@ -62,6 +64,7 @@ impl Memory {
             bytes,
             parent: None,
             image: None,
+            gl: None,
             maps: Mutex::default(),
             destructors: Mutex::default(),
         }

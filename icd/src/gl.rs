@@ -1,0 +1,158 @@
+//! Sharing with OpenGL: `cl_khr_gl_sharing` and `cl_khr_gl_event`.
+
+use davit_runtime::device::Device;
+use davit_runtime::gl::{self, Sharing, Source, WindowSystem};
+use davit_runtime::memory::{ImageType, Memory};
+
+use crate::context::parse_properties;
+use crate::memory::publish;
+use crate::prelude::*;
+use crate::queue::Place;
+
+/// The properties that name a window system, each with its binding or else what it needs.
+const SYSTEMS: [(cl_context_properties, &str, std::result::Result<WindowSystem, &str>); 4] = [
+    (CL_EGL_DISPLAY_KHR, "CL_EGL_DISPLAY_KHR", Ok(WindowSystem::Egl)),
+    (CL_GLX_DISPLAY_KHR, "CL_GLX_DISPLAY_KHR", Ok(WindowSystem::Glx)),
+    (CL_WGL_HDC_KHR, "CL_WGL_HDC_KHR", Err("WGL, which only Windows has")),
+    (CL_CGL_SHAREGROUP_KHR, "CL_CGL_SHAREGROUP_KHR", Err("CGL, which only macOS has")),
+];
+
+pub fn is_property(name: cl_context_properties) -> bool {
+    name == CL_GL_CONTEXT_KHR || SYSTEMS.iter().any(|&(known, ..)| known == name)
+}
+
+/// Joins the share group that a context's properties name, if they name one.
+pub fn sharing(list: &[cl_context_properties]) -> Result<Option<Sharing>> {
+    let value_of = |wanted| pairs(list).find(|&(name, _)| name == wanted).map(|(_, value)| value as usize);
+    ensure!(
+        value_of(CL_CONTEXT_INTEROP_USER_SYNC).is_none() || !pairs(list).any(|(name, _)| is_property(name)),
+        CL_INVALID_PROPERTY,
+        "CL_CONTEXT_INTEROP_USER_SYNC cannot be given together with the properties of OpenGL sharing"
+    );
+    let given = |name| value_of(name).filter(|&value| value != 0);
+    let systems: Vec<_> =
+        SYSTEMS.iter().filter_map(|&(code, name, system)| Some((given(code)?, name, system))).collect();
+    match (&systems[..], given(CL_GL_CONTEXT_KHR)) {
+        ([(_, first, _), (_, second, _), ..], _) => {
+            fail!(CL_INVALID_OPERATION, "{first} and {second} name two window systems")
+        }
+        ([(_, name, Err(needs))], _) => fail!(CL_INVALID_OPERATION, "{name} needs {needs}"),
+        // SAFETY: what the specification asks of the property.
+        (&[(display, _, Ok(system))], Some(context)) => unsafe { Sharing::new(system, display, context) }.map(Some),
+        ([], Some(context)) => fail!(
+            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+            "CL_GL_CONTEXT_KHR {context:#x} needs CL_EGL_DISPLAY_KHR or CL_GLX_DISPLAY_KHR"
+        ),
+        (_, None) => Ok(None),
+    }
+}
+
+#[entry]
+fn clGetGLContextInfoKHR(
+    properties: Properties<cl_context_properties>,
+    name: cl_gl_context_info,
+    query: Query,
+) -> Result {
+    let properties =
+        properties.list(CL_INVALID_VALUE).and_then(parse_properties).map_err(|error| match error.code {
+            CL_INVALID_PROPERTY => error.with_code(CL_INVALID_VALUE),
+            _ => error,
+        })?;
+    ensure!(
+        properties.sharing.is_some(),
+        CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+        "the properties name no OpenGL context"
+    );
+    match name {
+        CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR | CL_DEVICES_FOR_GL_CONTEXT_KHR => query.handle(Device::root()),
+        _ => unknown_query(name),
+    }
+}
+
+fn share(context: cl_context, flags: cl_mem_flags, source: Source) -> Result<cl_mem> {
+    Ok(publish(Context::active(context)?.share(flags, source)?, Vec::new()))
+}
+
+#[entry]
+fn clCreateFromGLBuffer(context: cl_context, flags: cl_mem_flags, name: cl_GLuint) -> Result<cl_mem> {
+    share(context, flags, Source::Buffer(name))
+}
+
+#[entry]
+fn clCreateFromGLRenderbuffer(context: cl_context, flags: cl_mem_flags, name: cl_GLuint) -> Result<cl_mem> {
+    share(context, flags, Source::Renderbuffer(name))
+}
+
+/// Defines a call that shares a texture, of any type or of just one.
+macro_rules! from_texture {
+    ($call:ident, $only:expr) => {
+        #[entry]
+        fn $call(
+            context: cl_context,
+            flags: cl_mem_flags,
+            target: cl_GLenum,
+            level: cl_GLint,
+            name: cl_GLuint,
+        ) -> Result<cl_mem> {
+            Context::active(context)?.sharing()?;
+            let kind = Source::image_type(target)?;
+            ensure!(kind == $only.unwrap_or(kind), CL_INVALID_VALUE, "texture_target {target:#x} has other dimensions");
+            share(context, flags, Source::Texture { name, target, level })
+        }
+    };
+}
+
+from_texture!(clCreateFromGLTexture, Option::<ImageType>::default());
+from_texture!(clCreateFromGLTexture2D, Option::from(ImageType::D2));
+from_texture!(clCreateFromGLTexture3D, Option::from(ImageType::D3));
+
+#[entry]
+fn clGetGLObjectInfo(memory: cl_mem, object_type: Out<cl_gl_object_type>, name: Out<cl_GLuint>) -> Result {
+    let object = *Memory::from_raw(memory)?.gl_object()?;
+    object_type.set(object.object_type);
+    name.set(object.source.name());
+    Ok(())
+}
+
+#[entry]
+fn clGetGLTextureInfo(memory: cl_mem, name: cl_gl_texture_info, query: Query) -> Result {
+    let Source::Texture { target, level, .. } = Memory::from_raw(memory)?.gl_object()?.source else {
+        fail!(CL_INVALID_GL_OBJECT, "{memory:p} was not made from an OpenGL texture");
+    };
+    ensure!(query.is_wanted(), CL_INVALID_VALUE, "both param_value and param_value_size_ret are null");
+    match name {
+        CL_GL_TEXTURE_TARGET => query.uint(target),
+        CL_GL_MIPMAP_LEVEL => query.int(level),
+        _ => unknown_query(name),
+    }
+}
+
+fn listed(place: &Place, objects: &List<cl_mem>) -> Result<Vec<Arc<Memory>>> {
+    objects.optional("mem_objects")?.iter().map(|&raw| place.memory(raw)).collect()
+}
+
+#[entry]
+fn clEnqueueAcquireGLObjects(queue: cl_command_queue, objects: List<cl_mem>, order: Order) -> Result {
+    let place = order.on_allowing_fences(queue)?;
+    let sharing = place.queue.context.sharing()?;
+    let work = gl::acquire(listed(&place, &objects)?)?;
+    sharing.finish_application();
+    place.submit(CL_COMMAND_ACQUIRE_GL_OBJECTS, work)
+}
+
+#[entry]
+fn clEnqueueReleaseGLObjects(queue: cl_command_queue, objects: List<cl_mem>, order: Order) -> Result {
+    let place = order.on(queue)?;
+    let sharing = place.queue.context.sharing()?;
+    let event = place.submit_for_event(CL_COMMAND_RELEASE_GL_OBJECTS, gl::release(listed(&place, &objects)?)?)?;
+    // `cl_khr_gl_event` promises that this thread's next OpenGL command comes after the release.
+    if sharing.is_bound_here() {
+        event.wait_unless_gated();
+    }
+    Ok(())
+}
+
+#[entry]
+fn clCreateEventFromGLsyncKHR(context: cl_context, sync: cl_GLsync) -> Result<cl_event> {
+    Ok(Context::active(context)?.event_from_sync(sync as usize)?.publish())
+}

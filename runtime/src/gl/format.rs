@@ -1,0 +1,54 @@
+//! The internal formats of OpenGL that have an OpenCL image format.
+
+use super::functions::*;
+use crate::cl::*;
+use crate::memory::Format;
+
+/// Each channel type, with the type of its pixel transfers and whether its format is an `_INTEGER` one.
+const TYPES: [(cl_channel_type, u32, bool); 12] = [
+    (CL_UNORM_INT8, GL_UNSIGNED_BYTE, false),
+    (CL_UNORM_INT16, GL_UNSIGNED_SHORT, false),
+    (CL_SNORM_INT8, GL_BYTE, false),
+    (CL_SNORM_INT16, GL_SHORT, false),
+    (CL_HALF_FLOAT, GL_HALF_FLOAT, false),
+    (CL_FLOAT, GL_FLOAT, false),
+    (CL_UNSIGNED_INT8, GL_UNSIGNED_BYTE, true),
+    (CL_UNSIGNED_INT16, GL_UNSIGNED_SHORT, true),
+    (CL_UNSIGNED_INT32, GL_UNSIGNED_INT, true),
+    (CL_SIGNED_INT8, GL_BYTE, true),
+    (CL_SIGNED_INT16, GL_SHORT, true),
+    (CL_SIGNED_INT32, GL_INT, true),
+];
+
+/// Each channel order, its formats of pixel transfers, and its internal formats in the order of [`TYPES`]: from
+/// `GL_R8` to `GL_R32I`, and so on.
+#[rustfmt::skip]
+const ORDERS: [(cl_channel_order, [u32; 2], &[u32]); 6] = [
+    (CL_R, [GL_RED, GL_RED_INTEGER],
+        &[0x8229, 0x822A, 0x8F94, 0x8F98, 0x822D, 0x822E, 0x8232, 0x8234, 0x8236, 0x8231, 0x8233, 0x8235]),
+    (CL_RG, [GL_RG, GL_RG_INTEGER],
+        &[0x822B, 0x822C, 0x8F95, 0x8F99, 0x822F, 0x8230, 0x8238, 0x823A, 0x823C, 0x8237, 0x8239, 0x823B]),
+    (CL_RGBA, [GL_RGBA, GL_RGBA_INTEGER],
+        &[0x8058, 0x805B, 0x8F97, 0x8F9B, 0x881A, 0x8814, 0x8D7C, 0x8D76, 0x8D70, 0x8D8E, 0x8D88, 0x8D82]),
+    (CL_RGBA, [GL_RGBA; 2], &[GL_RGBA]),
+    (CL_BGRA, [GL_BGRA; 2], &[GL_BGRA]),
+    (CL_sRGBA, [GL_RGBA; 2], &[GL_SRGB8_ALPHA8]),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GlFormat {
+    pub internal: u32,
+    /// The `format` and the `type` of pixel transfers that convert nothing.
+    pub transfer: (u32, u32),
+    pub cl: Format,
+}
+
+impl GlFormat {
+    pub fn new(internal: u32) -> Option<Self> {
+        ORDERS.into_iter().find_map(|(order, formats, internals)| {
+            let (channel_type, gl_type, is_integer) = TYPES[internals.iter().position(|&known| known == internal)?];
+            let cl = Format::new(order, channel_type).ok()?;
+            Some(Self { internal, transfer: (formats[usize::from(is_integer)], gl_type), cl })
+        })
+    }
+}

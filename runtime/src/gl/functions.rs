@@ -1,0 +1,185 @@
+//! The parts of OpenGL that sharing uses, and the state of our own context.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::ops::Deref;
+
+use super::binding::{Binding, Pointer, functions};
+use crate::{Result, ensure};
+
+pub const GL_BGRA: u32 = 0x80E1;
+pub const GL_BUFFER_SIZE: u32 = 0x8764;
+pub const GL_BYTE: u32 = 0x1400;
+pub const GL_CLAMP_READ_COLOR: u32 = 0x891C;
+pub const GL_COLOR_ATTACHMENT0: u32 = 0x8CE0;
+pub const GL_COLOR_BUFFER_BIT: u32 = 0x4000;
+pub const GL_COPY_READ_BUFFER: u32 = 0x8F36;
+pub const GL_COPY_WRITE_BUFFER: u32 = 0x8F37;
+pub const GL_DRAW_FRAMEBUFFER: u32 = 0x8CA9;
+pub const GL_FLOAT: u32 = 0x1406;
+pub const GL_HALF_FLOAT: u32 = 0x140B;
+pub const GL_INT: u32 = 0x1404;
+pub const GL_MAJOR_VERSION: u32 = 0x821B;
+pub const GL_MAP_READ_BIT: u32 = 0x0001;
+pub const GL_NEAREST: u32 = 0x2600;
+pub const GL_PACK_ALIGNMENT: u32 = 0x0D05;
+pub const GL_READ_FRAMEBUFFER: u32 = 0x8CA8;
+pub const GL_RED: u32 = 0x1903;
+pub const GL_RED_INTEGER: u32 = 0x8D94;
+pub const GL_RENDERBUFFER: u32 = 0x8D41;
+pub const GL_RENDERBUFFER_HEIGHT: u32 = 0x8D43;
+pub const GL_RENDERBUFFER_INTERNAL_FORMAT: u32 = 0x8D44;
+pub const GL_RENDERBUFFER_SAMPLES: u32 = 0x8CAB;
+pub const GL_RENDERBUFFER_WIDTH: u32 = 0x8D42;
+pub const GL_RG: u32 = 0x8227;
+pub const GL_RGBA: u32 = 0x1908;
+pub const GL_RGBA_INTEGER: u32 = 0x8D99;
+pub const GL_RG_INTEGER: u32 = 0x8228;
+pub const GL_SHORT: u32 = 0x1402;
+pub const GL_SRGB8_ALPHA8: u32 = 0x8C43;
+pub const GL_STREAM_DRAW: u32 = 0x88E0;
+pub const GL_STREAM_READ: u32 = 0x88E1;
+pub const GL_SYNC_FLUSH_COMMANDS_BIT: u32 = 0x0001;
+pub const GL_SYNC_GPU_COMMANDS_COMPLETE: u32 = 0x9117;
+pub const GL_TEXTURE_1D: u32 = 0x0DE0;
+pub const GL_TEXTURE_1D_ARRAY: u32 = 0x8C18;
+pub const GL_TEXTURE_2D: u32 = 0x0DE1;
+pub const GL_TEXTURE_2D_ARRAY: u32 = 0x8C1A;
+pub const GL_TEXTURE_3D: u32 = 0x806F;
+pub const GL_TEXTURE_BASE_LEVEL: u32 = 0x813C;
+pub const GL_TEXTURE_BORDER: u32 = 0x1005;
+pub const GL_TEXTURE_BUFFER: u32 = 0x8C2A;
+pub const GL_TEXTURE_BUFFER_DATA_STORE_BINDING: u32 = 0x8C2D;
+pub const GL_TEXTURE_BUFFER_OFFSET: u32 = 0x919D;
+pub const GL_TEXTURE_CUBE_MAP: u32 = 0x8513;
+pub const GL_TEXTURE_CUBE_MAP_NEGATIVE_Z: u32 = 0x851A;
+pub const GL_TEXTURE_CUBE_MAP_POSITIVE_X: u32 = 0x8515;
+pub const GL_TEXTURE_DEPTH: u32 = 0x8071;
+pub const GL_TEXTURE_HEIGHT: u32 = 0x1001;
+pub const GL_TEXTURE_INTERNAL_FORMAT: u32 = 0x1003;
+pub const GL_TEXTURE_MAX_LEVEL: u32 = 0x813D;
+pub const GL_TEXTURE_RECTANGLE: u32 = 0x84F5;
+pub const GL_TEXTURE_WIDTH: u32 = 0x1000;
+pub const GL_TIMEOUT_EXPIRED: u32 = 0x911B;
+pub const GL_UNPACK_ALIGNMENT: u32 = 0x0CF5;
+pub const GL_UNSIGNED_BYTE: u32 = 0x1401;
+pub const GL_UNSIGNED_INT: u32 = 0x1405;
+pub const GL_UNSIGNED_SHORT: u32 = 0x1403;
+pub const GL_VERSION: u32 = 0x1F02;
+
+functions!(Functions {
+    glGetError() -> u32;
+    glGetString(u32) -> *const c_char;
+    glGetIntegerv(u32, *mut i32);
+    glFlush();
+    glFinish();
+    glPixelStorei(u32, i32);
+    glClampColor(u32, u32);
+
+    glIsBuffer(u32) -> u8;
+    glGenBuffers(i32, *mut u32);
+    glDeleteBuffers(i32, *const u32);
+    glBindBuffer(u32, u32);
+    glBufferData(u32, usize, *const c_void, u32);
+    glGetBufferParameteri64v(u32, u32, *mut i64);
+    glCopyBufferSubData(u32, u32, usize, usize, usize);
+    glMapBufferRange(u32, usize, usize, u32) -> Pointer;
+    glUnmapBuffer(u32) -> u8;
+
+    glIsTexture(u32) -> u8;
+    glGenTextures(i32, *mut u32);
+    glDeleteTextures(i32, *const u32);
+    glBindTexture(u32, u32);
+    glGetTexParameteriv(u32, u32, *mut i32);
+    glGetTexLevelParameteriv(u32, i32, u32, *mut i32);
+    glGetTexImage(u32, i32, u32, u32, Pointer);
+    glTexImage2D(u32, i32, u32, i32, i32, i32, u32, u32, Pointer);
+    glTexSubImage1D(u32, i32, i32, i32, u32, u32, Pointer);
+    glTexSubImage2D(u32, i32, i32, i32, i32, i32, u32, u32, Pointer);
+    glTexSubImage3D(u32, i32, i32, i32, i32, i32, i32, i32, u32, u32, Pointer);
+
+    glIsRenderbuffer(u32) -> u8;
+    glBindRenderbuffer(u32, u32);
+    glGetRenderbufferParameteriv(u32, u32, *mut i32);
+    glGenFramebuffers(i32, *mut u32);
+    glBindFramebuffer(u32, u32);
+    glFramebufferTexture2D(u32, u32, u32, u32, i32);
+    glFramebufferTextureLayer(u32, u32, u32, i32, i32);
+    glFramebufferRenderbuffer(u32, u32, u32, u32);
+    glReadPixels(i32, i32, i32, i32, u32, u32, Pointer);
+    glBlitFramebuffer(i32, i32, i32, i32, i32, i32, i32, i32, u32, u32);
+
+    glIsSync(usize) -> u8;
+    glFenceSync(u32, u32) -> usize;
+    glWaitSync(usize, u32, u64);
+    glClientWaitSync(usize, u32, u64) -> u32;
+    glDeleteSync(usize);
+});
+
+/// OpenGL, on the thread where our context is current.
+pub struct Gl {
+    functions: Functions,
+    pub is_es: bool,
+}
+
+impl Deref for Gl {
+    type Target = Functions;
+
+    fn deref(&self) -> &Functions {
+        &self.functions
+    }
+}
+
+impl Gl {
+    /// Sets the state that every copy relies on: packed rows, no clamping, and two framebuffers of our own.
+    pub fn prepare(binding: &dyn Binding) -> Result<Self> {
+        let gl = Functions::load(|name| binding.function(name))?;
+        // SAFETY: the binding's context is current, and each pointer is to a local of the right size.
+        unsafe {
+            let (mut major, mut framebuffers) = (0, [0; 2]);
+            (gl.glGetIntegerv)(GL_MAJOR_VERSION, &mut major);
+            ensure!(major >= 3, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, "sharing needs OpenGL 3.2 or OpenGL ES 3.1");
+            let is_es = CStr::from_ptr((gl.glGetString)(GL_VERSION)).to_bytes().starts_with(b"OpenGL ES");
+            (gl.glPixelStorei)(GL_PACK_ALIGNMENT, 1);
+            (gl.glPixelStorei)(GL_UNPACK_ALIGNMENT, 1);
+            if !is_es {
+                (gl.glClampColor)(GL_CLAMP_READ_COLOR, 0);
+            }
+            (gl.glGenFramebuffers)(2, framebuffers.as_mut_ptr());
+            (gl.glBindFramebuffer)(GL_READ_FRAMEBUFFER, framebuffers[0]);
+            (gl.glBindFramebuffer)(GL_DRAW_FRAMEBUFFER, framebuffers[1]);
+            Ok(Self { functions: gl, is_es })
+        }
+    }
+
+    /// The first error since the last call. A lost context has errors without end, hence the bound.
+    pub fn take_error(&self) -> Option<u32> {
+        // SAFETY: our context is current.
+        let errors = (0..8).map(|_| unsafe { (self.glGetError)() }).take_while(|&code| code != 0);
+        errors.reduce(|first, _| first)
+    }
+
+    /// Completes our commands, so that other contexts see their effects, and gives the code of any error.
+    pub fn finish(&self) -> std::result::Result<(), u32> {
+        // SAFETY: our context is current.
+        unsafe { (self.glFinish)() };
+        self.take_error().map_or(Ok(()), Err)
+    }
+
+    /// A fence of ours that is signalled after `sync`.
+    pub fn fence_after(&self, sync: usize) -> Result<usize> {
+        // SAFETY: our context is current, and OpenGL checks any value given to `glIsSync`.
+        unsafe {
+            ensure!((self.glIsSync)(sync) != 0, CL_INVALID_GL_OBJECT, "{sync:#x} is no sync object of the share group");
+            (self.glWaitSync)(sync, 0, u64::MAX);
+            Ok((self.glFenceSync)(GL_SYNC_GPU_COMMANDS_COMPLETE, 0))
+        }
+    }
+
+    pub fn await_fence(&self, fence: usize) {
+        // SAFETY: our context is current, and the fence is ours.
+        unsafe {
+            while (self.glClientWaitSync)(fence, GL_SYNC_FLUSH_COMMANDS_BIT, 1_000_000_000) == GL_TIMEOUT_EXPIRED {}
+            (self.glDeleteSync)(fence);
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! OpenGL's buffers, textures and renderbuffers: what they hold, and copying that in and out.
+
+use std::fmt;
+use std::ptr::null;
+
+use super::binding::Pointer;
+use super::format::GlFormat;
+use super::functions::*;
+use crate::cl::*;
+use crate::memory::ImageType;
+use crate::{Result, ensure, error};
+
+/// Each texture target that can be shared, with its type in OpenCL and its kind of object.
+const TARGETS: [(u32, ImageType, cl_gl_object_type); 7] = [
+    (GL_TEXTURE_1D, ImageType::D1, CL_GL_OBJECT_TEXTURE1D),
+    (GL_TEXTURE_1D_ARRAY, ImageType::D1Array, CL_GL_OBJECT_TEXTURE1D_ARRAY),
+    (GL_TEXTURE_BUFFER, ImageType::D1Buffer, CL_GL_OBJECT_TEXTURE_BUFFER),
+    (GL_TEXTURE_2D, ImageType::D2, CL_GL_OBJECT_TEXTURE2D),
+    (GL_TEXTURE_RECTANGLE, ImageType::D2, CL_GL_OBJECT_TEXTURE2D),
+    (GL_TEXTURE_2D_ARRAY, ImageType::D2Array, CL_GL_OBJECT_TEXTURE2D_ARRAY),
+    (GL_TEXTURE_3D, ImageType::D3, CL_GL_OBJECT_TEXTURE3D),
+];
+
+/// What the application named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Buffer(u32),
+    Renderbuffer(u32),
+    Texture { name: u32, target: u32, level: i32 },
+}
+
+impl Source {
+    pub fn name(self) -> u32 {
+        let (Self::Buffer(name) | Self::Renderbuffer(name) | Self::Texture { name, .. }) = self;
+        name
+    }
+
+    /// The type of image for a texture target.
+    pub fn image_type(target: u32) -> Result<ImageType> {
+        Ok(target_row(target)?.1)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Buffer(name) => write!(formatter, "OpenGL buffer {name}"),
+            Self::Renderbuffer(name) => write!(formatter, "OpenGL renderbuffer {name}"),
+            Self::Texture { name, target, level } => {
+                write!(formatter, "level {level} of OpenGL texture {name} with target {target:#x}")
+            }
+        }
+    }
+}
+
+fn is_cube_face(target: u32) -> bool {
+    (GL_TEXTURE_CUBE_MAP_POSITIVE_X..=GL_TEXTURE_CUBE_MAP_NEGATIVE_Z).contains(&target)
+}
+
+fn target_row(target: u32) -> Result<(u32, ImageType, cl_gl_object_type)> {
+    let like = if is_cube_face(target) { GL_TEXTURE_2D } else { target };
+    let row = TARGETS.into_iter().find(|&(known, ..)| known == like);
+    row.ok_or_else(|| error!(CL_INVALID_VALUE, "texture_target {target:#x} is not one that can be shared"))
+}
+
+/// What a texture of this target is bound to.
+fn binding_point(target: u32) -> u32 {
+    if is_cube_face(target) { GL_TEXTURE_CUBE_MAP } else { target }
+}
+
+/// An OpenGL object as it was found to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GlObject {
+    pub source: Source,
+    pub object_type: cl_gl_object_type,
+    pub(super) bytes: usize,
+    pub(super) image: Option<(ImageType, GlFormat, [usize; 3])>,
+    /// The buffer and the offset of the bytes, for a buffer or a texture of one.
+    store: Option<(u32, usize)>,
+}
+
+impl GlObject {
+    fn image(source: Source, object_type: u32, kind: ImageType, internal: i32, size: [i32; 3]) -> Result<Self> {
+        ensure!(!size.contains(&0), CL_INVALID_GL_OBJECT, "{source} has no storage");
+        let format = GlFormat::new(internal as u32).ok_or_else(|| {
+            error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{source} has internal format {internal:#x}, which OpenCL lacks")
+        })?;
+        let size = size.map(|size| size as usize);
+        let bytes = size.iter().product::<usize>() * format.cl.pixel_bytes();
+        Ok(Self { source, object_type, bytes, image: Some((kind, format, size)), store: None })
+    }
+
+    fn sizes(&self) -> [i32; 3] {
+        self.image.map_or([0; 3], |(_, _, size)| size.map(|size| size as i32))
+    }
+}
+
+/// The integer that a `glGet*iv` writes, or 0.
+fn integer(get: impl FnOnce(*mut i32)) -> i32 {
+    let mut value = 0;
+    get(&mut value);
+    value
+}
+
+impl Gl {
+    /// Looks an object up, and leaves it bound.
+    pub(super) fn describe(&self, source: Source) -> Result<GlObject> {
+        let unknown = || error!(CL_INVALID_GL_OBJECT, "there is no {source} in the share group");
+        self.bind(source).then_some(()).ok_or_else(unknown)?;
+        // SAFETY: each query writes one integer.
+        let object = unsafe {
+            match source {
+                Source::Buffer(name) => {
+                    let mut bytes = 0;
+                    (self.glGetBufferParameteri64v)(GL_COPY_READ_BUFFER, GL_BUFFER_SIZE, &mut bytes);
+                    ensure!(bytes > 0, CL_INVALID_GL_OBJECT, "{source} has no storage");
+                    let (object_type, bytes) = (CL_GL_OBJECT_BUFFER, bytes as usize);
+                    Ok(GlObject { source, object_type, bytes, image: None, store: Some((name, 0)) })
+                }
+                Source::Renderbuffer(_) => {
+                    let get = |name| integer(|value| (self.glGetRenderbufferParameteriv)(GL_RENDERBUFFER, name, value));
+                    ensure!(get(GL_RENDERBUFFER_SAMPLES) == 0, CL_INVALID_OPERATION, "{source} is multisampled");
+                    let (size, internal) = (
+                        [get(GL_RENDERBUFFER_WIDTH), get(GL_RENDERBUFFER_HEIGHT), 1],
+                        get(GL_RENDERBUFFER_INTERNAL_FORMAT),
+                    );
+                    GlObject::image(source, CL_GL_OBJECT_RENDERBUFFER, ImageType::D2, internal, size)
+                }
+                Source::Texture { target, level, .. } => self.describe_texture(source, target, level),
+            }
+        };
+        // Some of those queries are errors in some versions of OpenGL, where 0 is the right answer.
+        self.take_error();
+        object
+    }
+
+    fn bind(&self, source: Source) -> bool {
+        self.take_error();
+        let (exists, bind, target) = match source {
+            Source::Buffer(_) => (self.glIsBuffer, self.glBindBuffer, GL_COPY_READ_BUFFER),
+            Source::Renderbuffer(_) => (self.glIsRenderbuffer, self.glBindRenderbuffer, GL_RENDERBUFFER),
+            Source::Texture { target, .. } => (self.glIsTexture, self.glBindTexture, binding_point(target)),
+        };
+        // SAFETY: these take no pointer. Binding a name that does not exist would make it.
+        unsafe {
+            if exists(source.name()) == 0 {
+                return false;
+            }
+            bind(target, source.name());
+        }
+        self.take_error().is_none()
+    }
+
+    fn describe_texture(&self, source: Source, target: u32, level: i32) -> Result<GlObject> {
+        let (_, kind, object_type) = target_row(target)?;
+        // SAFETY: the query writes one integer.
+        let of_level =
+            |level, name| integer(|value| unsafe { (self.glGetTexLevelParameteriv)(target, level, name, value) });
+        // SAFETY: as above.
+        let of_texture =
+            |name| integer(|value| unsafe { (self.glGetTexParameteriv)(binding_point(target), name, value) });
+        let size_at = |level| [GL_TEXTURE_WIDTH, GL_TEXTURE_HEIGHT, GL_TEXTURE_DEPTH].map(|name| of_level(level, name));
+
+        let base = of_texture(GL_TEXTURE_BASE_LEVEL);
+        let halved_axes = match kind {
+            ImageType::D3 => 3,
+            ImageType::D2 | ImageType::D2Array => 2,
+            _ => 1,
+        };
+        let longest = size_at(base).into_iter().take(halved_axes).fold(1, i32::max);
+        let levels =
+            (if self.is_es { 0 } else { base })..=of_texture(GL_TEXTURE_MAX_LEVEL).min(base + longest.ilog2() as i32);
+        ensure!(levels.contains(&level), CL_INVALID_MIP_LEVEL, "{source} is outside its levels, {levels:?}");
+        ensure!(of_level(level, GL_TEXTURE_BORDER) == 0, CL_INVALID_OPERATION, "{source} has a border");
+
+        let [width, height, depth] = size_at(level);
+        let (size, internal) = ([width, height.max(1), depth.max(1)], of_level(level, GL_TEXTURE_INTERNAL_FORMAT));
+        let store = (kind == ImageType::D1Buffer).then(|| {
+            (of_level(0, GL_TEXTURE_BUFFER_DATA_STORE_BINDING) as u32, of_level(0, GL_TEXTURE_BUFFER_OFFSET) as usize)
+        });
+        Ok(GlObject { store, ..GlObject::image(source, object_type, kind, internal, size)? })
+    }
+
+    /// Copies an object that has just been described to `address`.
+    ///
+    /// # Safety
+    /// There must be room there for its bytes.
+    pub(super) unsafe fn download(&self, object: &GlObject, address: usize) {
+        let (bytes, [width, height, layers]) = (object.bytes, object.sizes());
+        let (format, data_type) = object.image.map(|(_, format, _)| format.transfer).unwrap_or_default();
+        // SAFETY: the caller's promise; rows are packed, and a mapping has the bytes that were asked for.
+        unsafe {
+            match (object.store, object.source) {
+                (Some((buffer, offset)), _) => self.with_staging(buffer, bytes, null(), || {
+                    (self.glCopyBufferSubData)(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, offset, 0, bytes);
+                    let mapped = (self.glMapBufferRange)(GL_COPY_WRITE_BUFFER, 0, bytes, GL_MAP_READ_BIT);
+                    if !mapped.is_null() {
+                        mapped.copy_to(address as _, bytes);
+                        (self.glUnmapBuffer)(GL_COPY_WRITE_BUFFER);
+                    }
+                }),
+                (None, Source::Texture { target, level, .. }) if !self.is_es => {
+                    (self.glGetTexImage)(target, level, format, data_type, address as _);
+                }
+                // OpenGL ES reads only from framebuffers, and so does everything for a renderbuffer.
+                (None, source) => {
+                    for layer in 0..layers {
+                        self.attach(GL_READ_FRAMEBUFFER, source, layer);
+                        let target = address + layer as usize * (bytes / layers as usize);
+                        (self.glReadPixels)(0, 0, width, height, format, data_type, target as _);
+                    }
+                    self.attach(GL_READ_FRAMEBUFFER, Source::Renderbuffer(0), 0);
+                }
+            }
+        }
+    }
+
+    /// Copies the bytes at `address` to an object that has just been described.
+    ///
+    /// # Safety
+    /// There must be as many there as it has.
+    pub(super) unsafe fn upload(&self, object: &GlObject, address: usize) {
+        let (bytes, [width, height, depth], data) = (object.bytes, object.sizes(), address as Pointer);
+        // SAFETY: the caller's promise; rows are packed.
+        unsafe {
+            match (object.store, object.source, object.image) {
+                (Some((buffer, offset)), ..) => self.with_staging(buffer, bytes, data, || {
+                    (self.glCopyBufferSubData)(GL_COPY_WRITE_BUFFER, GL_COPY_READ_BUFFER, 0, offset, bytes);
+                }),
+                (
+                    None,
+                    Source::Texture { target, level, .. },
+                    Some((kind, GlFormat { transfer: (format, of), .. }, _)),
+                ) => match kind {
+                    ImageType::D1 => (self.glTexSubImage1D)(target, level, 0, width, format, of, data),
+                    ImageType::D1Array | ImageType::D2 => {
+                        (self.glTexSubImage2D)(target, level, 0, 0, width, height, format, of, data)
+                    }
+                    _ => (self.glTexSubImage3D)(target, level, 0, 0, 0, width, height, depth, format, of, data),
+                },
+                (None, source, image) => {
+                    image.into_iter().for_each(|(_, format, _)| self.blit(source, format, [width, height], data))
+                }
+            }
+        }
+    }
+
+    /// A renderbuffer can be written only by drawing, so the pixels go through a texture.
+    unsafe fn blit(&self, renderbuffer: Source, format: GlFormat, [width, height]: [i32; 2], data: Pointer) {
+        let (GlFormat { internal, transfer: (format, data_type), .. }, mut name) = (format, 0);
+        // SAFETY: as for `upload`.
+        unsafe {
+            (self.glGenTextures)(1, &mut name);
+            (self.glBindTexture)(GL_TEXTURE_2D, name);
+            (self.glTexImage2D)(GL_TEXTURE_2D, 0, internal, width, height, 0, format, data_type, data);
+            self.attach(GL_READ_FRAMEBUFFER, Source::Texture { name, target: GL_TEXTURE_2D, level: 0 }, 0);
+            self.attach(GL_DRAW_FRAMEBUFFER, renderbuffer, 0);
+            (self.glBlitFramebuffer)(0, 0, width, height, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+            self.attach(GL_DRAW_FRAMEBUFFER, Source::Renderbuffer(0), 0);
+            (self.glDeleteTextures)(1, &name);
+        }
+    }
+
+    fn attach(&self, framebuffer: u32, source: Source, layer: i32) {
+        let point = GL_COLOR_ATTACHMENT0;
+        // SAFETY: these take no pointer.
+        unsafe {
+            match source {
+                Source::Texture { name, target: GL_TEXTURE_3D | GL_TEXTURE_2D_ARRAY, level } => {
+                    (self.glFramebufferTextureLayer)(framebuffer, point, name, level, layer);
+                }
+                Source::Texture { name, target, level } => {
+                    (self.glFramebufferTexture2D)(framebuffer, point, target, name, level)
+                }
+                _ => (self.glFramebufferRenderbuffer)(framebuffer, point, GL_RENDERBUFFER, source.name()),
+            }
+        }
+    }
+
+    /// Binds `buffer` for reading copies, and a new one of `data` for writing them. The application's buffer may
+    /// allow neither mapping nor updates, but it always allows a copy.
+    unsafe fn with_staging(&self, buffer: u32, bytes: usize, data: *const std::ffi::c_void, body: impl FnOnce()) {
+        let mut staging = 0;
+        // SAFETY: `data` is null or has that many bytes.
+        unsafe {
+            (self.glGenBuffers)(1, &mut staging);
+            (self.glBindBuffer)(GL_COPY_READ_BUFFER, buffer);
+            (self.glBindBuffer)(GL_COPY_WRITE_BUFFER, staging);
+            (self.glBufferData)(
+                GL_COPY_WRITE_BUFFER,
+                bytes,
+                data,
+                if data.is_null() { GL_STREAM_READ } else { GL_STREAM_DRAW },
+            );
+            body();
+            (self.glDeleteBuffers)(1, &staging);
+        }
+    }
+}
