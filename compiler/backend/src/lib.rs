@@ -4,6 +4,7 @@
 
 mod cranelift;
 mod legalise;
+mod x64;
 
 use cranelift_entity::EntityRef;
 use davit_ir::{FuncId, Module};
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 /// Which code generator runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Backend {
-    /// The wide emitter, and Cranelift for the functions that it declines.
+    /// The wide emitter, for x86-64 with AVX2 or more.
     Wide,
     /// Cranelift alone, with 128-bit vectors.
     Cranelift,
@@ -31,6 +32,25 @@ pub enum Isa {
     Avx512,
 }
 
+impl Isa {
+    #[cfg(target_arch = "x86_64")]
+    fn detect() -> Self {
+        macro_rules! has {
+            ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+        }
+        match has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt") {
+            true if has!("avx512f" "avx512vl" "avx512bw" "avx512dq" "avx512cd") => Self::Avx512,
+            true => Self::Avx2,
+            false => Self::Baseline,
+        }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn detect() -> Self {
+        Self::Baseline
+    }
+}
+
 /// What code is made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
@@ -40,8 +60,13 @@ pub struct Target {
 
 impl Target {
     /// The fastest path that this CPU has, or the nearest to `backend` and `isa` that it can run.
-    pub fn host(backend: Option<Backend>, _isa: Option<Isa>) -> Self {
-        Self { backend: backend.unwrap_or(Backend::Cranelift), isa: Isa::Baseline }
+    pub fn host(backend: Option<Backend>, isa: Option<Isa>) -> Self {
+        let isa = isa.unwrap_or(Isa::Avx512).min(Isa::detect());
+        let backend = match backend.unwrap_or(Backend::Wide) {
+            Backend::Wide if isa == Isa::Baseline => Backend::Cranelift,
+            backend => backend,
+        };
+        Self { backend, isa }
     }
 
     /// The size of a vector register.
@@ -77,7 +102,10 @@ pub struct Code {
 
 /// Compiles every function of a module at [`davit_ir::Level::Lowered`].
 pub fn emit(module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
-    cranelift::emit(module, entry, target)
+    match target.backend {
+        Backend::Wide if target.isa > Isa::Baseline => Ok(x64::emit(module, entry, target.isa == Isa::Avx512)),
+        _ => cranelift::emit(module, entry, target),
+    }
 }
 
 /// The most stack that a call of `entry` takes, given each function's frame size and callees.

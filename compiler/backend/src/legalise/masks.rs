@@ -3,14 +3,9 @@
 
 use davit_ir::{Args, Binary, Cast, Cond, Op, Scalar, Type, Value};
 
-use super::{Legaliser, Parts};
+use super::{Legaliser, Parts, USUAL_CARRIER, count};
 
 impl Legaliser<'_> {
-    /// The carrier of a mask that no comparison gives one.
-    pub(super) fn usual_carrier(&self, ty: Type) -> Scalar {
-        Scalar::int((self.machine.vector_bytes() / u32::from(ty.lanes).next_power_of_two()).clamp(1, 4))
-    }
-
     pub(super) fn mask_part(&self, ty: Type, carrier: Scalar) -> Type {
         let part = self.part(ty.with_elem(carrier));
         if self.machine.has_mask_registers() { part.with_elem(Scalar::Bool) } else { part }
@@ -96,8 +91,8 @@ impl Legaliser<'_> {
     pub(super) fn mask_operation(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         match op {
             Op::Binary(_) => {
-                let narrowest = args.iter().filter_map(|&arg| self.carrier(arg)).min();
-                let carrier = narrowest.unwrap_or(self.usual_carrier(ty));
+                let carriers = args.iter().filter_map(|&arg| self.carrier(arg));
+                let carrier = carriers.reduce(|a, b| if a == b { a } else { USUAL_CARRIER }).unwrap_or(USUAL_CARRIER);
                 let (a, b) = (self.mask(args[0], carrier), self.mask(args[1], carrier));
                 let parts = a.iter().zip(b).map(|(&a, b)| self.push(op, self.f.ty(a), &[a, b])).collect();
                 self.join(ty, parts)
@@ -113,9 +108,36 @@ impl Legaliser<'_> {
                 let bit = self.with(Binary::And, bits, 1 << lane);
                 self.compare_with(Cond::Ne, bit, 0)
             }
-            Op::Splat if self.is_legal(ty) => self.push(op, ty, &[self.one(args[0])]),
+            Op::Splat if self.machine.has_mask_registers() => {
+                let part = self.mask_part(ty, USUAL_CARRIER);
+                let parts = Parts::from_elem(self.push(op, part, &[self.one(args[0])]), count(ty, part));
+                self.join(ty, parts)
+            }
+            Op::Shuffle => self.pick_mask_parts(ty, args).unwrap_or_else(|| self.through_integers(op, ty, args)),
             _ => self.through_integers(op, ty, args),
         }
+    }
+
+    /// A shuffle that only cuts masks into runs of lanes and joins those.
+    fn pick_mask_parts(&mut self, ty: Type, args: &[Value]) -> Option<Value> {
+        let (mut indices, total) = (self.f.lane_bits(args[2])?, self.f.ty(args[0]).lanes);
+        indices.iter_mut().for_each(|index| *index %= 2 * u64::from(total));
+        let carrier = self.carrier(args[0]).unwrap_or(USUAL_CARRIER);
+        let lanes = self.mask_part(ty, carrier).lanes;
+        let run = lanes.min(self.mask_part(self.f.ty(args[0]), carrier).lanes);
+        let is_run =
+            |it: &[u64]| it[0].is_multiple_of(run.into()) && it.iter().copied().eq(it[0]..it[0] + u64::from(run));
+        if total % run != 0 || !indices.chunks(run.into()).all(is_run) {
+            return None;
+        }
+        let mut runs = Parts::new();
+        for &input in &args[..2] {
+            let parts = self.mask(input, carrier);
+            runs.extend(self.regroup(parts, total, run));
+        }
+        let picked = indices.chunks(run.into()).map(|it| runs[(it[0] / u64::from(run)) as usize]).collect();
+        let parts = self.regroup(picked, ty.lanes, lanes);
+        Some(self.join(ty, parts))
     }
 
     fn extend_mask(&mut self, cast: Cast, ty: Type, mask: Value) -> Value {
@@ -131,16 +153,15 @@ impl Legaliser<'_> {
 
     /// Does `op` on 0 and -1 in place of false and true.
     fn through_integers(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let carrier = self.usual_carrier(ty);
         let widen = |&arg: &Value| match self.f.ty(arg).elem {
-            Scalar::Bool => self.resize(Cast::Sext, arg, carrier),
+            Scalar::Bool => self.resize(Cast::Sext, arg, USUAL_CARRIER),
             _ => arg,
         };
         let args: Args = args.iter().map(widen).collect();
         if matches!(op, Op::Cmp(_)) {
             return self.build(op, ty, &args);
         }
-        let integers = self.build(op, ty.with_elem(carrier), &args);
+        let integers = self.build(op, ty.with_elem(USUAL_CARRIER), &args);
         if self.machine.has_mask_registers() {
             return self.compare_with(Cond::LtS, integers, 0);
         }

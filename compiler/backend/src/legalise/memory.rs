@@ -166,7 +166,7 @@ impl Legaliser<'_> {
 
     pub(super) fn gather(&mut self, ty: Type, scale: u8, args: &[Value]) -> Value {
         let &[base, mut indices, mask] = args else { unreachable!("a gather has three operands") };
-        if self.machine.has_gather(ty.elem, !self.is_full(mask)) {
+        if self.machine.has_gather(ty.elem) {
             let (indices, masks) = self.indexed_parts(ty, indices, mask);
             let (base, part) = (self.one(base), ty.with_lanes(self.f.ty(indices[0]).lanes));
             let gather = |at: usize| self.push(Op::Gather(scale), part, &[base, indices[at], masks[at]]);

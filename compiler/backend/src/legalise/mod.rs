@@ -26,6 +26,9 @@ pub use support::Machine;
 /// The index of a shuffle's lane whose contents do not matter.
 pub const ANY_LANE: u8 = 255;
 
+/// The carrier of a mask that no comparison gives one. See [`masks`].
+const USUAL_CARRIER: Scalar = Scalar::I32;
+
 type Parts = SmallVec<[Value; 4]>;
 
 pub fn legalise(function: &mut Function, machine: Machine) {
@@ -65,17 +68,17 @@ struct Legaliser<'a> {
 impl Legaliser<'_> {
     /// The new parameters of `block`, if they differ.
     fn split_params(&mut self, block: Block) -> Option<Vec<Value>> {
-        if self.f[block].params.iter().all(|&param| self.is_legal(self.f.ty(param))) {
+        if self.f[block].params.iter().all(|&param| !is_mask(self.f.ty(param)) && self.is_legal(self.f.ty(param))) {
             return None;
         }
         let mut all = Vec::new();
         for param in self.f[block].params.clone() {
             let ty = self.f.ty(param);
-            if self.is_legal(ty) {
+            if self.is_legal(ty) && !is_mask(ty) {
                 all.push(param);
                 continue;
             }
-            let part = if is_mask(ty) { self.mask_part(ty, self.usual_carrier(ty)) } else { self.part(ty) };
+            let part = if is_mask(ty) { self.mask_part(ty, USUAL_CARRIER) } else { self.part(ty) };
             let parts: Parts = (0..count(ty, part)).map(|_| self.f.make(Op::Param, part, &[], Span::NONE)).collect();
             self.define(param, &parts);
             all.extend(parts);
@@ -93,7 +96,7 @@ impl Legaliser<'_> {
         for edge in term.edges_mut() {
             for arg in std::mem::take(&mut edge.args) {
                 let ty = self.f.ty(arg);
-                edge.args.extend(if is_mask(ty) { self.mask(arg, self.usual_carrier(ty)) } else { self.parts(arg) });
+                edge.args.extend(if is_mask(ty) { self.mask(arg, USUAL_CARRIER) } else { self.parts(arg) });
             }
         }
         term.map_uses(|value| self.one(value));
@@ -211,7 +214,7 @@ impl Legaliser<'_> {
         match self.ranges.get(value.index()) {
             Some(&(start, len)) if len > 0 => Parts::from_slice(&self.pool[start as usize..][..len as usize]),
             _ if self.is_legal(self.f.ty(value)) => smallvec![value],
-            _ if is_mask(self.f.ty(value)) => self.mask(value, self.usual_carrier(self.f.ty(value))),
+            _ if is_mask(self.f.ty(value)) => self.mask(value, USUAL_CARRIER),
             _ => self.constant_parts(value, self.part(self.f.ty(value))),
         }
     }

@@ -140,6 +140,11 @@ impl Legaliser<'_> {
                 inputs.push(input);
             }
         }
+        let start = sources[0].1;
+        let in_order = sources.iter().zip(start..).all(|(source, lane)| source.1 == lane);
+        if inputs.len() == 1 && in_order && start.is_multiple_of(lanes) && lanes <= self.f.ty(inputs[0]).lanes {
+            return self.slice(inputs[0], start, lanes);
+        }
         let mut result = None;
         let mut filled: Indices = smallvec![ANY_LANE; lanes.into()];
         for pair in inputs.chunks(2) {

@@ -6,20 +6,20 @@ use davit_ir::{Atomic, Binary, Cast, Op, Scalar, Type, Unary};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Machine {
     Cranelift { fma: bool, rounding: bool },
-    X64 { avx512: bool, fast_gathers: bool },
+    X64 { avx512: bool },
 }
 
 impl Machine {
     pub fn vector_bytes(self) -> u32 {
         match self {
             Self::Cranelift { .. } => 16,
-            Self::X64 { avx512: false, .. } => 32,
-            Self::X64 { avx512: true, .. } => 64,
+            Self::X64 { avx512: false } => 32,
+            Self::X64 { avx512: true } => 64,
         }
     }
 
     pub fn has_mask_registers(self) -> bool {
-        matches!(self, Self::X64 { avx512: true, .. })
+        matches!(self, Self::X64 { avx512: true })
     }
 
     pub fn is_x64(self) -> bool {
@@ -35,13 +35,12 @@ impl Machine {
         self.has_mask_registers() || self.is_x64() && elem.bytes() >= 4
     }
 
-    /// Whether a gather instruction exists, and beats a load for each lane.
-    pub fn has_gather(self, elem: Scalar, masked: bool) -> bool {
-        matches!(self, Self::X64 { fast_gathers, .. } if fast_gathers || masked) && elem.bytes() >= 4
+    pub fn has_gather(self, elem: Scalar) -> bool {
+        self.is_x64() && elem.bytes() >= 4
     }
 
     pub fn has_scatter(self, elem: Scalar) -> bool {
-        matches!(self, Self::X64 { avx512: true, fast_gathers: true }) && elem.bytes() >= 4
+        self.has_mask_registers() && elem.bytes() >= 4
     }
 
     /// Whether one instruction permutes a register of this type by indices in another.
@@ -53,7 +52,7 @@ impl Machine {
     pub fn has_shift(self, op: Binary, elem: Scalar, by_lane: bool) -> bool {
         match self {
             Self::Cranelift { .. } => op != Binary::Rotl && !by_lane,
-            Self::X64 { avx512: true, .. } => elem.bits() >= if op == Binary::Rotl { 32 } else { 16 },
+            Self::X64 { avx512: true } => elem.bits() >= if op == Binary::Rotl { 32 } else { 16 },
             Self::X64 { .. } if op == Binary::Rotl || (op, elem) == (Binary::ShrS, Scalar::I64) => false,
             Self::X64 { .. } => elem.bits() >= if by_lane { 32 } else { 16 },
         }
@@ -71,8 +70,8 @@ impl Machine {
                 rounding
             }
             (_, Self::Cranelift { .. }) => cranelift_has(op, ty, from.elem),
-            (_, Self::X64 { avx512, .. }) if ty.is_vector() => x64_has_vector(op, ty, from, avx512),
-            (_, Self::X64 { avx512, .. }) => x64_has_scalar(op, from.elem, avx512),
+            (_, Self::X64 { avx512 }) if ty.is_vector() => x64_has_vector(op, ty, from, avx512),
+            (_, Self::X64 { avx512 }) => x64_has_scalar(op, from.elem, avx512),
         }
     }
 }

@@ -1,0 +1,57 @@
+//! The wide emitter: x86-64 code with AVX2 or AVX-512, for every function.
+//!
+//! Functions call one another by a convention of their own. `rbx` always holds the launch context, the other
+//! arguments go on the stack, the result comes back in `rax`, no other register is preserved, and `rsp` is a multiple
+//! of 64 between calls. Two [`stubs`] translate from C and to it.
+
+mod allocate;
+mod branches;
+mod edges;
+mod encode;
+mod inst;
+mod layout;
+mod liveness;
+mod opcode;
+mod output;
+mod select;
+mod stubs;
+
+use cranelift_entity::EntityRef;
+use davit_ir::{FuncId, Module};
+
+use crate::legalise::{Machine, legalise};
+use crate::{Code, deepest_stack};
+use encode::Assembler;
+use layout::Layout;
+
+pub fn emit(module: Module, entry: FuncId, avx512: bool) -> Code {
+    // Labels are numbered like the functions, and the next one is for calling helpers.
+    let helper_stub = module.functions.len();
+    let entry_params = module.functions[entry].params().len();
+    let mut asm = Assembler::new(helper_stub + 1);
+    let (mut symbols, mut frames) = (Vec::new(), Vec::new());
+    for (id, mut function) in module.functions {
+        legalise(&mut function, Machine::X64 { avx512 });
+        branches::split_conditions(&mut function);
+        let layout = Layout::new(&function);
+        let mut body = select::select(&function, &layout, &mut asm.pool, avx512, helper_stub);
+        let liveness = liveness::analyse(&mut body, &layout);
+        let allocation = allocate::allocate(&mut body, &layout, &liveness, avx512);
+
+        asm.align(32);
+        let start = asm.bind(id.index());
+        let frame = output::write(&mut asm, &body, &layout, &allocation);
+        symbols.push((function.name, start, asm.here() - start));
+        frames.push((frame + 8, body.callees));
+    }
+
+    let start = asm.here();
+    let entry_frame = stubs::enter(&mut asm, entry.index(), entry_params);
+    symbols.push(("enter".into(), start, asm.here() - start));
+    if frames.iter().any(|(_, callees)| callees.contains(&helper_stub)) {
+        let start = asm.bind(helper_stub);
+        frames.push((stubs::call_helper(&mut asm, avx512), Vec::new()));
+        symbols.push(("call_helper".into(), start, asm.here() - start));
+    }
+    Code { bytes: asm.finish(), entry: start, symbols, stack_bytes: deepest_stack(&frames, entry) + entry_frame }
+}
