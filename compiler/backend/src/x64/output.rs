@@ -108,7 +108,9 @@ impl<'a> Writer<'a> {
         match inst.kind {
             Kind::Call | Kind::CallHelper => self.asm.call(inst.imm as usize),
             Kind::Return => {
-                self.asm.encode(&inst.reg(DST, RAX));
+                if inst.args[RM] != NONE {
+                    self.asm.encode(&inst.reg(DST, RAX));
+                }
                 self.asm.encode(&with_stack_pointer(Alu::Add, self.frame as i32));
                 self.asm.raw(&[RET]);
             }

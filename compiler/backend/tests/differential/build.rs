@@ -109,7 +109,8 @@ impl<'a> Builder<'a> {
 
     /// A value from the pool, or a new one in any of the forms that instruction selection looks for.
     pub fn operand(&mut self, ty: Type) -> Value {
-        let known: Vec<Value> = self.pool.iter().copied().filter(|&value| self.f.ty(value) == ty).collect();
+        let recent = &self.pool[self.pool.len().saturating_sub(400)..];
+        let known: Vec<Value> = recent.iter().copied().filter(|&value| self.f.ty(value) == ty).collect();
         match self.rng.u8(..if known.is_empty() { 10 } else { 40 }) {
             0 | 1 => self.f.constant(ty, edge_value(self.rng, ty.elem)),
             2 => {

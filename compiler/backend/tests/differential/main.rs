@@ -2,6 +2,8 @@
 
 mod build;
 mod interpret;
+#[cfg(target_arch = "x86_64")]
+mod listings;
 mod machine;
 mod operations;
 mod programs;

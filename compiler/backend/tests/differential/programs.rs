@@ -16,16 +16,19 @@ struct Program<'a> {
     callees: &'a [(FuncId, Vec<Type>)],
     /// The most parameters that a block has.
     pressure: usize,
+    /// How many times longer than usual the next list of statements one level down is.
+    stretch: u32,
 }
 
 impl Program<'_> {
     fn statements(&mut self, depth: u32) {
-        for _ in 0..self.b.rng.u32(1..5) {
+        let stretch = if depth == 1 { std::mem::replace(&mut self.stretch, 1) } else { 1 };
+        for _ in 0..self.b.rng.u32(1..5) * stretch {
             match self.b.rng.u8(..if depth == 0 { 5 } else { 12 }) {
                 0 => self.call(),
                 1..5 => (0..self.b.rng.usize(1..self.pressure)).for_each(|_| self.operation()),
                 5..8 => self.repeat(depth - 1),
-                8 => self.early_return(),
+                8 if stretch == 1 => self.early_return(),
                 _ => self.choice(depth - 1),
             }
         }
@@ -176,7 +179,7 @@ fn theme(rng: &mut Rng) -> Vec<Case> {
     cases
 }
 
-fn check_program(seed: u64, depth: u32, wide_only: bool) {
+fn check_program(seed: u64, depth: u32, stretch: u32, wide_only: bool) {
     let mut rng = Rng::with_seed(seed);
     let (cases, mut module, mut callees) = (theme(&mut rng), Module::default(), Vec::new());
     let lanes = [0; 3].map(|_| [1, 1, 1, 2, 3, 4, 8, 8, 16, 16][rng.usize(..10)]);
@@ -184,7 +187,7 @@ fn check_program(seed: u64, depth: u32, wide_only: bool) {
     for (extra, depth) in [(9, 0), (2, 0), (0, depth)] {
         let types: Vec<Type> = (0..extra).map(|_| ELEMENTS[rng.usize(..4)].into()).collect();
         let mut program =
-            Program { b: Builder::new(&mut rng, &types), cases: &cases, lanes, callees: &callees, pressure };
+            Program { b: Builder::new(&mut rng, &types), cases: &cases, lanes, callees: &callees, pressure, stretch };
         program.statements(depth);
         program.finish();
         let id = module.functions.push(program.b.f);
@@ -198,12 +201,18 @@ fn check_program(seed: u64, depth: u32, wide_only: bool) {
 
 #[test]
 fn programs_on_every_target() {
-    (0..100).for_each(|seed| check_program(seed, 2, false));
+    (0..100).for_each(|seed| check_program(seed, 2, 1, false));
 }
 
 /// `DAVIT_TEST_PROGRAMS` asks for a longer run.
 #[test]
 fn programs_on_the_wide_emitter() {
     let count = std::env::var("DAVIT_TEST_PROGRAMS").map_or(1200, |count| count.parse().unwrap());
-    (0..count).for_each(|seed| check_program(1000 + seed, seed as u32 % 4, true));
+    (0..count).for_each(|seed| check_program(1000 + seed, seed as u32 % 4, 1, true));
+}
+
+/// These have live ranges too long to be traced exactly, and frames of several pages.
+#[test]
+fn long_programs() {
+    (0..12).for_each(|seed| check_program(500 + seed, 2, 200, true));
 }

@@ -8,6 +8,9 @@ use super::{Selector, class_of, len_of};
 use crate::legalise::ANY_LANE;
 use crate::x64::inst::*;
 
+/// Bounds the walk along a chain of additions, each link of which may be an address.
+const MOST_OFFSETS: usize = 8;
+
 impl Selector<'_> {
     /// The register of `value`, which is then bound to be computed.
     pub(super) fn reg(&mut self, value: Value) -> VReg {
@@ -135,7 +138,9 @@ impl Selector<'_> {
     /// Moves the constants that are added to `value`, times `1 << shift`, into `disp`. Unless `shared`, only sums
     /// that nothing else needs are taken apart.
     fn strip_offset(&self, mut value: Value, shift: u8, mut disp: i32, shared: bool) -> (Value, i32) {
-        while let Some(args) = self.as_op(value, Op::Binary(Binary::Add)).filter(|_| shared || self.is_private(value)) {
+        for _ in 0..MOST_OFFSETS {
+            let args = self.as_op(value, Op::Binary(Binary::Add)).filter(|_| shared || self.is_private(value));
+            let Some(args) = args else { break };
             // Half the range is left for the offsets within a frame.
             let sum = self.immediate(args[1]).map(|offset| i64::from(disp) + (i64::from(offset) << shift));
             let Some(sum) = sum.filter(|sum| sum.abs() < 1 << 30) else { break };
