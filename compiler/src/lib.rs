@@ -6,12 +6,17 @@
 
 #![forbid(unsafe_code)]
 
+mod binary;
 mod generate;
+mod linker;
+mod options;
 mod program;
 
 pub use davit_backend::{Backend, Code, Isa, Target, disassemble};
+pub use davit_clc::Source;
 pub use davit_ir::{ArgKind, ImageAccess, ImageKind, Kernel, KernelArg, Space};
 pub use generate::*;
+pub use options::{Options, Stage};
 pub use program::*;
 
 pub const STACK_BYTES: usize = 256 << 20;

@@ -1,37 +1,11 @@
 //! Compiling and linking.
 
+use std::sync::{Arc, OnceLock};
+
+use davit_clc::{Outcome, Preprocessed, Roots, Source};
 use davit_ir::{Kernel, Module};
 
-/// The call that options were given to, which decides the ones allowed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Build,
-    Compile,
-    Link,
-}
-
-/// Checked build, compile or link options.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// `-create-library`.
-    pub create_library: bool,
-    /// `-cl-kernel-arg-info`.
-    pub kernel_arg_info: bool,
-}
-
-impl Options {
-    /// The error names the option that is wrong.
-    pub fn parse(_text: &[u8], _stage: Stage) -> Result<Self, String> {
-        Ok(Self::default())
-    }
-}
-
-/// A source or a header, as the user saved it.
-#[derive(Clone, Copy)]
-pub struct Source<'a> {
-    pub name: &'a str,
-    pub text: &'a [u8],
-}
+use crate::{Options, linker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProgramKind {
@@ -46,32 +20,105 @@ pub struct Built {
     pub log: String,
 }
 
+impl Built {
+    /// Adds the log of a step that has failed to that of the steps before.
+    fn new(outcome: Result<Program, String>, log: String) -> Self {
+        match outcome {
+            Ok(program) => Self { program: Some(program), log },
+            Err(errors) => Self { program: None, log: log + &errors },
+        }
+    }
+}
+
+/// One compiled source, with what a program binary needs to compile it again.
+#[derive(Debug)]
+pub(crate) struct Unit {
+    pub source: Preprocessed,
+    pub options: String,
+    module: Arc<Module>,
+}
+
+impl Unit {
+    pub fn new((source, module): (Preprocessed, Module), options: &Options) -> Arc<Self> {
+        Arc::new(Self { source, options: options.lasting(), module: Arc::new(module) })
+    }
+}
+
+/// How a program was made. Program binaries hold these by their positions here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Recipe {
+    Compiled,
+    LinkedLibrary,
+    LinkedExecutable,
+    /// Compiled as a whole program, which spares lowering what no kernel calls.
+    Built,
+}
+
+impl Recipe {
+    pub fn roots(self) -> Roots {
+        if self == Self::Built { Roots::Kernels } else { Roots::Exports }
+    }
+}
+
 /// A compiled object, a library or an executable.
 #[derive(Debug)]
 pub struct Program {
-    kind: ProgramKind,
-    module: Module,
+    pub(crate) recipe: Recipe,
+    pub(crate) units: Vec<Arc<Unit>>,
+    pub(crate) digest: OnceLock<[u8; 32]>,
+    module: Arc<Module>,
 }
 
 /// Compiles one source, with the embedded headers of `clCompileProgram`, into an object.
-pub fn compile(_source: Source, _headers: &[Source], _options: &Options) -> Built {
-    Built { program: None, log: String::new() }
+pub fn compile(source: Source, headers: &[Source], options: &Options) -> Built {
+    from_source(Recipe::Compiled, source, headers, options)
 }
 
 /// Links objects and libraries into an executable or, with `-create-library`, a library. An executable has no
 /// recursion, and reaches no import.
-pub fn link(_inputs: &[&Program], _options: &Options) -> Built {
-    Built { program: None, log: String::new() }
+pub fn link(inputs: &[&Program], options: &Options) -> Built {
+    let recipe = if options.create_library { Recipe::LinkedLibrary } else { Recipe::LinkedExecutable };
+    let units = inputs.iter().flat_map(|input| input.units.iter().cloned()).collect();
+    Built::new(Program::new(recipe, units), String::new())
 }
 
 /// Compiles and links one source, as `clBuildProgram` does.
-pub fn build(_source: Source, _options: &Options) -> Built {
-    Built { program: None, log: String::new() }
+pub fn build(source: Source, options: &Options) -> Built {
+    from_source(Recipe::Built, source, &[], options)
+}
+
+/// The source after preprocessing, unless that has errors, and the diagnostics.
+pub fn preprocess(source: Source, options: &Options) -> (Option<String>, String) {
+    let Outcome { product, log } = davit_clc::preprocess(source, &[], &options.settings);
+    (product.map(|unit| unit.text()), log)
+}
+
+fn from_source(recipe: Recipe, source: Source, headers: &[Source], options: &Options) -> Built {
+    let Outcome { product, log } = davit_clc::compile(source, headers, &options.settings, recipe.roots());
+    let unit = product.map(|product| Unit::new(product, options)).ok_or_else(String::new);
+    Built::new(unit.and_then(|unit| Program::new(recipe, vec![unit])), log)
 }
 
 impl Program {
+    /// The error is a log.
+    pub(crate) fn new(recipe: Recipe, units: Vec<Arc<Unit>>) -> Result<Self, String> {
+        let module = match (recipe, &units[..]) {
+            (Recipe::Compiled | Recipe::Built, [unit]) => unit.module.clone(),
+            _ => Arc::new(linker::merge(&units.iter().map(|unit| &*unit.module).collect::<Vec<_>>())?),
+        };
+        let program = Self { recipe, units, digest: OnceLock::new(), module };
+        if program.kind() == ProgramKind::Executable {
+            linker::check_executable(&program.module)?;
+        }
+        Ok(program)
+    }
+
     pub fn kind(&self) -> ProgramKind {
-        self.kind
+        match self.recipe {
+            Recipe::Compiled => ProgramKind::Object,
+            Recipe::LinkedLibrary => ProgramKind::Library,
+            Recipe::LinkedExecutable | Recipe::Built => ProgramKind::Executable,
+        }
     }
 
     pub fn module(&self) -> &Module {
@@ -80,20 +127,5 @@ impl Program {
 
     pub fn kernels(&self) -> &[Kernel] {
         &self.module.kernels
-    }
-
-    /// A hash of all the inputs that decide the module: preprocessed sources and options.
-    pub fn digest(&self) -> [u8; 32] {
-        [0; 32]
-    }
-
-    /// The program binary.
-    pub fn to_binary(&self) -> Vec<u8> {
-        Vec::new()
-    }
-
-    /// Opens a program binary, or says what is wrong with it.
-    pub fn from_binary(_bytes: &[u8]) -> Result<Self, String> {
-        Err(String::new())
     }
 }

@@ -224,6 +224,13 @@ impl Function {
         *self.floating.entry((op, ty, Args::from_slice(args))).or_insert_with(make)
     }
 
+    /// Replaces the operation of every value, as when functions and objects get new ids in another module.
+    pub fn renumber(&mut self, mut map: impl FnMut(Op) -> Op) {
+        self.values.values_mut().for_each(|inst| inst.op = map(inst.op));
+        let floating = std::mem::take(&mut self.floating).into_iter();
+        self.floating = floating.map(|((_, ty, args), value)| ((self[value].op, ty, args), value)).collect();
+    }
+
     /// The low bits of `bits` in every lane.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.intern(Op::Const(bits & ty.elem.ones()), ty, &[])

@@ -1,0 +1,258 @@
+//! The functions that no signature describes, `printf` and `as_type`, and clang's `__builtin_` functions.
+
+use davit_builtins::native::{NATIVES, PRINTF_RECORD, PrintfKind};
+use davit_builtins::{Spaces, Ty};
+use davit_ir::{Op, Span, eval};
+
+use super::call::Arguments;
+use super::{Checker, Use, builtin, number};
+use crate::diagnostics::Result;
+use crate::symbol::Symbol;
+use crate::token::Tok;
+use crate::tree::{Expr, Kind, Library};
+use crate::types::{CONST, Elem, ElemExt, Shape, Space, Type};
+
+/// A `__builtin_` function, by what follows that prefix.
+#[derive(Clone, Copy)]
+enum Intrinsic {
+    Constant(Elem, f64),
+    /// Gives its first argument.
+    Expect,
+    /// A hint, whose arguments are not evaluated.
+    Hint,
+    IsConstant,
+    ShuffleVector,
+    Overflow(Tok),
+    /// Converts its arguments to a type, calls a function of the library, and converts the result to another.
+    Forward(&'static str, Elem, Elem),
+    /// Has a body in OpenCL C, on an `x` of this type.
+    Unary(Elem, Elem, &'static str),
+    /// Has a loop for a body, with this type for its second parameter.
+    Memory(&'static str, &'static str),
+}
+
+const MOVE: &str = "const uchar *from = x; bool up = to < from; \
+    for (size_t i = 0; i < n; i++) to[up ? i : n - 1 - i] = from[up ? i : n - 1 - i];";
+
+fn find(name: &str) -> Option<Intrinsic> {
+    use Elem::{Double, Float, Int, UChar, UInt, ULong, UShort};
+    use Intrinsic::{Constant, Forward, Memory, Overflow, Unary};
+    Some(match name {
+        "inff" | "huge_valf" => Constant(Float, f64::INFINITY),
+        "inf" | "huge_val" => Constant(Double, f64::INFINITY),
+        "nanf" => Constant(Float, f64::NAN),
+        "nan" => Constant(Double, f64::NAN),
+        "expect" | "expect_with_probability" | "assume_aligned" | "unpredictable" => Intrinsic::Expect,
+        "assume" | "unreachable" | "prefetch" => Intrinsic::Hint,
+        "constant_p" => Intrinsic::IsConstant,
+        "shufflevector" => Intrinsic::ShuffleVector,
+        "add_overflow" => Overflow(Tok::Plus),
+        "sub_overflow" => Overflow(Tok::Minus),
+        "mul_overflow" => Overflow(Tok::Star),
+        "clz" => Forward("clz", UInt, Int),
+        "clzl" | "clzll" => Forward("clz", ULong, Int),
+        "popcount" => Forward("popcount", UInt, Int),
+        "popcountl" | "popcountll" => Forward("popcount", ULong, Int),
+        "abs" => Forward("abs", Int, Int),
+        "labs" | "llabs" => Forward("abs", Elem::Long, Elem::Long),
+        "rotateleft8" => Forward("rotate", UChar, UChar),
+        "rotateleft16" => Forward("rotate", UShort, UShort),
+        "rotateleft32" => Forward("rotate", UInt, UInt),
+        "rotateleft64" => Forward("rotate", ULong, ULong),
+        "rotateright8" => Forward("-rotate", UChar, UChar),
+        "rotateright16" => Forward("-rotate", UShort, UShort),
+        "rotateright32" => Forward("-rotate", UInt, UInt),
+        "rotateright64" => Forward("-rotate", ULong, ULong),
+        "ctz" => Unary(UInt, Int, "ctz(x)"),
+        "ctzl" | "ctzll" => Unary(ULong, Int, "ctz(x)"),
+        "ffs" | "ffsl" | "ffsll" => Unary(ULong, Int, "x ? ctz(x) + 1 : 0"),
+        "parity" => Unary(UInt, Int, "popcount(x) & 1"),
+        "parityl" | "parityll" => Unary(ULong, Int, "popcount(x) & 1"),
+        "bswap16" => Unary(UShort, UShort, "x << 8 | x >> 8"),
+        "bswap32" => Unary(UInt, UInt, "rotate(x & 0xFF00FFu, 24u) | rotate(x & 0xFF00FF00u, 8u)"),
+        "bswap64" => Unary(ULong, ULong, "upsample(__builtin_bswap32(x), __builtin_bswap32(x >> 32))"),
+        "bitreverse32" => Unary(UInt, UInt, "bit_reverse(x)"),
+        "bitreverse64" => Unary(ULong, ULong, "bit_reverse(x)"),
+        "memcpy" | "memmove" => Memory("const void *", MOVE),
+        "memset" => Memory("int", "for (size_t i = 0; i < n; i++) to[i] = x;"),
+        _ => return None,
+    })
+}
+
+/// The function of the library, and its type, that a C name such as `sqrtf` stands for.
+fn maths_function(name: &str) -> Option<(&str, Elem)> {
+    let exists = |name| !davit_builtins::overloads(name).is_empty();
+    let single = name.strip_suffix('f').filter(|&stem| exists(stem)).map(|stem| (stem, Elem::Float));
+    exists(name).then_some((name, Elem::Double)).or(single)
+}
+
+/// Whether the checker knows `name` as a `__builtin_` function.
+pub fn is_intrinsic(name: &str) -> bool {
+    name.strip_prefix("__builtin_").is_some_and(|name| find(name).is_some() || maths_function(name).is_some())
+}
+
+impl<'a> Checker<'a> {
+    /// The call, if `name` is one of these functions.
+    pub(super) fn intrinsic(&mut self, name: Symbol, arguments: &[Expr<'a>], span: Span) -> Option<Result<Expr<'a>>> {
+        let text = &self.symbols[name];
+        if text == "printf" {
+            return Some(self.printf(arguments, span));
+        }
+        if let (Some(ty), &[operand]) = (text.strip_prefix("as_").and_then(Type::named), arguments) {
+            return ty.arithmetic().map(|_| self.as_type(operand, ty, span));
+        }
+        let text = text.strip_prefix("__builtin_")?;
+        if let Some(intrinsic) = find(text) {
+            return Some(self.call_intrinsic(name, intrinsic, arguments, span));
+        }
+        let (function, elem) = maths_function(text).map(|(function, elem)| (function.to_owned(), elem))?;
+        let convert =
+            |&value: &Expr<'a>| if value.ty.lower().is_vector() { value } else { self.convert_lanes(value, elem) };
+        let arguments: Arguments = arguments.iter().map(convert).collect();
+        Some(self.call_named(&function, &arguments, span))
+    }
+
+    fn call_named(&mut self, name: &str, arguments: &[Expr<'a>], span: Span) -> Result<Expr<'a>> {
+        let name = self.symbols.intern(name);
+        self.call_overloads(name, &[], arguments, span)
+    }
+
+    fn call_intrinsic(
+        &mut self,
+        name: Symbol,
+        which: Intrinsic,
+        arguments: &[Expr<'a>],
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        match (which, arguments) {
+            (Intrinsic::Constant(elem, value), _) => {
+                Ok(self.constant(Type::value(elem, 1), eval::float_bits(elem.scalar(), value), span))
+            }
+            (Intrinsic::Expect, &[value, ..]) => Ok(value),
+            (Intrinsic::Hint, _) => Ok(self.nothing(span)),
+            (Intrinsic::IsConstant, [value]) => Ok(self.constant(Type::INT, value.is_constant().into(), span)),
+            (Intrinsic::ShuffleVector, [a, b, indices @ ..]) => self.shuffle_vector([a, b], indices, span),
+            (Intrinsic::Overflow(operator), &[a, b, out]) => self.overflow(name, operator, [a, b, out], span),
+            (Intrinsic::Forward(function, from, to), _) => {
+                let convert = |value| self.convert(value, Type::value(from, 1), Use::Argument);
+                let mut values: Arguments = arguments.iter().copied().map(convert).collect::<Result<_>>()?;
+                if let (true, [_, count]) = (function.starts_with('-'), &mut values[..]) {
+                    let negated = self.unary(Tok::Minus, count, span)?;
+                    *count = self.convert_lanes(negated, from);
+                }
+                let result = self.call_named(function.trim_start_matches('-'), &values, span)?;
+                Ok(self.convert_lanes(result, to))
+            }
+            (Intrinsic::Unary(from, to, body), [_]) => {
+                let text = format!("{} f({} x) {{ return {body}; }}", to.name(), from.name());
+                self.call_text((name, 0), text, (&[Ty::Value(from, 1)], Ty::Value(to, 1)), arguments, span)
+            }
+            (Intrinsic::Memory(second, body), &[to, _, _]) => self.memory(name, (second, body), to.ty, arguments, span),
+            _ => Err(self.name_error(span, "wrong number of arguments in call to {}", name)),
+        }
+    }
+
+    /// Calls a function whose definition is `text`, and which `key` tells from all others.
+    fn call_text(
+        &mut self,
+        key: (Symbol, usize),
+        text: String,
+        (params, result): (&[Ty], Ty),
+        arguments: &[Expr<'a>],
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let function = self.library.get(&key).copied().unwrap_or_else(|| {
+            let function = self.declare_library(key.0, key.1, params, &result);
+            self.functions[function].library = Some(Library::Text(text));
+            function
+        });
+        let arguments = self.library_arguments(params, arguments)?;
+        Ok(self.node(Kind::Call(function, self.arena.alloc_slice_copy(&arguments)), self.library_type(&result), span))
+    }
+
+    fn memory(
+        &mut self,
+        name: Symbol,
+        (second, body): (&str, &str),
+        result: Type<'a>,
+        arguments: &[Expr<'a>],
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let pointer = |spaces, is_const| Ty::Pointer { to: Box::new(Ty::Void), spaces, is_const };
+        let x = if second == "int" { Ty::Value(Elem::Int, 1) } else { pointer(Spaces::Any, true) };
+        let params = [pointer(Spaces::Writable, false), x, Ty::Value(Elem::ULong, 1)];
+        let text = format!("void *f(uchar *to, {second} x, size_t n) {{ {body} return to; }}");
+        let call = self.call_text((name, 0), text, (&params, params[0].clone()), arguments, span)?;
+        Ok(result.pointee().map_or(call, |target| self.reinterpret(call, self.pointer_to(Type::VOID.within(target)))))
+    }
+
+    /// The operands are converted to the type of the result, which must hold them.
+    fn overflow(&mut self, name: Symbol, operator: Tok, arguments: [Expr<'a>; 3], span: Span) -> Result<Expr<'a>> {
+        let elem = arguments[2].ty.pointee().and_then(Type::integer).filter(|&elem| elem != Elem::Bool);
+        let holds = |elem: Elem, operand: Expr<'a>| match operand.ty.integer() {
+            Some(_) if number(operand).is_some_and(|value| (0..1 << (elem.scalar().bits() - 1)).contains(&value)) => {
+                true
+            }
+            Some(own) => own == elem || own.scalar() < elem.scalar() && (elem.has_sign() || !own.has_sign()),
+            None => false,
+        };
+        let Some(elem) = elem.filter(|&elem| holds(elem, arguments[0]) && holds(elem, arguments[1])) else {
+            return Err(self.name_error(span, "{} needs a pointer to an integer type that holds both operands", name));
+        };
+        let overflows = match operator {
+            Tok::Plus => "*r = a + b; return *r != add_sat(a, b);",
+            Tok::Minus => "*r = a - b; return *r != sub_sat(a, b);",
+            _ => "*r = a * b; return mul_hi(a, b) != (*r < 0 ? -1 : 0);",
+        };
+        let text = format!("bool f({0} a, {0} b, {0} *r) {{ {overflows} }}", elem.name());
+        let value = Ty::Value(elem, 1);
+        let out = Ty::Pointer { to: Box::new(value.clone()), spaces: Spaces::Writable, is_const: false };
+        let signature = (&[value.clone(), value, out][..], Ty::Value(Elem::Bool, 1));
+        self.call_text((name, elem.rank().into()), text, signature, &arguments, span)
+    }
+
+    fn shuffle_vector(&mut self, vectors: [Expr<'a>; 2], indices: &[Expr<'a>], span: Span) -> Result<Expr<'a>> {
+        let shape = vectors[0].ty.vector().filter(|_| vectors[0].ty.is_like(vectors[1].ty));
+        let lane =
+            |index: &Expr| Some(number(index)?.max(0) as u64).filter(|&it| shape.is_some_and(|s| it < 2 * s.1 as u64));
+        let lanes = indices.iter().map(lane).collect::<Option<Vec<_>>>();
+        let Some(((elem, _), lanes)) = shape.zip(lanes).filter(|_| matches!(indices.len(), 2..=4 | 8 | 16)) else {
+            return self.error(span, "__builtin_shufflevector takes two vectors of one type, and constant indices");
+        };
+        let count = lanes.len() as u8;
+        let indices = self.constant_lanes(Type::value(Elem::UInt, count), &lanes, span);
+        Ok(self.op(Op::Shuffle, Type::value(elem, count), &[vectors[0], vectors[1], indices], span))
+    }
+
+    /// Lays the arguments out in records, as the helper reads them.
+    fn printf(&mut self, arguments: &[Expr<'a>], span: Span) -> Result<Expr<'a>> {
+        let Some((format, rest)) = arguments.split_first() else {
+            return self.error(span, "too few arguments to function call, expected at least 1, have 0");
+        };
+        let text = self.pointer_to(Type { qualifiers: CONST, space: Space::Constant, ..Type::CHAR });
+        let format = self.convert(format, text, Use::Argument)?;
+        let mut entries = Vec::new();
+        for (index, &argument) in rest.iter().enumerate() {
+            let (kind, value) = match argument.ty.shape {
+                Shape::Pointer(_) => (PrintfKind::Pointer, argument),
+                Shape::Value(elem, 1) if elem.is_floating() => {
+                    (PrintfKind::Float, self.convert_lanes(argument, Elem::Double))
+                }
+                Shape::Value(elem, 1) => (PrintfKind::Integer, self.convert_lanes(argument, elem.promoted())),
+                Shape::Value(elem, _) if elem.is_floating() => (PrintfKind::Float, argument),
+                Shape::Value(..) => (PrintfKind::Integer, argument),
+                _ => return Err(self.type_error(argument.span, "cannot pass type {} to printf", &[argument.ty])),
+            };
+            let (ty, start) = (value.ty.lower(), (index * PRINTF_RECORD) as u64);
+            let header = u32::from_le_bytes([kind as u8, ty.elem.bytes() as u8, ty.lanes, 0]);
+            entries.extend([(start, self.constant(Type::ULONG, header.into(), span)), (start + 8, value)]);
+        }
+        let words = (rest.len().max(1) * PRINTF_RECORD / 8) as u64;
+        let ty = self.array_of(Type::ULONG, Some(words), span)?;
+        let records = self.literal(ty, &entries, false, span);
+        let operands = [format, self.value(records)?, self.constant(Type::UINT, rest.len() as u64, span)];
+        let helper = NATIVES.iter().position(|native| native.name == "printf");
+        let helper = helper.ok_or_else(|| self.log.error(span, "the library has no printf"))?;
+        Ok(self.op(builtin::native(helper), Type::INT, &operands, span))
+    }
+}

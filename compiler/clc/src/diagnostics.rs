@@ -1,0 +1,131 @@
+//! The build log, in the style of clang, and the files that it quotes.
+
+use std::fmt::{Display, Write};
+use std::rc::Rc;
+
+use davit_ir::Span;
+
+use crate::text::Text;
+use crate::{Warnings, limits};
+
+/// An error that is in the log already.
+#[derive(Debug)]
+pub struct Reported;
+
+pub type Result<T> = std::result::Result<T, Reported>;
+
+/// What a span's `file` stands for: a file, or the part of one after a `#line`.
+pub struct File {
+    pub name: String,
+    /// Absent for a unit that comes from a program binary.
+    pub text: Option<Rc<Text>>,
+    /// What `#line` has added to the numbers of the text's lines.
+    pub line_shift: u32,
+}
+
+#[derive(Default)]
+pub struct Diagnostics {
+    pub files: Vec<File>,
+    pub policy: Warnings,
+    log: String,
+    errors: u32,
+    warnings: u32,
+    stopped: bool,
+    /// The last diagnostic was left out, and so are its notes.
+    muted: bool,
+}
+
+impl Diagnostics {
+    pub fn new(policy: Warnings) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// Whether to give up rather than look for more errors.
+    pub fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    pub fn error(&mut self, span: Span, message: impl Display) -> Reported {
+        if self.errors == limits::ERRORS {
+            return self.fatal(Span::NONE, "too many errors emitted, stopping now");
+        }
+        self.count_error(span, "error", &message);
+        Reported
+    }
+
+    pub fn fatal(&mut self, span: Span, message: impl Display) -> Reported {
+        self.count_error(span, "fatal error", &message);
+        self.stopped = true;
+        Reported
+    }
+
+    /// Refuses source that has more than `limit` of `what`.
+    pub fn exceeded(&mut self, span: Span, what: &str, limit: impl Display) -> Reported {
+        self.fatal(span, format_args!("{what} exceeds the limit of {limit}"))
+    }
+
+    pub fn warning(&mut self, span: Span, message: impl Display) {
+        match self.policy {
+            Warnings::Ignore => self.muted = true,
+            Warnings::Deny => _ = self.error(span, format_args!("{message} [-Werror]")),
+            Warnings::Show => {
+                self.warnings += 1;
+                self.muted = self.warnings > limits::WARNINGS;
+                self.write(span, "warning", &message);
+            }
+        }
+    }
+
+    /// Adds to the last error or warning.
+    pub fn note(&mut self, span: Span, message: impl Display) {
+        self.write(span, "note", &message);
+    }
+
+    pub fn finish(mut self) -> String {
+        let count = |count: u32, what: &str| match count {
+            0 => None,
+            1 => Some(format!("1 {what}")),
+            _ => Some(format!("{count} {what}s")),
+        };
+        let counts: Vec<_> = count(self.warnings, "warning").into_iter().chain(count(self.errors, "error")).collect();
+        if !counts.is_empty() {
+            _ = writeln!(self.log, "{} generated.", counts.join(" and "));
+        }
+        self.log
+    }
+
+    fn count_error(&mut self, span: Span, level: &str, message: &dyn Display) {
+        self.muted = self.stopped;
+        self.errors += u32::from(!self.stopped);
+        self.write(span, level, message);
+    }
+
+    fn write(&mut self, span: Span, level: &str, message: &dyn Display) {
+        if self.muted {
+            return;
+        }
+        let file = self.files.get(usize::from(span.file)).filter(|_| span != Span::NONE);
+        if let Some(file) = file {
+            _ = write!(self.log, "{}:{}:{}: ", file.name, span.line, span.column);
+        }
+        _ = writeln!(self.log, "{level}: {message}");
+        if let Some(line) = file.and_then(|file| file.text.as_ref()?.line(span.line.wrapping_sub(file.line_shift))) {
+            quote(&mut self.log, line, usize::from(span.column).saturating_sub(1));
+        }
+    }
+}
+
+/// Writes `line`, or the part of a long one around `column`, with a caret under that column.
+fn quote(log: &mut String, line: &[u8], column: usize) {
+    const CONTEXT: usize = 160;
+    let printable =
+        |bytes| String::from_utf8_lossy(bytes).replace(|letter: char| letter.is_control() && letter != '\t', " ");
+    let (before, after) = line.split_at(column.min(line.len()));
+    let before = printable(&before[before.len().saturating_sub(CONTEXT)..]);
+    let indent: String = before.chars().map(|letter| if letter == '\t' { '\t' } else { ' ' }).collect();
+    _ = writeln!(log, "{before}{}\n{indent}^", printable(&after[..after.len().min(CONTEXT)]));
+}

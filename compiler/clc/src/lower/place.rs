@@ -1,0 +1,243 @@
+//! Where variables live, and how places are read, written and initialised.
+
+use davit_ir::{self as ir, Cast, Cond, Linkage, Mem, Object, Op, Scalar, SlotData, Span, Value, Var};
+
+use super::Builder;
+use crate::symbol::Symbol;
+use crate::tree::{Expr, Init, Kind, LocalId};
+use crate::types::{CONST, Type, VOLATILE};
+
+/// An initialiser of at least this many constants becomes an object, rather than a store for each.
+const TABLE_ENTRIES: usize = 32;
+/// The most bytes that such an object has for each entry, so that a sparse one stays small.
+const TABLE_SPARSENESS: u64 = 128;
+/// The greatest size of one `Copy` or `Zero`.
+const CHUNK_BYTES: u64 = 1 << 31;
+
+#[derive(Clone, Copy)]
+enum Home {
+    Var(Var),
+    Memory(Value),
+}
+
+/// A place whose address has been computed.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    home: Home,
+    /// Of the whole vector, if only some lanes are meant.
+    ty: Type<'a>,
+    lanes: Option<&'a [u8]>,
+}
+
+impl<'a> Place<'a> {
+    fn at(address: Value, ty: Type<'a>) -> Self {
+        Self { home: Home::Memory(address), ty, lanes: None }
+    }
+
+    fn flags(&self) -> Mem {
+        Mem { volatile: self.ty.has(VOLATILE), invariant: false }
+    }
+
+    /// The place of one lane of a vector in memory.
+    fn lane(&self, builder: &mut Builder, address: Value, lane: u8, span: Span) -> Self {
+        let ty = self.ty.arithmetic().map_or(self.ty, |(elem, _)| Type::value(elem, 1).within(self.ty));
+        Self::at(builder.offset(address, u64::from(lane) * u64::from(ty.lower().bytes()), span), ty)
+    }
+}
+
+impl<'a> Builder<'_, '_, 'a> {
+    pub(super) fn slot(&mut self, name: Symbol, ty: Type) -> Value {
+        let name = if name.is_none() { "(temporary)" } else { &self.unit.check.symbols[name] }.into();
+        let slot = self.function.slots.push(SlotData { name, bytes: ty.size().unwrap_or(0), align: ty.align() as u32 });
+        self.function.intern(Op::Slot(slot), ir::Type::PTR, &[])
+    }
+
+    fn offset(&mut self, address: Value, bytes: u64, span: Span) -> Value {
+        if bytes == 0 {
+            return address;
+        }
+        let bytes = self.function.constant(ir::Type::I64, bytes);
+        self.push(Op::PtrAdd, ir::Type::PTR, &[address, bytes], span)
+    }
+
+    fn local(&mut self, id: LocalId) -> Place<'a> {
+        if let Some(place) = self.locals[id] {
+            return place;
+        }
+        let local = self.body.locals[id];
+        let home = if local.is_addressed || local.ty.is_aggregate() || local.ty.has(VOLATILE) {
+            Home::Memory(self.slot(local.name, local.ty))
+        } else {
+            Home::Var(self.function.vars.push(local.ty.lower()))
+        };
+        *self.locals[id].insert(Place { home, ty: local.ty, lanes: None })
+    }
+
+    /// An aggregate is the caller's copy. That of a kernel is shared, so it is copied again if it might change.
+    pub(super) fn parameter(&mut self, id: LocalId, value: Value, is_kernel: bool) {
+        let local = self.body.locals[id];
+        if local.ty.is_aggregate() && !(is_kernel && (local.is_addressed || local.is_assigned)) {
+            self.locals[id] = Some(Place::at(value, local.ty));
+        } else {
+            let place = self.local(id);
+            self.store(place, value, self.function.span);
+        }
+    }
+
+    pub(super) fn place(&mut self, expr: Expr<'a>) -> Place<'a> {
+        let address = match expr.kind {
+            Kind::Local(id) => return self.local(id),
+            Kind::Literal(init) => return self.initialize(init),
+            Kind::Swizzle(vector, lanes) => return Place { lanes: Some(lanes), ..self.place(vector) },
+            Kind::Global(id) => {
+                let object = self.unit.object(id);
+                self.function.intern(Op::Object(object), ir::Type::PTR, &[])
+            }
+            Kind::Deref(pointer) => self.value(pointer),
+            Kind::Part(whole, offset) => {
+                let start = self.address(whole);
+                match offset.bits() {
+                    Some(bytes) => self.offset(start, bytes, expr.span),
+                    None => {
+                        let bytes = self.value(offset);
+                        self.push(Op::PtrAdd, ir::Type::PTR, &[start, bytes], expr.span)
+                    }
+                }
+            }
+            _ => self.value(expr),
+        };
+        Place::at(address, expr.ty)
+    }
+
+    /// Of a place in memory, or of an aggregate value.
+    pub(super) fn address(&mut self, expr: Expr<'a>) -> Value {
+        match self.place(expr).home {
+            Home::Memory(address) => address,
+            Home::Var(_) => unreachable!("the checker marks every variable whose address is taken"),
+        }
+    }
+
+    /// The value of an aggregate is its address.
+    pub(super) fn load(&mut self, place: Place<'a>, span: Span) -> Value {
+        let ty = place.ty.lower();
+        let whole = match (place.home, place.lanes) {
+            (Home::Var(var), _) => self.push(Op::Get(var), ty, &[], span),
+            (Home::Memory(address), _) if place.ty.is_aggregate() => address,
+            (Home::Memory(address), Some(&[lane])) => {
+                let lane = place.lane(self, address, lane.min(ty.lanes - 1), span);
+                return self.load(lane, span);
+            }
+            (Home::Memory(address), _) if ty.elem == Scalar::Bool => {
+                let byte = self.push(Op::Load(place.flags()), ir::Type::I8, &[address], span);
+                let zero = self.function.constant(ir::Type::I8, 0);
+                self.push(Op::Cmp(Cond::Ne), ty, &[byte, zero], span)
+            }
+            (Home::Memory(address), _) => self.push(Op::Load(place.flags()), ty, &[address], span),
+        };
+        place.lanes.map_or(whole, |lanes| self.pick_lanes(whole, lanes, span))
+    }
+
+    pub(super) fn store(&mut self, place: Place<'a>, mut value: Value, span: Span) {
+        match (place.home, place.lanes) {
+            (_, Some(lanes)) => self.store_lanes(Place { lanes: None, ..place }, lanes, value, span),
+            (Home::Var(var), _) => _ = self.push(Op::Set(var), ir::Type::VOID, &[value], span),
+            (Home::Memory(address), _) if place.ty.is_aggregate() => self.fill(address, Some(value), place.ty, span),
+            (Home::Memory(address), _) => {
+                if place.ty.is_bool() {
+                    value = self.push(Op::Cast(Cast::Zext), ir::Type::I8, &[value], span);
+                }
+                self.push(Op::Store(place.flags()), ir::Type::VOID, &[address, value], span);
+            }
+        }
+    }
+
+    /// Other work-items may own the other lanes of a vector in memory, so those are not touched.
+    fn store_lanes(&mut self, vector: Place<'a>, lanes: &[u8], value: Value, span: Span) {
+        let ty = vector.ty.lower();
+        let mut whole = None;
+        for (index, &lane) in lanes.iter().enumerate().filter(|&(_, &lane)| lane < ty.lanes) {
+            let scalar = self.pick_lanes(value, &[index as u8], span);
+            if let Home::Memory(address) = vector.home {
+                let lane = vector.lane(self, address, lane, span);
+                self.store(lane, scalar, span);
+            } else {
+                let old = whole.unwrap_or_else(|| self.load(vector, span));
+                whole = Some(self.push(Op::Insert(lane), ty, &[old, scalar], span));
+            }
+        }
+        if let Some(whole) = whole {
+            self.store(vector, whole, span);
+        }
+    }
+
+    /// Copies an aggregate to `to`, or with no `from` zeroes it.
+    pub(super) fn fill(&mut self, to: Value, from: Option<Value>, ty: Type, span: Span) {
+        let (size, align) = (ty.size().unwrap_or(0), ty.align().min(128) as u8);
+        for start in (0..size).step_by(CHUNK_BYTES as usize) {
+            let (to, bytes) = (self.offset(to, start, span), (size - start).min(CHUNK_BYTES) as u32);
+            match from.map(|from| self.offset(from, start, span)) {
+                Some(from) => self.push(Op::Copy { bytes, align }, ir::Type::VOID, &[to, from], span),
+                None => self.push(Op::Zero { bytes, align }, ir::Type::VOID, &[to], span),
+            };
+        }
+    }
+
+    /// A new copy of an aggregate value.
+    pub(super) fn copy_of(&mut self, expr: Expr<'a>) -> Value {
+        let value = self.value(expr);
+        if let Kind::Call(..) = expr.kind {
+            return value;
+        }
+        let copy = self.slot(Symbol::NONE, expr.ty);
+        self.fill(copy, Some(value), expr.ty, expr.span);
+        copy
+    }
+
+    pub(super) fn initialize(&mut self, init: &Init<'a>) -> Place<'a> {
+        let local = self.body.locals[init.local];
+        let table = self.table(init);
+        // A table that cannot change is read where it is. From OpenCL C 2.0, a pointer can tell where it points.
+        let is_only_read = local.ty.has(CONST) && self.unit.check.settings.version < 200 || !local.is_addressed;
+        if let Some(table) = table.filter(|_| is_only_read && !local.is_assigned && self.locals[init.local].is_none()) {
+            return *self.locals[init.local].insert(Place::at(table, local.ty));
+        }
+        let place = self.local(init.local);
+        let (Home::Memory(address), true) = (place.home, local.ty.is_aggregate()) else {
+            for &(_, value) in init.entries {
+                let value = self.value(value);
+                self.store(place, value, init.span);
+            }
+            return place;
+        };
+        if table.is_some() || init.has_gaps {
+            self.fill(address, table, local.ty, init.span);
+        }
+        for &(offset, expr) in init.entries.iter().filter(|_| table.is_none()) {
+            let value = self.value(expr);
+            let part = self.offset(address, offset, expr.span);
+            self.store(Place::at(part, expr.ty), value, expr.span);
+        }
+        place
+    }
+
+    /// The address of a constant object that holds a long initialiser.
+    fn table(&mut self, init: &Init<'a>) -> Option<Value> {
+        let local = self.body.locals[init.local];
+        let (count, bytes) = (init.entries.len(), local.ty.size()?);
+        let is_long = count >= TABLE_ENTRIES && bytes <= count as u64 * TABLE_SPARSENESS && !local.ty.has(VOLATILE);
+        let mut memory = Vec::new();
+        if !is_long || !init.entries.iter().all(|&(offset, value)| value.write_constant(&mut memory, offset)) {
+            return None;
+        }
+        let object = self.unit.module.objects.push(Object {
+            name: self.unit.check.symbols[local.name].into(),
+            linkage: Linkage::Internal,
+            space: ir::Space::Constant,
+            bytes,
+            align: local.ty.align() as u32,
+            init: memory,
+            relocations: Vec::new(),
+        });
+        Some(self.function.intern(Op::Object(object), ir::Type::PTR, &[]))
+    }
+}

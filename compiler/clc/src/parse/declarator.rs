@@ -1,0 +1,136 @@
+//! Declarators and type names.
+
+use davit_ir::Span;
+use smallvec::SmallVec;
+
+use super::Parser;
+use crate::check::{self, Attributes, Binding, Declaration, Specifiers, Storage};
+use crate::diagnostics::Result;
+use crate::limits;
+use crate::symbol::Symbol;
+use crate::token::Tok;
+use crate::types::{Parameter, Signature, Type};
+
+/// One step from a type to the type that a declarator makes of it.
+enum Derivation<'a> {
+    /// With the qualifiers of this type.
+    Pointer(Type<'a>),
+    Array(Option<u64>),
+    Function(&'a [Parameter<'a>], bool),
+}
+
+/// The steps of a declarator, from the name outward.
+type Derivations<'a> = SmallVec<[(Derivation<'a>, Span); 2]>;
+
+impl<'a> Parser<'_, 'a> {
+    /// `specifiers abstract-declarator`
+    pub(super) fn type_name(&mut self) -> Result<Type<'a>> {
+        let (base, specifiers) = self.specifiers()?;
+        let declaration = self.declarator(base, &specifiers)?;
+        if !declaration.name.is_none() || specifiers.storage != Storage::None {
+            return self.check.error(declaration.span, "a type name can have no name or storage class");
+        }
+        Ok(declaration.ty)
+    }
+
+    pub(super) fn named_declarator(&mut self, base: Type<'a>, specifiers: &Specifiers) -> Result<Declaration<'a>> {
+        let declaration = self.declarator(base, specifiers)?;
+        if declaration.name.is_none() { Err(self.expected("identifier")) } else { Ok(declaration) }
+    }
+
+    /// A declarator, with or without a name, and the attributes after it.
+    fn declarator(&mut self, base: Type<'a>, specifiers: &Specifiers) -> Result<Declaration<'a>> {
+        let mut declaration =
+            Declaration { name: Symbol::NONE, ty: base, span: self.span(), specifiers: specifiers.clone() };
+        let mut derivations = Derivations::new();
+        self.derivations(&mut declaration, &mut derivations)?;
+        self.attributes(&mut declaration.specifiers.attributes)?;
+        let mut ty = self.apply_vector(base, &mut declaration.specifiers.attributes)?;
+        for (derivation, span) in derivations.into_iter().rev() {
+            ty = match derivation {
+                Derivation::Pointer(qualified) => self.check.declared_pointer(ty, span)?.within(qualified),
+                Derivation::Array(length) => self.check.array_of(ty, length, span)?,
+                Derivation::Function(parameters, is_variadic) => {
+                    self.check.function_returning(Signature { result: ty, parameters, is_variadic }, span)?
+                }
+            };
+        }
+        Ok(Declaration { ty, ..declaration })
+    }
+
+    /// `* {qualifier | attributes} derivations | [name | ( derivations )] {suffix}`
+    fn derivations(&mut self, declaration: &mut Declaration<'a>, derivations: &mut Derivations<'a>) -> Result<()> {
+        self.attributes(&mut declaration.specifiers.attributes)?;
+        let span = self.span();
+        if self.eat(Tok::Star) {
+            let mut qualified = Type::VOID;
+            while self.qualifier(&mut qualified)? || self.peek() == Tok::Attribute {
+                self.attributes(&mut declaration.specifiers.attributes)?;
+            }
+            self.nested(|parser| parser.derivations(declaration, derivations))?;
+            derivations.push((Derivation::Pointer(qualified), span));
+            return Ok(());
+        }
+        if self.peek() == Tok::Name {
+            (declaration.name, declaration.span) = (self.advance().symbol, span);
+        } else if self.peek() == Tok::LParen && self.ahead(1).kind != Tok::RParen && !self.is_specifier(self.ahead(1)) {
+            self.nested(|parser| parser.parenthesized(|parser| parser.derivations(declaration, derivations)))?;
+        }
+        loop {
+            let span = self.span();
+            let derivation = match self.peek() {
+                Tok::LBracket => self.array_suffix()?,
+                Tok::LParen => self.nested(|parser| parser.scoped(|parser| parser.parenthesized(Self::parameters)))?,
+                _ => return Ok(()),
+            };
+            if derivations.len() == limits::NESTING as usize {
+                return Err(self.check.log.exceeded(span, "the depth of nesting", limits::NESTING));
+            }
+            derivations.push((derivation, span));
+        }
+    }
+
+    /// `[ {static | qualifier} [assignment] ]`
+    fn array_suffix(&mut self) -> Result<Derivation<'a>> {
+        self.advance();
+        while self.eat(Tok::Static) || self.qualifier(&mut { Type::VOID })? {}
+        if self.eat(Tok::RBracket) {
+            return Ok(Derivation::Array(None));
+        }
+        let length = self.assignment().and_then(|length| self.check.value(length))?;
+        let problem = match check::number(length).map(u64::try_from) {
+            Some(Ok(length)) => return self.expect(Tok::RBracket).map(|()| Derivation::Array(Some(length))),
+            Some(Err(_)) => "array has a negative size",
+            None if length.ty.integer().is_none() => "size of array has non-integer type",
+            None => "variable length arrays are not supported in OpenCL",
+        };
+        self.check.error(length.span, problem)
+    }
+
+    /// `[void | specifiers declarator {, specifiers declarator} [, ...]]`
+    fn parameters(&mut self) -> Result<Derivation<'a>> {
+        let mut parameters = SmallVec::<[Parameter; 8]>::new();
+        let mut is_variadic = false;
+        while self.peek() != Tok::RParen && !is_variadic {
+            if !parameters.is_empty() {
+                self.expect(Tok::Comma)?;
+            }
+            is_variadic = self.eat(Tok::Ellipsis);
+            if is_variadic {
+                break;
+            }
+            let (base, specifiers) = self.specifiers()?;
+            if base.is_void() && parameters.is_empty() && self.peek() == Tok::RParen {
+                break;
+            }
+            let specifiers = Specifiers { attributes: Attributes::default(), ..specifiers };
+            let Declaration { name, ty, span, .. } = self.declarator(base, &specifiers)?;
+            let parameter = self.check.parameter(name, ty, span)?;
+            // A later parameter may ask for its type or size.
+            let local = self.check.add_local(name, parameter.ty);
+            self.check.names.bind(name, Binding::Local(local));
+            parameters.push(parameter);
+        }
+        Ok(Derivation::Function(self.check.arena.alloc_slice_copy(&parameters), is_variadic))
+    }
+}

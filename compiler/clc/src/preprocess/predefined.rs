@@ -1,0 +1,195 @@
+//! Predefined macros. Each is looked up when its name is first seen, so no table is built.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use davit_builtins::{Capability, EXTENSIONS, FEATURES};
+use davit_ir::Span;
+
+use super::Preprocessor;
+use super::define::Macro;
+use crate::diagnostics::Result;
+use crate::lexer::tokenize;
+use crate::symbol::{Symbol, Symbols};
+use crate::token::{Tok, Token};
+use crate::{Settings, literal};
+
+/// The span of a predefined macro's definition, which no token has.
+pub const PREDEFINED: Span = Span { line: 0, column: 0, file: u16::MAX };
+
+/// A macro whose expansion is computed.
+#[derive(Clone, Copy)]
+pub enum Dynamic {
+    Line,
+    File,
+    Counter,
+    IncludeLevel,
+    Defined,
+    Pragma,
+    HasInclude {
+        is_next: bool,
+    },
+    /// An operator that asks something about a name.
+    Has(fn(&str) -> bool),
+}
+
+fn dynamic(name: &str) -> Option<Dynamic> {
+    Some(match name {
+        "__LINE__" => Dynamic::Line,
+        "__FILE__" | "__FILE_NAME__" => Dynamic::File,
+        "__COUNTER__" => Dynamic::Counter,
+        "__INCLUDE_LEVEL__" => Dynamic::IncludeLevel,
+        "defined" => Dynamic::Defined,
+        "_Pragma" => Dynamic::Pragma,
+        "__has_include" => Dynamic::HasInclude { is_next: false },
+        "__has_include_next" => Dynamic::HasInclude { is_next: true },
+        "__has_builtin" => Dynamic::Has(crate::parse::is_intrinsic),
+        "__has_attribute" => Dynamic::Has(crate::parse::is_attribute),
+        "__has_feature" | "__has_extension" => Dynamic::Has(is_language_feature),
+        "__has_c_attribute" | "__has_cpp_attribute" | "__has_declspec_attribute" | "__has_warning" => {
+            Dynamic::Has(|_| false)
+        }
+        "__is_identifier" => Dynamic::Has(|name| Tok::of_word(name) == Tok::Name),
+        _ => return None,
+    })
+}
+
+fn is_language_feature(name: &str) -> bool {
+    let features = [
+        "attribute_ext_vector_type",
+        "attribute_overloadable",
+        "c_alignas",
+        "c_alignof",
+        "c_generic_selections",
+        "c_static_assert",
+    ];
+    features.contains(&name)
+}
+
+/// What follows the name in the macro's `#define`.
+fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
+    let lists = |capabilities: &[Capability]| capabilities.iter().any(|capability| capability.name == name);
+    let text = match name {
+        "__OPENCL_C_VERSION__" => return Some(format!(" {}", settings.version).into()),
+        "__OPENCL_VERSION__" | "CL_VERSION_3_0" => " 300",
+        "CL_VERSION_1_0" => " 100",
+        "CL_VERSION_1_1" => " 110",
+        "CL_VERSION_1_2" => " 120",
+        "CL_VERSION_2_0" => " 200",
+        "__DAVIT__" | "__STDC__" | "__ENDIAN_LITTLE__" | "__LITTLE_ENDIAN__" | "__IMAGE_SUPPORT__" | "__LP64__" => " 1",
+        "__FAST_RELAXED_MATH__" if settings.fast_relaxed_math => " 1",
+        "__STDC_VERSION__" => " 199901L",
+        "__STDC_HOSTED__" => " 0",
+        // A build does not depend on when it runs.
+        "__DATE__" => " \"Jan  1 1970\"",
+        "__TIME__" => " \"00:00:00\"",
+        "__BYTE_ORDER__" | "__ORDER_LITTLE_ENDIAN__" => " 1234",
+        "__ORDER_BIG_ENDIAN__" => " 4321",
+        "__CHAR_BIT__" | "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" | "__SIZEOF_LONG__" => " 8",
+        "__SIZEOF_INT__" => " 4",
+        "__SIZE_TYPE__" | "__UINTPTR_TYPE__" => " unsigned long",
+        "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" => " long",
+        "NULL" => " ((void*)0)",
+        "kernel_exec" | "__kernel_exec" => {
+            "(X, T) __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(T)))"
+        }
+        _ if name.starts_with("cl") && lists(EXTENSIONS) => " 1",
+        _ if name.starts_with("__opencl_c") && settings.version >= 200 && lists(FEATURES) => " 1",
+        _ => return davit_builtins::constant(name).map(|text| format!(" {text}").into()),
+    };
+    Some(text.into())
+}
+
+/// Appends the tokens of text from the built-in library, which sees only the library's own constants.
+pub fn library_tokens(text: &str, settings: &Settings, symbols: &mut Symbols, tokens: &mut Vec<Token>) {
+    for token in tokenize(text.as_bytes(), Span::NONE, symbols) {
+        let replacement = match &symbols[token.symbol] {
+            _ if token.kind != Tok::Name => None,
+            "__FAST_RELAXED_MATH__" => Some(if settings.fast_relaxed_math { "1" } else { "0" }),
+            name => davit_builtins::constant(name),
+        };
+        match replacement {
+            Some(text) => library_tokens(text, settings, symbols, tokens),
+            None => tokens.push(token),
+        }
+    }
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn predefined(&mut self, name: Symbol) -> Macro {
+        let name = &self.symbols[name];
+        if let Some(dynamic) = dynamic(name) {
+            return Macro::Dynamic(dynamic);
+        }
+        let Some(text) = definition(name, self.settings) else { return Macro::None };
+        let mut tokens = tokenize(text.as_bytes(), Span::NONE, &mut self.symbols);
+        if let Some(first) = tokens.first_mut().filter(|_| text.starts_with('(')) {
+            first.flags = 0;
+        }
+        self.definition(&tokens, PREDEFINED).map_or(Macro::None, |definition| Macro::Defined(Rc::new(definition)))
+    }
+
+    /// Pushes the expansion of `name`. False if it stays as it is here.
+    pub(super) fn expand_dynamic(&mut self, name: Token, dynamic: Dynamic) -> Result<bool> {
+        let number = |value: u32| (Tok::Number, value.to_string());
+        let (kind, text) = match dynamic {
+            Dynamic::Line => number(name.span.line),
+            Dynamic::File => (Tok::String, literal::quote(&self.log.files[usize::from(self.input.lexer.file)].name)),
+            Dynamic::Counter => {
+                self.counter += 1;
+                number(self.counter - 1)
+            }
+            Dynamic::IncludeLevel => number(self.includers.len() as u32),
+            Dynamic::Defined if self.in_condition => number(self.defined_operator(name)?.into()),
+            // In an argument, it waits until the argument has reached its place.
+            Dynamic::Pragma if self.nesting == 0 => return self.pragma_operator(name).map(|()| true),
+            Dynamic::Defined | Dynamic::Pragma => return Ok(false),
+            Dynamic::HasInclude { is_next } => {
+                let operand = self.operand(name)?;
+                let (header, is_quoted) = self.header_name(&operand, name.span)?;
+                number(self.find_header(&header, is_quoted, is_next, name.span)?.is_some().into())
+            }
+            Dynamic::Has(test) => {
+                let operand = self.operand(name)?;
+                number(operand.last().is_some_and(|token| test(&self.symbols[token.symbol])).into())
+            }
+        };
+        self.spend(text.len(), name.span)?;
+        self.pending.push(Token { kind, symbol: self.symbols.intern(&text), ..name });
+        Ok(true)
+    }
+
+    /// The tokens in the parentheses after an operator.
+    fn operand(&mut self, operator: Token) -> Result<Vec<Token>> {
+        if !self.eat(Tok::LParen)? {
+            let name = &self.symbols[operator.symbol];
+            return Err(self.log.error(operator.span, format_args!("missing '(' after '{name}'")));
+        }
+        Ok(self.arguments(operator, 1)?.tokens)
+    }
+
+    fn defined_operator(&mut self, operator: Token) -> Result<bool> {
+        let is_parenthesized = self.eat(Tok::LParen)?;
+        let name = self.unexpanded()?;
+        if !name.kind.is_word() {
+            self.pending.push(name);
+            return Err(self.log.error(operator.span, "operator 'defined' requires an identifier"));
+        }
+        if is_parenthesized && !self.eat(Tok::RParen)? {
+            return Err(self.log.error(name.span, "missing ')' after 'defined'"));
+        }
+        Ok(self.is_defined(name.symbol))
+    }
+
+    fn pragma_operator(&mut self, operator: Token) -> Result<()> {
+        let operand = self.operand(operator)?;
+        let [Token { kind: Tok::String, symbol, .. }] = self.expand_all(&operand, operator.span)?[..] else {
+            return Err(self.log.error(operator.span, "_Pragma takes a parenthesized string literal"));
+        };
+        let literal = &self.symbols[symbol];
+        let text = literal[1..literal.len() - 1].replace("\\\"", "\"").replace("\\\\", "\\");
+        self.spend(text.len(), operator.span)?;
+        let line = tokenize(text.as_bytes(), operator.span, &mut self.symbols);
+        self.pragma(&line, operator.span)
+    }
+}

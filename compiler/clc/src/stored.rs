@@ -1,0 +1,104 @@
+//! A preprocessed unit, and the form in which program binaries hold it.
+
+use davit_ir::Span;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::preprocess::Pragma;
+use crate::symbol::Symbols;
+use crate::token::{Token, spell};
+use crate::{lexer, limits};
+
+/// A source after preprocessing. With its [`crate::Settings`], it decides the module.
+#[derive(Debug)]
+pub struct Preprocessed {
+    pub(crate) symbols: Symbols,
+    /// The last is `End`.
+    pub(crate) tokens: Vec<Token>,
+    /// Each with the index of the token that follows it.
+    pub(crate) pragmas: Vec<(u32, Pragma)>,
+    pub(crate) files: Vec<String>,
+}
+
+/// A [`Preprocessed`] in terms of the language alone, so that any release can read it. The order and the types of
+/// the fields are part of the format of program binaries.
+#[derive(Serialize, Deserialize)]
+pub struct Stored {
+    files: Vec<String>,
+    spellings: Vec<String>,
+    tokens: Vec<StoredToken>,
+    pragmas: Vec<(u32, Pragma)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredToken {
+    spelling: u32,
+    file: u16,
+    /// From the line of the token before.
+    line_step: i32,
+    column: u16,
+}
+
+impl Preprocessed {
+    fn written(&self) -> &[Token] {
+        &self.tokens[..self.tokens.len() - 1]
+    }
+
+    /// The tokens as text, with a line for each line of the source that gave any.
+    pub fn text(&self) -> String {
+        let lines = self.written().chunk_by(|a, b| a.span.file == b.span.file && a.span.line == b.span.line);
+        let spaced = |line: &[Token]| line.iter().map(|&token| Token { flags: Token::SPACED, ..token }).collect();
+        lines.map(spaced).map(|line: Vec<_>| spell(&line, &self.symbols) + "\n").collect()
+    }
+
+    pub fn store(&self) -> Stored {
+        let mut spellings = Vec::new();
+        let mut words = vec![None; self.symbols.count()];
+        let mut punctuators = FxHashMap::default();
+        let mut line = 0;
+        let store = |token: &Token| {
+            let known = match token.symbol.is_none() {
+                true => punctuators.entry(token.kind as u8).or_default(),
+                false => &mut words[token.symbol.index()],
+            };
+            let spelling = *known.get_or_insert_with(|| {
+                spellings.push(token.spelling(&self.symbols).to_owned());
+                spellings.len() as u32 - 1
+            });
+            let line_step = token.span.line.wrapping_sub(std::mem::replace(&mut line, token.span.line)) as i32;
+            StoredToken { spelling, file: token.span.file, line_step, column: token.span.column }
+        };
+        let tokens = self.written().iter().map(store).collect();
+        Stored { files: self.files.clone(), spellings, tokens, pragmas: self.pragmas.clone() }
+    }
+}
+
+impl Stored {
+    /// Fails if the fields do not fit together.
+    pub fn load(self) -> Result<Preprocessed, &'static str> {
+        let bytes: usize = self.spellings.iter().map(String::len).sum();
+        if self.tokens.len() > limits::TOKENS || self.files.len() > limits::FILES || bytes > limits::SOURCE_BYTES {
+            return Err("a unit is too large");
+        }
+        if self.pragmas.iter().any(|it| matches!(it.1, Pragma::Pack(bytes) if bytes.count_ones() > 1)) {
+            return Err("a packing is not a power of two");
+        }
+        let mut symbols = Symbols::default();
+        let kinds = self.spellings.iter().map(|spelling| lexer::single_token(spelling, &mut symbols));
+        let kinds: Vec<_> = kinds.collect::<Option<_>>().ok_or("a spelling is not one token")?;
+        let mut span = Span::NONE;
+        let mut tokens = Vec::with_capacity(self.tokens.len() + 1);
+        for stored in &self.tokens {
+            let token = kinds.get(stored.spelling as usize).ok_or("a token has no spelling")?;
+            self.files.get(usize::from(stored.file)).ok_or("a token has no file")?;
+            span = Span {
+                line: span.line.wrapping_add_signed(stored.line_step),
+                column: stored.column,
+                file: stored.file,
+            };
+            tokens.push(Token { span, ..*token });
+        }
+        tokens.push(Token::end(span));
+        Ok(Preprocessed { symbols, tokens, pragmas: self.pragmas, files: self.files })
+    }
+}

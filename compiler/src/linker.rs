@@ -1,0 +1,223 @@
+//! Joins modules by the names that they export, and checks that an executable is whole and has no recursion.
+
+use std::fmt::{Display, Write};
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use davit_ir::cfg::Cfg;
+use davit_ir::{FuncId, Function, Kernel, Linkage, Module, Object, ObjectId, Op, Space, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Something in one of the modules, with that module's index.
+type Item<Id> = (usize, Id);
+
+/// The functions, or the objects, of all the modules.
+struct Table<'m, Id> {
+    definitions: FxHashMap<&'m str, (Item<Id>, Linkage)>,
+    new_ids: FxHashMap<Item<Id>, Id>,
+    /// What goes into the linked module, in the order of the new ids.
+    wanted: Vec<Item<Id>>,
+}
+
+impl<'m, Id: EntityRef + std::hash::Hash> Table<'m, Id> {
+    fn new(items: impl Iterator<Item = (Item<Id>, &'m str, Linkage)>, log: &mut String) -> Self {
+        let mut definitions = FxHashMap::default();
+        for (item, name, linkage) in items.filter(|item| matches!(item.2, Linkage::Export | Linkage::Shared)) {
+            match (definitions.get(name), linkage) {
+                (Some((_, Linkage::Export)), Linkage::Export) => {
+                    _ = writeln!(log, "error: '{name}' is defined more than once")
+                }
+                (Some(_), Linkage::Shared) => {}
+                _ => _ = definitions.insert(name, (item, linkage)),
+            }
+        }
+        Self { definitions, new_ids: FxHashMap::default(), wanted: Vec::new() }
+    }
+
+    /// The definition that an item stands for. An import that has none stays as it is.
+    fn resolve(&self, item: Item<Id>, name: &str, linkage: Linkage) -> Item<Id> {
+        match self.definitions.get(name) {
+            // Units may each have their own inline function or sampler of one name.
+            Some((_, Linkage::Shared)) if linkage == Linkage::Shared => item,
+            Some(&(definition, _)) if linkage != Linkage::Internal => definition,
+            _ => item,
+        }
+    }
+
+    fn want(&mut self, item: Item<Id>) -> Id {
+        *self.new_ids.entry(item).or_insert_with(|| {
+            self.wanted.push(item);
+            Id::new(self.wanted.len() - 1)
+        })
+    }
+}
+
+struct Linker<'m> {
+    modules: &'m [&'m Module],
+    functions: Table<'m, FuncId>,
+    objects: Table<'m, ObjectId>,
+    /// Where each module's files start among the linked module's.
+    first_files: Vec<u16>,
+    log: String,
+}
+
+/// One module with the kernels of all, and what those use. The error is a log.
+pub fn merge(modules: &[&Module]) -> Result<Module, String> {
+    let mut linked = Module::default();
+    let mut linker = Linker::new(modules);
+    for (unit, module) in modules.iter().enumerate() {
+        linker.first_files.push(linked.files.len() as u16);
+        linked.files.extend_from_slice(&module.files);
+        let variables =
+            module.objects.iter().filter(|(_, it)| it.space == Space::Global && it.linkage != Linkage::Import);
+        variables.for_each(|(id, _)| _ = linker.object((unit, id)));
+    }
+    if linked.files.len() > davit_clc::limits::FILES {
+        return Err(format!("error: the number of files exceeds the limit of {}\n", davit_clc::limits::FILES));
+    }
+    let mut names = FxHashSet::default();
+    for (unit, module) in modules.iter().enumerate() {
+        for kernel in module.kernels.iter().filter(|kernel| names.insert(&kernel.name)) {
+            linked.kernels.push(Kernel { function: linker.function((unit, kernel.function)), ..kernel.clone() });
+        }
+    }
+    while let Some(&item) = linker.functions.wanted.get(linked.functions.len()) {
+        linked.functions.push(linker.copy_function(item));
+    }
+    while let Some(&(unit, id)) = linker.objects.wanted.get(linked.objects.len()) {
+        let object = &modules[unit].objects[id];
+        let relocations = object.relocations.iter().map(|&(at, target)| (at, linker.object((unit, target)))).collect();
+        linked.objects.push(Object { relocations, ..object.clone() });
+    }
+    if linker.log.is_empty() { Ok(linked) } else { Err(linker.log) }
+}
+
+impl<'m> Linker<'m> {
+    fn new(modules: &'m [&'m Module]) -> Self {
+        let (units, mut log) = (|| modules.iter().enumerate(), String::new());
+        let functions = units().flat_map(|(unit, module)| {
+            module.functions.iter().map(move |(id, it)| ((unit, id), it.name.as_str(), it.linkage))
+        });
+        let objects = units().flat_map(|(unit, module)| {
+            module.objects.iter().map(move |(id, it)| ((unit, id), it.name.as_str(), it.linkage))
+        });
+        let (functions, objects) = (Table::new(functions, &mut log), Table::new(objects, &mut log));
+        Self { modules, functions, objects, first_files: Vec::new(), log }
+    }
+
+    fn function(&mut self, item: Item<FuncId>) -> FuncId {
+        let declared = &self.modules[item.0].functions[item.1];
+        let mut found = self.functions.resolve(item, &declared.name, declared.linkage);
+        let defined = &self.modules[found.0].functions[found.1];
+        let types =
+            |function: &'m Function| function.params().iter().map(|&it| function.ty(it)).chain([function.result]);
+        if !types(declared).eq(types(defined)) && !self.functions.new_ids.contains_key(&item) {
+            let message = format_args!("'{}' is declared with other types than it is defined with", declared.name);
+            report(&mut self.log, self.modules[item.0], declared.span, message);
+            found = item;
+        }
+        self.functions.want(found)
+    }
+
+    fn object(&mut self, item: Item<ObjectId>) -> ObjectId {
+        let declared = &self.modules[item.0].objects[item.1];
+        let found = self.objects.resolve(item, &declared.name, declared.linkage);
+        if self.modules[found.0].objects[found.1].space != declared.space {
+            _ = writeln!(self.log, "error: '{}' is declared in two address spaces", declared.name);
+        }
+        self.objects.want(found)
+    }
+
+    fn copy_function(&mut self, (unit, id): Item<FuncId>) -> Function {
+        let mut function = self.modules[unit].functions[id].clone();
+        function.renumber(|op| match op {
+            Op::Call(id) => Op::Call(self.function((unit, id))),
+            Op::Map(id) => Op::Map(self.function((unit, id))),
+            Op::Object(id) => Op::Object(self.object((unit, id))),
+            _ => op,
+        });
+        let spans = function.values.values_mut().map(|inst| &mut inst.span).chain([&mut function.span]);
+        spans.filter(|span| **span != Span::NONE).for_each(|span| span.file += self.first_files[unit]);
+        function
+    }
+}
+
+fn report(log: &mut String, module: &Module, span: Span, message: impl Display) {
+    if let Some(file) = module.files.get(usize::from(span.file)).filter(|_| span != Span::NONE) {
+        _ = write!(log, "{file}:{}:{}: ", span.line, span.column);
+    }
+    _ = writeln!(log, "error: {message}");
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Visit {
+    #[default]
+    Unseen,
+    /// It is on the path of calls that is being followed.
+    Open,
+    Done,
+}
+
+/// Checks all that the kernels can reach. The error is a log.
+pub fn check_executable(module: &Module) -> Result<(), String> {
+    let mut log = String::new();
+    let mut visits: SecondaryMap<FuncId, Visit> = SecondaryMap::new();
+    let mut objects: Vec<_> =
+        module.objects.values().flat_map(|it| &it.relocations).map(|it| (it.1, Span::NONE)).collect();
+    // A step enters a function from a call, or with no span leaves it.
+    let mut steps: Vec<_> = module.kernels.iter().rev().map(|kernel| (kernel.function, Some(Span::NONE))).collect();
+    while let Some((id, call)) = steps.pop() {
+        let (function, name) = (&module.functions[id], &module.functions[id].name);
+        match (call, visits[id]) {
+            (None, _) => visits[id] = Visit::Done,
+            (_, Visit::Done) => {}
+            (Some(span), Visit::Open) => {
+                report(
+                    &mut log,
+                    module,
+                    span,
+                    format_args!("recursion is not allowed: this call leads back to '{name}'"),
+                );
+            }
+            (Some(span), Visit::Unseen) if function.linkage == Linkage::Import => {
+                visits[id] = Visit::Done;
+                report(&mut log, module, span, format_args!("function '{name}' is declared but not defined"));
+            }
+            (Some(_), Visit::Unseen) => {
+                visits[id] = Visit::Open;
+                steps.push((id, None));
+                uses(function, |op, span| match op {
+                    Op::Call(callee) | Op::Map(callee) => steps.push((callee, Some(span))),
+                    Op::Object(object) if module.objects[object].linkage == Linkage::Import => {
+                        objects.push((object, span))
+                    }
+                    _ => {}
+                });
+            }
+        }
+    }
+    let mut seen = FxHashSet::default();
+    for (id, span) in
+        objects.into_iter().filter(|it| module.objects[it.0].linkage == Linkage::Import && seen.insert(it.0))
+    {
+        report(
+            &mut log,
+            module,
+            span,
+            format_args!("variable '{}' is declared but not defined", module.objects[id].name),
+        );
+    }
+    if log.is_empty() { Ok(()) } else { Err(log) }
+}
+
+/// Visits each instruction that can run, and each floating operand.
+fn uses(function: &Function, mut visit: impl FnMut(Op, Span)) {
+    for block in Cfg::new(function).order {
+        for inst in function[block].insts.iter().map(|&value| &function[value]) {
+            visit(inst.op, inst.span);
+            let operands = inst.args.iter().map(|&operand| function[operand].op);
+            operands.filter(|op| op.is_floating()).for_each(|op| visit(op, inst.span));
+        }
+        let operands = function[block].term.uses().map(|operand| function[operand].op);
+        operands.filter(|op| op.is_floating()).for_each(|op| visit(op, function.span));
+    }
+}

@@ -1,0 +1,155 @@
+//! Build, compile and link options.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
+use davit_clc::{MacroOption, Settings, Warnings};
+
+/// The call that options were given to, which decides the ones allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Build,
+    Compile,
+    Link,
+}
+
+/// Checked build, compile or link options.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `-create-library`.
+    pub create_library: bool,
+    enable_link_options: bool,
+    pub(crate) settings: Settings,
+}
+
+const SOURCE: &[Stage] = &[Stage::Build, Stage::Compile];
+const LINK: &[Stage] = &[Stage::Link];
+const ANY: &[Stage] = &[Stage::Build, Stage::Compile, Stage::Link];
+
+/// An option with no value: its name, where it is allowed, and its effect.
+type Flag = (&'static str, &'static [Stage], fn(&mut Options));
+
+/// It allows or asks for something that Davit never does, or always does.
+const NO_EFFECT: fn(&mut Options) = |_| {};
+
+const FLAGS: &[Flag] = &[
+    ("-w", SOURCE, |options| options.settings.warnings = Warnings::Ignore),
+    ("-Werror", SOURCE, |options| {
+        if options.settings.warnings != Warnings::Ignore {
+            options.settings.warnings = Warnings::Deny;
+        }
+    }),
+    ("-cl-single-precision-constant", SOURCE, |options| options.settings.single_precision_constant = true),
+    ("-cl-fast-relaxed-math", ANY, |options| options.settings.fast_relaxed_math = true),
+    ("-cl-uniform-work-group-size", SOURCE, |options| options.settings.uniform_work_groups = true),
+    ("-create-library", LINK, |options| options.create_library = true),
+    ("-enable-link-options", LINK, |options| options.enable_link_options = true),
+    ("-cl-denorms-are-zero", ANY, NO_EFFECT),
+    ("-cl-no-signed-zeros", ANY, NO_EFFECT),
+    // The spelling of OpenCL 1.2's linker option.
+    ("-cl-no-signed-zeroes", ANY, NO_EFFECT),
+    ("-cl-unsafe-math-optimizations", ANY, NO_EFFECT),
+    ("-cl-finite-math-only", ANY, NO_EFFECT),
+    ("-cl-no-subgroup-ifp", ANY, NO_EFFECT),
+    ("-cl-kernel-arg-info", ANY, NO_EFFECT),
+    ("-g", ANY, NO_EFFECT),
+    ("-cl-fp32-correctly-rounded-divide-sqrt", SOURCE, NO_EFFECT),
+    ("-cl-opt-disable", SOURCE, NO_EFFECT),
+    ("-cl-strict-aliasing", SOURCE, NO_EFFECT),
+    ("-cl-mad-enable", SOURCE, NO_EFFECT),
+];
+
+const VERSIONS: &[(&str, u16)] = &[("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300)];
+
+/// Splits at white space outside double quotes. A backslash takes the meaning from a quote or a space.
+fn words(mut text: &[u8]) -> Result<Vec<Vec<u8>>, String> {
+    let (mut words, mut word, mut is_quoted) = (Vec::new(), None::<Vec<u8>>, false);
+    while let Some(&byte) = text.split_off_first() {
+        match (byte, text.first()) {
+            (b'\\', Some(b'"' | b' ')) => word.get_or_insert_default().extend(text.split_off_first()),
+            (b'"', _) => {
+                is_quoted = !is_quoted;
+                word.get_or_insert_default();
+            }
+            _ if byte.is_ascii_whitespace() && !is_quoted => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(byte),
+        }
+    }
+    if is_quoted {
+        return Err("the options have a quote that is not closed".into());
+    }
+    words.extend(word);
+    Ok(words)
+}
+
+/// Whether it is one of clang's options for optimisation levels or single warnings, which programs pass to any driver.
+fn is_clang_tuning(option: &str) -> bool {
+    let is_level = option.strip_prefix("-O").is_some_and(|level| ["0", "1", "2", "3", "s"].contains(&level));
+    is_level || option.strip_prefix("-W").is_some_and(|name| name.starts_with(|first: char| first.is_ascii_lowercase()))
+}
+
+impl Options {
+    /// The error names the option that is wrong.
+    pub fn parse(text: &[u8], stage: Stage) -> Result<Self, String> {
+        let (mut options, mut words) = (Self::default(), words(text)?.into_iter());
+        while let Some(word) = words.next() {
+            let name = String::from_utf8_lossy(&word);
+            let (stages, outcome) = match (&word[..], FLAGS.iter().find(|flag| flag.0 == name)) {
+                (_, Some((_, stages, apply))) => {
+                    apply(&mut options);
+                    (*stages, Ok(()))
+                }
+                (&[b'-', letter @ (b'D' | b'U' | b'I'), ref value @ ..], _) => {
+                    let value = if value.is_empty() { words.next() } else { Some(value.to_vec()) };
+                    (SOURCE, value.ok_or("needs a value").and_then(|value| options.preprocessor_option(letter, value)))
+                }
+                _ if name.starts_with("-cl-std=") => (SOURCE, options.version(&name["-cl-std=".len()..])),
+                _ if is_clang_tuning(&name) => (SOURCE, Ok(())),
+                _ => (ANY, Err("is unknown")),
+            };
+            let misplaced = if stage == Stage::Link { "is not for linking" } else { "is only for linking" };
+            let outcome = if stages.contains(&stage) { outcome } else { Err(misplaced) };
+            outcome.map_err(|problem| format!("option '{name}' {problem}"))?;
+        }
+        if options.enable_link_options && !options.create_library {
+            return Err("option '-enable-link-options' needs '-create-library'".into());
+        }
+        Ok(options)
+    }
+
+    fn version(&mut self, name: &str) -> Result<(), &'static str> {
+        let version = VERSIONS.iter().find(|version| version.0.eq_ignore_ascii_case(name));
+        self.settings.version = version.ok_or("names no supported version: use CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0")?.1;
+        Ok(())
+    }
+
+    fn preprocessor_option(&mut self, letter: u8, value: Vec<u8>) -> Result<(), &'static str> {
+        if letter == b'I' {
+            self.settings.include_folders.push(OsString::from_vec(value).into());
+            return Ok(());
+        }
+        let text = String::from_utf8_lossy(&value);
+        let text = text.lines().next().unwrap_or_default();
+        if !text.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$') {
+            return Err("needs the name of a macro");
+        }
+        let (name, body) = text.split_once('=').unwrap_or((text, "1"));
+        self.settings.macros.push(match letter {
+            b'D' => MacroOption::Define(format!("{name} {body}")),
+            _ => MacroOption::Undefine(name.into()),
+        });
+        Ok(())
+    }
+
+    /// The options that still matter after preprocessing, as [`Options::parse`] reads them.
+    pub(crate) fn lasting(&self) -> String {
+        let Settings { version, single_precision_constant, fast_relaxed_math, uniform_work_groups, .. } = self.settings;
+        let flags = [
+            (single_precision_constant, " -cl-single-precision-constant"),
+            (fast_relaxed_math, " -cl-fast-relaxed-math"),
+            (uniform_work_groups, " -cl-uniform-work-group-size"),
+        ];
+        let flags: String = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
+        format!("-cl-std=CL{}.{}{flags}", version / 100, version / 10 % 10)
+    }
+}
