@@ -3,6 +3,7 @@
 use std::ptr::null_mut;
 
 use davit_backend::{Backend, Code, Isa, Target, disassemble, emit};
+use davit_builtins::native::{FIRST_NATIVE, NATIVES};
 use davit_ir::eval::float_bits;
 use davit_ir::{FuncId, Level, Module, Scalar};
 use fastrand::Rng;
@@ -104,6 +105,8 @@ pub fn check(module: &Module, entry: FuncId, targets: &[Target], rng: &mut Rng, 
     let codes: Vec<Code> = targets.iter().map(|&target| emit(module.clone(), entry, target).unwrap()).collect();
     let mut data = Pages::new(DATA_BYTES as usize + 65536);
     data.protect(DATA_BYTES as usize, libc::PROT_NONE);
+    let mut table = vec![helper as *const () as usize; FIRST_NATIVE];
+    table.extend(NATIVES.iter().map(|native| (native.address)()));
     for _ in 0..rounds {
         let mut before = vec![0xa5; DATA_BYTES as usize];
         for (area, elem) in before.chunks_mut(AREA as usize).zip(ELEMENTS) {
@@ -111,7 +114,6 @@ pub fn check(module: &Module, entry: FuncId, targets: &[Target], rng: &mut Rng, 
                 lane.copy_from_slice(&edge_value(rng, elem).to_le_bytes()[..lane.len()]);
             }
         }
-        let table = [helper as *const () as u64];
         let mut context: Vec<u64> = (0..32).map(|_| edge_value(rng, Scalar::I64)).collect();
         context[0] = table.as_ptr() as u64;
         let mut expected = Interpreter { module, context: &context, start: data.0 as u64, data: before.clone() };
