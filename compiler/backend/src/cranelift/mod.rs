@@ -64,10 +64,12 @@ struct Call {
 }
 
 pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
-    let extensions = extensions(target.isa);
+    // The most cautious path uses no extension, which also lets any CPU test what the oldest ones run.
+    let is_bare = target == Target { backend: Backend::Plain, isa: Isa::Baseline };
+    let extensions = if is_bare { Vec::new() } else { extensions(target.isa) };
     let isa = configure(target, &extensions).map_err(|error| format!("Cranelift cannot run here: {error}"))?;
     let has = |flag| !cfg!(target_arch = "x86_64") || extensions.contains(&flag);
-    let machine = Machine::Cranelift { fma: has("has_fma"), rounding: has("has_sse41") };
+    let machine = Machine::Cranelift { fma: has("has_fma"), rounding: has("has_sse41"), shuffles: has("has_ssse3") };
     module.functions.values_mut().for_each(|function| legalise(function, machine));
 
     let (mut context, mut builder) = (Context::new(), FunctionBuilderContext::new());

@@ -209,6 +209,11 @@ impl Translator<'_> {
     }
 
     fn load(&mut self, ty: Type, flags: MemFlagsData, address: clif::Value) -> clif::Value {
+        if ty.bytes() == 16 && ty.elem.is_float() {
+            // Cranelift would fold the load into an SSE comparison, which faults unless the address is aligned.
+            let bits = self.b.ins().load(types::I8X16, flags, address, 0);
+            return self.bitcast(register(ty), bits);
+        }
         if !ty.is_vector() || ty.bytes() == 16 {
             return self.b.ins().load(register(ty), flags, address, 0);
         }

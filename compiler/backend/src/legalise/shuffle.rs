@@ -50,8 +50,14 @@ impl Legaliser<'_> {
 
     /// A constant shuffle of two parts.
     pub(super) fn permute(&mut self, a: Value, b: Value, indices: &[u8]) -> Value {
+        let (from, ty) = (self.f.ty(a), self.f.ty(a).with_lanes(indices.len() as u8));
+        if !self.machine.has_shuffles() {
+            let input = |index: u8| if index < from.lanes { a } else { b };
+            let lane = |&index: &u8| self.push(Op::Extract(index % from.lanes), ty.scalar(), &[input(index)]);
+            let scalars: Args = indices.iter().map(lane).collect();
+            return self.push(Op::Build, ty, &scalars);
+        }
         let lanes: SmallVec<[u64; 64]> = indices.iter().map(|&index| index.into()).collect();
-        let ty = self.f.ty(a).with_lanes(indices.len() as u8);
         let indices = self.f.constant_lanes(ty.with_elem(Scalar::I8), &lanes);
         self.push(Op::Shuffle, ty, &[a, b, indices])
     }

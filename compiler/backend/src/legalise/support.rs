@@ -5,7 +5,7 @@ use davit_ir::{Atomic, Binary, Cast, Op, Scalar, Type, Unary};
 /// A code generator, and what matters about the CPU that it writes for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Machine {
-    Cranelift { fma: bool, rounding: bool },
+    Cranelift { fma: bool, rounding: bool, shuffles: bool },
     X64 { avx512: bool },
 }
 
@@ -41,6 +41,10 @@ impl Machine {
 
     pub fn has_scatter(self, elem: Scalar) -> bool {
         self.has_mask_registers() && elem.bytes() >= 4
+    }
+
+    pub fn has_shuffles(self) -> bool {
+        !matches!(self, Self::Cranelift { shuffles: false, .. })
     }
 
     /// Whether one instruction permutes a register of this type by indices in another.
