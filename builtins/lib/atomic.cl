@@ -47,16 +47,19 @@ bool atomic_compare_exchange_$KIND_explicit(volatile atomic_$T *p, $T *expected,
 $T atomic_fetch_$NAME(volatile atomic_$T *p, $T value) = atomic.$OP;
 
 @since 200
-@for T: float double; NAME|RESULT: add|old+value sub|old-value min|_least(old,value) max|-_least(-old,-value)
+@for T: float double; NAME: add sub min max
 $T atomic_fetch_$NAME(volatile atomic_$T *p, $T value) {
     $T old = atomic_load(p);
-    while (!atomic_compare_exchange_strong(p, &old, $RESULT)) {}
+    while (!atomic_compare_exchange_strong(p, &old, _after_$NAME(old, value))) {}
     return old;
 }
 
-// `fmin`, with -0 below +0.
+// Here -0 is less than +0.
 @for T: float double
-$T _least($T x, $T y) { return x == y ? as_$T(as_$U(x) | as_$U(y)) : fmin(x, y); }
+$T _after_add($T x, $T y) = fadd;
+$T _after_sub($T x, $T y) = fsub;
+$T _after_min($T x, $T y) { return x == y ? as_$T(as_$U(x) | as_$U(y)) : fmin(x, y); }
+$T _after_max($T x, $T y) { return -_after_min(-x, -y); }
 
 @since 200
 bool atomic_flag_test_and_set(volatile atomic_flag *p) { return atomic_xchg((volatile int *)p, 1) != 0; }
