@@ -1,8 +1,11 @@
 //! Machine code for one kernel.
 
+pub use davit_passes::abi;
+pub use davit_passes::abi::{Summary, Variant};
+use davit_passes::{Job, Lowered, Machine};
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Program, Target};
+use crate::{Backend, Code, Isa, Program, Target};
 
 /// A launch's index space. Unused dimensions have size 1 and offset 0, and no size is zero. The local size need not
 /// divide the global size.
@@ -14,33 +17,51 @@ pub struct NdRange {
     pub local: [u64; 3],
 }
 
-/// What is known of a kernel before any code is made.
-#[derive(Clone, Debug, Default)]
-pub struct Summary {
-    /// The local memory that it declares itself.
-    pub local_bytes: u64,
-    /// The private memory that it declares, for each work-item.
-    pub private_bytes: u64,
-}
-
-/// All that one piece of machine code assumes about its launches.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Variant {}
-
 /// A kernel's machine code, and what it takes to run it. It holds no address, so it can be cached as it is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blob {
     pub code: Code,
+    pub kernel: String,
+    pub summary: Summary,
+    pub variant: Variant,
+    pub manifest: abi::Manifest,
+    /// The names of the files that the manifest's spans refer to.
+    pub files: Vec<String>,
 }
 
 impl Program {
     /// `kernel` indexes [`Program::kernels`].
-    pub fn summary(&self, _kernel: usize) -> Summary {
-        Summary::default()
+    pub fn summary(&self, kernel: usize) -> Summary {
+        Summary::new(self.module(), &self.kernels()[kernel])
     }
 
     /// Makes the machine code, or says why there can be none.
-    pub fn generate(&self, _kernel: usize, _variant: &Variant, _target: Target) -> Result<Blob, String> {
-        Err(String::new())
+    pub fn generate(&self, kernel: usize, variant: &Variant, target: Target) -> Result<Blob, String> {
+        let summary = self.summary(kernel);
+        let Lowered { module, entry, manifest, .. } = self.lower(kernel, &summary, variant, target)?;
+        let code = davit_backend::emit(module, entry, target)?;
+        let (kernel, files) = (self.kernels()[kernel].name.clone(), self.module().files.clone());
+        Ok(Blob { code, kernel, summary, variant: variant.clone(), manifest, files })
+    }
+
+    /// How the kernel is vectorised, a line for each region, and which accesses cost more than a vector's.
+    pub fn explain(&self, kernel: usize, variant: &Variant, target: Target) -> Result<String, String> {
+        Ok(self.lower(kernel, &self.summary(kernel), variant, target)?.report.text(&self.module().files))
+    }
+
+    /// The text of the IR that the back end is given.
+    pub fn lowered_ir(&self, kernel: usize, variant: &Variant, target: Target) -> Result<String, String> {
+        Ok(self.lower(kernel, &self.summary(kernel), variant, target)?.module.to_string())
+    }
+
+    fn lower(&self, kernel: usize, summary: &Summary, variant: &Variant, target: Target) -> Result<Lowered, String> {
+        let machine = (target.backend != Backend::Plain).then(|| Machine {
+            vector_bytes: target.vector_bytes(),
+            registers: target.vector_registers(),
+            has_masks: target.backend == Backend::Wide && target.isa == Isa::Avx512,
+        });
+        let kernel = &self.kernels()[kernel];
+        davit_passes::lower(&Job::new(self.module(), kernel, summary, variant, machine))
+            .map_err(|reason| format!("kernel \"{}\" cannot run: {reason}", kernel.name))
     }
 }

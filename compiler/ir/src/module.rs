@@ -40,7 +40,7 @@ pub struct Object {
     pub relocations: Vec<(u64, ObjectId)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ImageKind {
     D1,
     D1Buffer,
@@ -52,7 +52,7 @@ pub enum ImageKind {
     D3,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ImageAccess {
     ReadOnly,
     WriteOnly,
@@ -60,7 +60,7 @@ pub enum ImageAccess {
 }
 
 /// How a kernel's argument is passed, and the type of its parameter in the IR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgKind {
     /// A scalar or vector, of that type. `bytes` is its `sizeof`.
     Value { bytes: u32 },

@@ -193,6 +193,8 @@ pub struct Access {
     pub volatile: bool,
     /// Whether arithmetic has shown that it is always in range.
     pub proven: bool,
+    /// The bytes of an element as the source wrote it: the unit that is in range or out of it.
+    pub grain: u8,
 }
 
 /// A function of the driver that generated code calls, by its index in the helper table.
@@ -278,6 +280,7 @@ pub enum Op {
     Map(FuncId),
     /// `[arguments..]`: at most five scalar `I32`, `I64`, `Ptr`, `F32` or `F64`, and the result likewise. It is the
     /// C call `table[index](context, arguments..)`, where `table` is the first word of the launch context.
+    /// At `Level::Guarded`, a last `Bool` may say whether the work-item is active.
     Native(Native),
 
     /// `[dimension]`.
@@ -306,6 +309,10 @@ pub enum Op {
     /// `[predicate]`: the same `Bool`, on which the work-items in lockstep are expected to agree. If they do not,
     /// they start again in the region's general body.
     Unanimous,
+    /// `[condition]`: unless it holds, the work-items in lockstep start again in the region's general body.
+    Require,
+    /// `[offset, limit]`: whether this many bytes from the unsigned `offset` lie within `limit`, which is below 2^63.
+    Fits(u32),
 
     /// `[mask]`: whether any lane is true.
     Any,
@@ -345,7 +352,9 @@ impl Op {
             Self::Native(native) => native.pure,
             Self::Cast(_) | Self::Splat | Self::Build | Self::Extract(_) | Self::Insert(_) | Self::Shuffle => true,
             Self::PtrAdd | Self::InSpace(_) | Self::Query(_) | Self::Image(_) | Self::Context | Self::Map(_) => true,
-            Self::Any | Self::All | Self::MaskBits | Self::AnyItem | Self::Field(_) | Self::Item(_) => true,
+            Self::Fits(_) | Self::Any | Self::All | Self::MaskBits | Self::AnyItem | Self::Field(_) | Self::Item(_) => {
+                true
+            }
             _ => self.is_floating() || self.is_lanewise(),
         }
     }
@@ -369,6 +378,7 @@ impl Op {
             Self::Map(_) | Self::Image(_) => level == Level::Source,
             Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Barrier(_) => level != Level::Lowered,
             Self::SubGroupShuffle | Self::SubGroupBallot => level != Level::Lowered,
+            Self::Require | Self::Fits(_) => level == Level::Guarded,
             Self::Context | Self::Field(_) | Self::Item(_) => level != Level::Lowered,
             Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous => level == Level::Guarded,
             Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => level == Level::Lowered,

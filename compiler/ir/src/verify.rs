@@ -136,6 +136,7 @@ impl Verifier<'_> {
             (Op::InSpace(_), &[Type::PTR]) | (Op::AnyItem | Op::Unanimous, &[Type::BOOL]) => ty == Type::BOOL,
             (Op::Query(_), &[Type::I32]) | (Op::Image(_), &[Type::PTR]) | (Op::Context, []) => ty == Type::I64,
             (Op::SubGroupShuffle, &[a, Type::I32]) => a == ty && !ty.is_vector(),
+            (Op::Fits(_), &[Type::I64, Type::I64]) => ty == Type::BOOL,
             (Op::SubGroupBallot, &[Type::BOOL]) => ty == Type::I32,
             (Op::Any | Op::All, &[a]) => a.is_vector() && a.elem == Scalar::Bool && ty == Type::BOOL,
             (Op::MaskBits, &[a]) => a.is_vector() && a.elem == Scalar::Bool && ty == Type::I64,
@@ -162,9 +163,10 @@ impl Verifier<'_> {
             (Op::Guarded(access), [Type::I64, Type::I64, Type::I64, Type::BOOL, rest @ ..]) => {
                 access_fits(access.kind, rest, ty)
             }
-            (Op::Fence | Op::Barrier(_), []) => ty.is_void(),
+            (Op::Fence | Op::Barrier(_), []) | (Op::Require, [Type::BOOL]) => ty.is_void(),
             (Op::Copy { .. }, &[Type::PTR, Type::PTR]) | (Op::Zero { .. }, &[Type::PTR]) => ty.is_void(),
             (Op::Call(callee), _) => self.call_fits(callee, args.iter().copied(), ty),
+            (Op::Native(_), [args @ .., Type::BOOL]) if self.level == Level::Guarded => self.is_effect(inst, args),
             (Op::Native(_), _) => args.len() <= 5 && args.iter().all(|a| !a.is_vector() && a.bytes() >= 4),
             (Op::MaskedLoad, &[Type::I64, mask]) => masks(mask, ty),
             (Op::MaskedStore, &[Type::I64, data, mask]) => masks(mask, data) && ty.is_void(),

@@ -15,7 +15,8 @@ const SCALARS: [(Scalar, &str); 8] = [
     (Scalar::Ptr, "ptr"),
 ];
 
-const PLAIN_OPS: [(Op, &str); 20] = [
+const PLAIN_OPS: [(Op, &str); 21] = [
+    (Op::Require, "require"),
     (Op::Idle, "idle"),
     (Op::Fma, "fma"),
     (Op::Select, "select"),
@@ -143,6 +144,7 @@ impl fmt::Display for Op {
             Self::Barrier(flags) => write!(f, "barrier.{flags}"),
             Self::Field(offset) => write!(f, "field.{offset}"),
             Self::Item(axis) => write!(f, "item.{axis}"),
+            Self::Fits(bytes) => write!(f, "fits.{bytes}"),
             Self::Gather(scale) => write!(f, "gather.{scale}"),
             Self::Scatter(scale) => write!(f, "scatter.{scale}"),
             Self::Guarded(access) => {
@@ -151,7 +153,8 @@ impl fmt::Display for Op {
                     AccessKind::Store => f.write_str("guarded.store")?,
                     AccessKind::Atomic(op) => write!(f, "guarded.atomic_{}", op.name())?,
                 }
-                write!(f, ".{}{}{}", access.origin, flag(access.volatile, ".volatile"), flag(access.proven, ".proven"))
+                let Access { origin, grain, volatile, proven, .. } = access;
+                write!(f, ".{origin}.{grain}{}{}", flag(volatile, ".volatile"), flag(proven, ".proven"))
             }
             plain => f.write_str(name_of(&PLAIN_OPS, plain).unwrap_or_default()),
         }
@@ -180,15 +183,17 @@ pub fn parse_op(word: &str) -> Option<Op> {
         ["barrier", flags] => Op::Barrier(flags.parse().ok()?),
         ["field", offset] => Op::Field(offset.parse().ok()?),
         ["item", axis] => Op::Item(axis.parse().ok()?),
+        ["fits", bytes] => Op::Fits(bytes.parse().ok()?),
         ["gather", scale] => Op::Gather(scale.parse().ok()?),
         ["scatter", scale] => Op::Scatter(scale.parse().ok()?),
-        ["guarded", kind, origin, ..] => {
+        ["guarded", kind, origin, grain, ..] => {
             let kind = match kind {
                 "load" => AccessKind::Load,
                 "store" => AccessKind::Store,
                 _ => AccessKind::Atomic(Atomic::from_name(kind.strip_prefix("atomic_")?)?),
             };
-            Op::Guarded(Access { kind, origin: parse_origin(origin)?, volatile, proven: parts.contains(&"proven") })
+            let (origin, grain, proven) = (parse_origin(origin)?, grain.parse().ok()?, parts.contains(&"proven"));
+            Op::Guarded(Access { kind, origin, volatile, proven, grain })
         }
         _ => named(&PLAIN_OPS, word)
             .or_else(|| Binary::from_name(word).map(Op::Binary))

@@ -1,0 +1,196 @@
+//! The contract between generated code and the executor.
+//!
+//! The entry function takes the address of a thread's launch context, and runs one box of work-items: a work-group,
+//! or under [`Schedule::Flat`] any box of the index space. All of the thread's memory is at constant offsets:
+//!
+//! ```text
+//! call frames | private memory | values saved across barriers | Header | arguments | local objects | local arguments
+//!                                                             ^ the context's address
+//! ```
+
+mod layout;
+mod variant;
+
+use std::mem::offset_of;
+
+use davit_ir::{Cast, Native, Op, Origin, Span};
+pub use layout::*;
+use serde::{Deserialize, Serialize};
+pub use variant::*;
+
+/// The most work-items that share a vector.
+pub const MAX_LANES: usize = 64;
+pub const SUB_GROUP: u8 = 8;
+/// Ids and sizes under [`Variant::small`], and the extents of any box, are below this.
+pub const SMALL_ID: u64 = 1 << 30;
+/// Allocations under [`Variant::small`] are shorter than this.
+pub const SMALL_BYTES: u64 = 1 << 31;
+/// Readable and writable bytes around the thread's memory, which the idle lanes of a vector may overhang.
+pub const SLACK: usize = 4096;
+/// The most memory that one thread may need below its context.
+pub const MAX_THREAD_BYTES: u64 = 1 << 30;
+pub const RECENT_REGIONS: usize = 16;
+
+/// An allocation, as a guard sees it. `base + offset` is a pointer argument's value.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bounds {
+    pub base: u64,
+    pub offset: u64,
+    pub readable: u64,
+    pub writable: u64,
+}
+
+/// An image argument: its pixels, then each [`davit_ir::ImageField`] up to the slice pitch.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ImageArg {
+    pub pixels: Bounds,
+    pub fields: [u64; 6],
+}
+
+/// The start of the launch context. Arrays of three go by dimension.
+#[repr(C)]
+pub struct Header {
+    /// What native helpers are given, which starts with the address of the helper table.
+    pub env: [u64; 3],
+    /// The address of a byte that is set when the launch must end.
+    pub stop: u64,
+    /// The address of the program's constants and variables.
+    pub data: u64,
+    /// The bytes of private memory, and their address.
+    pub private: [u64; 2],
+    /// The bytes of local memory, arguments included, and their address.
+    pub local: [u64; 2],
+    pub work_dim: u64,
+    pub global_size: [u64; 3],
+    pub global_offset: [u64; 3],
+    pub enqueued_local_size: [u64; 3],
+    pub num_groups: [u64; 3],
+    /// Unset under [`Schedule::Flat`].
+    pub group_id: [u64; 3],
+    /// The global id of the box's first work-item.
+    pub origin: [u64; 3],
+    pub extent: [u64; 3],
+    /// For reports: the coordinates, by axis, of the first work-item in lockstep; then a lane that runs by itself.
+    pub at: [u32; 4],
+    /// The allocations in which accesses of unknown origin last found their addresses.
+    pub recent: [Bounds; RECENT_REGIONS],
+    /// The indices that [`Helper::Access`] reads, packed by their type.
+    pub indices: [u64; MAX_LANES],
+    /// The values that [`Helper::Access`] moves: all lanes of element 0, packed, then those of element 1, and so on.
+    pub values: [[u64; MAX_LANES]; 16],
+    /// Where vectors wait while their lanes run one by one.
+    pub lanes: [[u64; MAX_LANES]; 20],
+}
+
+/// The offset in the launch context of a field of [`Header`].
+macro_rules! field {
+    ($name:ident) => {
+        std::mem::offset_of!($crate::abi::Header, $name) as i32
+    };
+}
+pub(crate) use field;
+
+/// Whether an `I32` at this offset is an id or a size below [`SMALL_ID`].
+pub(crate) fn is_small_field(offset: i32) -> bool {
+    (offset_of!(Header, work_dim)..offset_of!(Header, at)).contains(&(offset as usize))
+}
+
+/// The executor's helpers, which come first in the helper table. Each takes the context and a [`Site`]'s index.
+#[derive(Clone, Copy)]
+pub enum Helper {
+    /// `(base, offset, limit, lanes)`: makes a load or store, element by element, for each lane whose bit is set.
+    Access,
+    /// `(base, offset, limit) -> address`: the address for an atomic access, or a harmless one.
+    Resolve,
+    /// `(states, count) -> barrier`: the barrier, as an `I32`, that all work-items still running have reached; 0 if
+    /// none is running or they disagree. The site is the first of a row, one for each barrier.
+    Agree,
+}
+
+impl Helper {
+    pub(crate) fn op(self) -> Op {
+        Op::Native(Native { index: self as u16, pure: false })
+    }
+}
+
+/// A lane's share of an offset: its index, extended to 64 bits, times `scale`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Index {
+    /// How a 32-bit index is extended; `None` for a 64-bit one.
+    pub extend: Option<Cast>,
+    pub scale: i64,
+    /// If set, only lane 0's index is passed, and each next one is this much greater.
+    pub stride: Option<i64>,
+}
+
+/// A place in the code that can call a helper.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Site {
+    pub span: Span,
+    pub origin: Origin,
+    /// The name of the argument or variable that the origin stands for.
+    pub variable: String,
+    /// How many work-items' copies of it are interleaved.
+    pub copies: u32,
+    pub writes: bool,
+    /// The unit that is in range or out of it.
+    pub grain: u8,
+    pub element_bytes: u8,
+    pub elements: u8,
+    pub lanes: u8,
+    pub index: Option<Index>,
+    /// What to add to [`Header::at`] to reach lane 0, by axis.
+    pub row: [u8; 2],
+    /// Whether [`Header::at`] names the lane.
+    pub by_itself: bool,
+}
+
+impl Site {
+    /// A place that is not an access.
+    pub(crate) fn at(span: Span) -> Self {
+        let (variable, index, row, by_itself, writes) = Default::default();
+        let origin = Origin::Saved;
+        Self {
+            span,
+            origin,
+            variable,
+            copies: 1,
+            writes,
+            grain: 0,
+            element_bytes: 0,
+            elements: 0,
+            lanes: 0,
+            index,
+            row,
+            by_itself,
+        }
+    }
+}
+
+/// What the executor must know of lowered code.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The bytes that it uses below the context.
+    pub below: u64,
+    /// The bytes of private memory, and their distance below the context.
+    pub private: [u64; 2],
+    /// The work-items that it runs in lockstep, by dimension. Boxes are best a multiple of this.
+    pub step: [u32; 3],
+    /// Whether it, or a native helper, may look an address up.
+    pub looks_up: bool,
+    pub sites: Vec<Site>,
+}
+
+/// Hands out memory below the context.
+#[derive(Default)]
+pub(crate) struct Below(pub u64);
+
+impl Below {
+    /// The offset from the context of `bytes` new bytes. Past [`MAX_THREAD_BYTES`] the result is of no use.
+    pub fn take(&mut self, bytes: u64, align: u64) -> i64 {
+        self.0 = self.0.saturating_add(bytes).min(2 * MAX_THREAD_BYTES).next_multiple_of(align);
+        -(self.0 as i64)
+    }
+}

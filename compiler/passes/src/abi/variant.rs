@@ -1,0 +1,137 @@
+//! What a piece of machine code assumes about its launches.
+
+use davit_ir::*;
+use serde::{Deserialize, Serialize};
+
+use super::{SMALL_ID, field};
+use crate::builder::Builder;
+
+/// What a context asks of its launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Policy {
+    /// Loops poll a flag that ends the launch.
+    pub stoppable: bool,
+    /// Each group's local memory starts as zeros.
+    pub zero_local: bool,
+    /// Each work-item's private memory starts as zeros.
+    pub zero_private: bool,
+}
+
+/// How work-items are handed to the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Schedule {
+    /// In boxes of the index space that ignore the groups. Only for kernels that cannot tell.
+    Flat {
+        /// The dimension along which vectors run.
+        lane_dim: u8,
+        /// A lower bound on the global size along each of the first two axes.
+        at_least: [u16; 2],
+        /// A power of two that divides the global size along the lanes.
+        multiple_of: u8,
+        /// The local size, if the kernel asks for it.
+        local: Option<[u16; 3]>,
+    },
+    /// A group at a time, all of this size.
+    Groups([u16; 3]),
+    /// A group at a time, each of at most this many work-items.
+    AnyGroups(u16),
+}
+
+/// All that one piece of machine code assumes about its launches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variant {
+    pub schedule: Schedule,
+    /// Dimensions from this one on have a global size of 1 and no offset.
+    pub dims: u8,
+    /// Ids and sizes are below [`SMALL_ID`], and allocations shorter than [`super::SMALL_BYTES`].
+    pub small: bool,
+    /// A pointer argument may point past the start of its allocation.
+    pub interior: bool,
+    /// No two pointer or image arguments share memory.
+    pub disjoint: bool,
+    /// In the order of the arguments: each image's channel order and type, and each sampler's bits.
+    pub constants: Vec<u32>,
+    pub policy: Policy,
+}
+
+/// The loops over a box's work-items. Axis 0 is innermost, and vectors run along it.
+#[derive(Clone, Copy, Debug)]
+pub struct Nest {
+    /// The dimension that each axis walks.
+    pub dims: [usize; 3],
+    /// Axis 0 walks the whole group by linear local id.
+    pub linear: bool,
+    /// The extent along each axis, where it is fixed.
+    pub fixed: [Option<u32>; 3],
+    /// An upper bound on the work-items of a box along any axis, and in all for a group.
+    pub most: u32,
+}
+
+impl Variant {
+    pub fn nest(&self, uses_sub_groups: bool) -> Nest {
+        let along = |dim: usize| [[0, 1, 2], [1, 0, 2], [2, 0, 1]][dim];
+        let unused = |dim: usize| (dim >= self.dims.into()).then_some(1);
+        let linear =
+            |size: Option<u32>, most: u32| Nest { dims: along(0), linear: true, fixed: [size, Some(1), Some(1)], most };
+        match self.schedule {
+            Schedule::Flat { lane_dim, .. } => {
+                let dims = along(lane_dim.into());
+                Nest { dims, linear: false, fixed: dims.map(unused), most: SMALL_ID as u32 }
+            }
+            Schedule::Groups(local) => {
+                let local = local.map(u32::from);
+                let (most, first) = (local.iter().product(), local.iter().position(|&size| size > 1).unwrap_or(0));
+                if local[first] < 4 || uses_sub_groups && local[first] % u32::from(super::SUB_GROUP) != 0 {
+                    return linear(Some(most), most);
+                }
+                Nest { dims: along(first), linear: false, fixed: along(first).map(|dim| Some(local[dim])), most }
+            }
+            Schedule::AnyGroups(most) if uses_sub_groups => linear(None, most.into()),
+            Schedule::AnyGroups(most) => {
+                Nest { dims: along(0), linear: false, fixed: along(0).map(unused), most: most.into() }
+            }
+        }
+    }
+}
+
+impl Nest {
+    /// The box's extent in a dimension, as the executor states it.
+    pub(crate) fn stated_extent(b: &mut Builder, dim: usize) -> Value {
+        b.emit(Op::Field(field!(extent) + 8 * dim as i32), Type::I32, &[])
+    }
+
+    /// The extent along an axis, as an `I32`.
+    pub(crate) fn extent(&self, b: &mut Builder, axis: usize) -> Value {
+        match self.fixed[axis] {
+            Some(extent) => b.i32(extent.into()),
+            None if self.linear => {
+                let [x, y, z] = [0, 1, 2].map(|dim| Self::stated_extent(b, dim));
+                let plane = b.binary(Binary::Mul, x, y);
+                b.binary(Binary::Mul, plane, z)
+            }
+            None => Self::stated_extent(b, self.dims[axis]),
+        }
+    }
+
+    /// The work-item's coordinate along an axis, as an `I32`.
+    pub(crate) fn coordinate(&self, b: &mut Builder, axis: usize) -> Value {
+        if self.fixed[axis] == Some(1) { b.i32(0) } else { b.emit(Op::Item(axis as u8), Type::I32, &[]) }
+    }
+
+    /// The work-item's position in the order of the loops, as an `I32`.
+    pub(crate) fn position(&self, b: &mut Builder) -> Value {
+        (0..3).rev().fold(b.i32(0), |outer, axis| {
+            let (extent, coordinate) = (self.extent(b, axis), self.coordinate(b, axis));
+            let start = b.binary(Binary::Mul, outer, extent);
+            b.add(start, coordinate)
+        })
+    }
+
+    /// The work-items in a group, as an `I32`.
+    pub(crate) fn count(&self, b: &mut Builder) -> Value {
+        (0..3).fold(b.i32(1), |product, axis| {
+            let extent = self.extent(b, axis);
+            b.binary(Binary::Mul, product, extent)
+        })
+    }
+}

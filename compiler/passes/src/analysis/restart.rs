@@ -1,0 +1,85 @@
+//! Where a fast body may give up and have its work-items start again in the general body: anywhere before its first
+//! effect. There it can assume what is likely, and check the assumption with one scalar test.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::cfg::Cfg;
+use davit_ir::*;
+
+use super::flow::incoming;
+use crate::fold::extension;
+
+#[derive(Default)]
+pub struct Restarts {
+    allowed: SecondaryMap<Value, bool>,
+    steers: SecondaryMap<Value, bool>,
+}
+
+/// Whether doing this twice could show. Private memory starts afresh, unless it `persists` across barriers.
+pub fn is_lasting(op: Op, persists: bool) -> bool {
+    match op {
+        Op::Guarded(Access { origin: Origin::Slot(_), .. }) if !persists => false,
+        _ => op.has_effect(),
+    }
+}
+
+impl Restarts {
+    pub fn new(f: &Function, cfg: &Cfg, persists: bool) -> Self {
+        let mut too_late = SecondaryMap::<Block, bool>::new();
+        let has_effect = |block: &Block| f[*block].insts.iter().any(|&value| is_lasting(f[value].op, persists));
+        let mut pending: Vec<Block> = cfg.order.iter().copied().filter(has_effect).collect();
+        while let Some(block) = pending.pop() {
+            let next = f[block].term.edges().iter().map(|edge| edge.block);
+            pending.extend(next.filter(|&next| !std::mem::replace(&mut too_late[next], true)));
+        }
+        let mut allowed = SecondaryMap::new();
+        for &block in cfg.order.iter().filter(|&&block| !too_late[block]) {
+            for &value in &f[block].insts {
+                allowed[value] = true;
+                if is_lasting(f[value].op, persists) {
+                    break;
+                }
+            }
+        }
+        Self { allowed, steers: steering(f, cfg) }
+    }
+
+    /// Whether the body may give up just before this instruction.
+    pub fn allowed(&self, value: Value) -> bool {
+        self.allowed[value]
+    }
+
+    /// Whether it pays to assume that this value has its likely shape.
+    pub fn may_assume(&self, value: Value) -> bool {
+        self.allowed[value] && self.steers[value]
+    }
+}
+
+/// The values from which addresses and unanimous conditions are computed. An extension that is added straight to an
+/// address is left out, since the access's own check covers its overflow.
+fn steering(f: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
+    let mut params = SecondaryMap::<Value, Option<(Block, u32)>>::new();
+    let mut pending = vec![];
+    for &block in &cfg.order {
+        f[block].params.iter().zip(0..).for_each(|(&param, index)| params[param] = Some((block, index)));
+        pending.extend(f[block].insts.iter().filter_map(|&value| match f[value].op {
+            Op::Guarded(_) => Some((f[value].args[1], true)),
+            Op::Unanimous => Some((f[value].args[0], false)),
+            _ => None,
+        }));
+    }
+    let (mut steers, mut seen) = (SecondaryMap::<Value, bool>::new(), SecondaryMap::<Value, [bool; 2]>::new());
+    while let Some((value, is_direct)) = pending.pop() {
+        if std::mem::replace(&mut seen[value][usize::from(is_direct)], true) {
+            continue;
+        }
+        steers[value] |= !(is_direct && extension(f, value).is_some());
+        if let Some((block, index)) = params[value] {
+            pending.extend(incoming(f, cfg, block).map(|(_, edge)| (edge.args[index as usize], false)));
+        } else if f[value].op.is_lanewise() {
+            let is_linear = f[value].op == Op::Binary(Binary::Add) || crate::fold::scaled(f, value).is_some();
+            let operands = f[value].args.iter().filter(|&&arg| f.ty(arg).elem.is_int());
+            pending.extend(operands.map(|&arg| (arg, is_direct && is_linear)));
+        }
+    }
+    steers
+}

@@ -1,0 +1,327 @@
+//! How each value differs between the work-items that run in lockstep, and where they part ways.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::*;
+
+use super::flow::{Flow, incoming};
+use super::loops::LoopId;
+use super::nesting::Nesting;
+use super::ranges::{Range, Ranges};
+use super::restart::Restarts;
+use crate::fold::number;
+
+/// The work-items that run together: `rows` vectors of `lanes` neighbours along axis 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Lockstep {
+    pub lanes: u8,
+    pub rows: u8,
+    /// The axis along which rows follow each other: 1, or 0 if there is one lane.
+    pub row_axis: u8,
+}
+
+impl Lockstep {
+    pub const SCALAR: Self = Self::of(1);
+
+    pub const fn of(lanes: u8) -> Self {
+        Self { lanes, rows: 1, row_axis: 1 }
+    }
+
+    pub fn items(self) -> u32 {
+        u32::from(self.lanes) * u32::from(self.rows)
+    }
+
+    /// The work-items that it covers along an axis.
+    pub fn along(self, axis: usize) -> u32 {
+        let rows = if axis == self.row_axis.into() { self.rows.into() } else { 1 };
+        if axis == 0 { rows * u32::from(self.lanes) } else { rows }
+    }
+}
+
+/// How a value differs from one lane to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lanes {
+    /// By just this much, with wrapping: it is kept as lane 0's scalar. Only integers have a stride other than 0.
+    Exact(i64),
+    /// Usually by this much, which is worth testing before a gather.
+    Likely(i64),
+    Varying,
+}
+
+impl Lanes {
+    pub const UNIFORM: Self = Self::Exact(0);
+
+    pub fn stride(self) -> Option<i64> {
+        match self {
+            Self::Exact(stride) | Self::Likely(stride) => Some(stride),
+            Self::Varying => None,
+        }
+    }
+
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Exact(_))
+    }
+
+    fn with(stride: i64, exact: bool) -> Self {
+        if exact { Self::Exact(stride) } else { Self::Likely(stride) }
+    }
+
+    fn meet(self, other: Self) -> Self {
+        match (self.stride(), other.stride()) {
+            (Some(a), Some(b)) if a == b => Self::with(a, self.is_exact() && other.is_exact()),
+            _ => Self::Varying,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub lanes: Lanes,
+    /// Whether rows differ.
+    pub rows: bool,
+}
+
+impl Shape {
+    pub const UNIFORM: Self = Self { lanes: Lanes::UNIFORM, rows: false };
+
+    fn meet(self, other: Self) -> Self {
+        Self { lanes: self.lanes.meet(other.lanes), rows: self.rows || other.rows }
+    }
+}
+
+/// What the analysis starts from.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// `None` asks what is the same in a whole work-group.
+    pub lockstep: Option<Lockstep>,
+    pub params: &'a [Shape],
+    pub ranges: Option<&'a Ranges<'a>>,
+    pub restarts: Option<&'a Restarts>,
+}
+
+#[derive(Default)]
+pub struct Shapes {
+    values: SecondaryMap<Value, Option<Shape>>,
+    /// Only some of the work-items that ran the block's parent may run it.
+    pub partial: SecondaryMap<Block, bool>,
+    /// Work-items reach the block by different edges, or at different times.
+    pub blends: SecondaryMap<Block, bool>,
+    /// Work-items leave the loop at different times.
+    pub divergent: SecondaryMap<LoopId, bool>,
+}
+
+impl Shapes {
+    /// Without a `nesting`, branches must be uniform.
+    pub fn new(f: &Function, flow: &Flow, nesting: Option<&Nesting>, setting: Setting) -> Self {
+        let mut shapes = Self::default();
+        shapes.values.resize(f.values.len());
+        f.params().iter().zip(setting.params).for_each(|(&param, &shape)| shapes.values[param] = Some(shape));
+        let mut parted = SecondaryMap::<Block, bool>::new();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in nesting.map_or(&flow.cfg.order, |nesting| &nesting.order) {
+                for (index, &param) in f[block].params.iter().enumerate() {
+                    let args = incoming(f, &flow.cfg, block).map(|(_, edge)| edge.args[index]);
+                    let merged = args
+                        .filter(|&arg| f[arg].op != Op::Idle)
+                        .filter_map(|arg| shapes.so_far(f, arg, setting))
+                        .reduce(Shape::meet);
+                    changed |= merged.is_some_and(|merged| {
+                        shapes.lower(param, if shapes.blends[block] { setting.varying() } else { merged })
+                    });
+                }
+                for &value in &f[block].insts {
+                    changed |= shapes.lower(value, shapes.transfer(f, value, setting));
+                }
+                if let (Terminator::Branch(test, _), Some(nesting)) = (&f[block].term, nesting)
+                    && !shapes.is_uniform(*test)
+                    && !std::mem::replace(&mut parted[block], true)
+                {
+                    shapes.part_ways(f, flow, nesting, block);
+                    changed = true;
+                }
+            }
+            changed &= !flow.loops.all.is_empty();
+        }
+        shapes
+    }
+
+    pub fn of(&self, value: Value) -> Shape {
+        self.values[value].unwrap_or(Shape::UNIFORM)
+    }
+
+    pub fn lanes(&self, value: Value) -> Lanes {
+        self.of(value).lanes
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.of(value) == Shape::UNIFORM
+    }
+
+    /// For each block, whether some work-items may run it while others do not.
+    pub fn under_divergence(&self, flow: &Flow, nesting: &Nesting) -> SecondaryMap<Block, bool> {
+        let (mut entered, mut under) = (SecondaryMap::<Block, bool>::new(), SecondaryMap::<Block, bool>::new());
+        for &block in &nesting.order {
+            entered[block] = self.partial[block] || nesting.parent[block].is_some_and(|parent| entered[parent]);
+            under[block] = entered[block] || flow.loops.around(block).any(|id| self.divergent[id]);
+        }
+        under
+    }
+
+    fn so_far(&self, f: &Function, value: Value, setting: Setting) -> Option<Shape> {
+        match f[value].op {
+            Op::Slot(_) => Some(setting.varying()),
+            op if op.is_floating() => Some(Shape::UNIFORM),
+            _ => self.values[value],
+        }
+    }
+
+    fn lower(&mut self, value: Value, shape: Shape) -> bool {
+        let met = Some(self.values[value].map_or(shape, |old| old.meet(shape)));
+        std::mem::replace(&mut self.values[value], met) != met
+    }
+
+    /// Follows the two sides of a divergent branch, in the order of `nesting`, until they have met.
+    fn part_ways(&mut self, f: &Function, flow: &Flow, nesting: &Nesting, branch: Block) {
+        let loops = &flow.loops;
+        let around = |block: Block| loops.headed_by(block).filter(|&id| loops.contains(id, branch));
+        // A back edge is taken just after its latch.
+        let key = |block: Block| {
+            around(block)
+                .map_or((nesting.position[block], false), |id| (nesting.position[loops.all[id].latches[0]], true))
+        };
+        let mut pending: BTreeMap<_, _> =
+            f[branch].term.edges().iter().map(|edge| (key(edge.block), edge.block)).collect();
+        let mut some_never_arrive = false;
+        while let Some((_, block)) = pending.pop_first() {
+            self.blends[block] |= around(block).is_none() && flow.cfg.preds[block].len() > 1;
+            if pending.is_empty() && !some_never_arrive {
+                return;
+            }
+            let onward: Vec<Block> = match around(block) {
+                Some(id) => {
+                    self.divergent[id] = true;
+                    let exits: Vec<Block> =
+                        loops.all[id].exits.iter().map(|&(from, index)| f[from].term.edges()[index].block).collect();
+                    exits.iter().for_each(|&exit| self.blends[exit] = true);
+                    exits
+                }
+                None => {
+                    self.partial[block] = true;
+                    nesting.frontier[block].to_vec()
+                }
+            };
+            some_never_arrive |= onward.is_empty();
+            pending.extend(onward.into_iter().map(|next| (key(next), next)));
+        }
+    }
+
+    fn transfer(&self, f: &Function, value: Value, setting: Setting) -> Shape {
+        let Inst { op, ref args, .. } = f[value];
+        let operand = |arg: Value| self.so_far(f, arg, setting).unwrap_or(Shape::UNIFORM);
+        let rows = args.iter().any(|&arg| operand(arg).rows);
+        let is_uniform = |args: &[Value]| args.iter().all(|&arg| operand(arg).lanes == Lanes::UNIFORM);
+        let lanes = match (op, setting.lockstep) {
+            (Op::AnyItem | Op::Unanimous, Some(_)) => return Shape::UNIFORM,
+            (Op::Item(axis), Some(lockstep)) => {
+                let rows = lockstep.rows > 1 && (axis == lockstep.row_axis || axis == 3);
+                return Shape { lanes: Lanes::Exact((lockstep.lanes > 1 && axis % 3 == 0).into()), rows };
+            }
+            (Op::Guarded(Access { kind: AccessKind::Load, volatile: false, .. }), _) if is_uniform(&args[..3]) => {
+                Lanes::UNIFORM
+            }
+            (Op::Guarded(Access { kind: AccessKind::Load, .. }), Some(_)) if is_uniform(&args[..3]) => Lanes::UNIFORM,
+            (Op::Guarded(Access { kind: AccessKind::Load, .. }), _) => Lanes::Varying,
+            (Op::Item(_), None) => Lanes::Varying,
+            _ if !op.is_pure() => return setting.varying(),
+            _ if is_uniform(args) => Lanes::UNIFORM,
+            _ => {
+                let operands: smallvec::SmallVec<[Lanes; 3]> = args.iter().map(|&arg| operand(arg).lanes).collect();
+                strided(f, value, &operands, setting).unwrap_or(Lanes::Varying)
+            }
+        };
+        Shape { lanes, rows }
+    }
+}
+
+impl Setting<'_> {
+    pub fn varying(&self) -> Shape {
+        let lockstep = self.lockstep.unwrap_or(Lockstep::of(2));
+        Shape { lanes: if lockstep.lanes > 1 { Lanes::Varying } else { Lanes::UNIFORM }, rows: lockstep.rows > 1 }
+    }
+}
+
+/// Whether lanes of a value with this stride cannot straddle the point where its type wraps, signed or unsigned.
+pub fn cannot_wrap(ranges: Option<&Ranges>, f: &Function, value: Value, stride: i64, signed: bool) -> bool {
+    let whole = Range::whole(f.ty(value).elem);
+    let Some(Range { low, high }) = ranges.map(|ranges| ranges.of(value)) else { return stride == 0 };
+    let width = |low: i64, high: i64| i128::from(high) - i128::from(low);
+    stride == 0
+        || (signed || low >= 0) && width(low, high) + i128::from(stride.unsigned_abs()) <= width(whole.low, whole.high)
+}
+
+/// The power of two by which an operation with a constant divides, and whether it gives the remainder.
+pub fn as_division(f: &Function, value: Value) -> Option<(i64, bool)> {
+    let constant = number(f, *f[value].args.get(1)?)?;
+    let is_power = |it: i64| it > 1 && it.count_ones() == 1;
+    match f[value].op {
+        Op::Binary(Binary::ShrU | Binary::ShrS) if (1..31).contains(&constant) => Some((1 << constant, false)),
+        Op::Binary(Binary::And) if is_power(constant.wrapping_add(1)) => Some((constant + 1, true)),
+        Op::Binary(Binary::And) if is_power(constant.wrapping_neg()) => Some((-constant, false)),
+        _ => None,
+    }
+}
+
+/// The stride of integer arithmetic on operands that are not all uniform.
+fn strided(f: &Function, value: Value, operands: &[Lanes], setting: Setting) -> Option<Lanes> {
+    use Binary::*;
+    let Inst { op, ty, ref args, .. } = f[value];
+    let last_lane = i64::from(setting.lockstep.filter(|_| ty.elem.is_int() && !ty.is_vector())?.lanes) - 1;
+    let exact = operands.iter().all(|lanes| lanes.is_exact());
+    // Assumptions are tested on 32-bit or 64-bit scalars, with room for the distance between the lanes.
+    let is_testable = args
+        .iter()
+        .zip(operands)
+        .all(|(&arg, lanes)| f.ty(arg).bytes() >= 4 && lanes.stride().is_some_and(|it| it.unsigned_abs() < 1 << 20));
+    let assumed = exact && is_testable && setting.restarts.is_some_and(|restarts| restarts.may_assume(value));
+    let constant = args.get(1).and_then(|&arg| number(f, arg));
+    if op == Op::Select {
+        return match (operands[0], operands[1].stride(), operands[2].stride()) {
+            (Lanes::UNIFORM, ..) => Some(operands[1].meet(operands[2])),
+            (_, Some(a), Some(b)) if a != 0 && (a == b || b == 0) => Some(Lanes::Likely(a)),
+            (_, Some(0), Some(b)) if b != 0 => Some(Lanes::Likely(b)),
+            _ => None,
+        };
+    }
+    let (a, b) = (operands[0].stride()?, operands.get(1).map_or(Some(0), |lanes| lanes.stride())?);
+    let (stride, exact) = match op {
+        Op::Binary(Add) => (a.wrapping_add(b), exact),
+        Op::Binary(Sub) => (a.wrapping_sub(b), exact),
+        Op::Binary(Mul) if constant.is_some() => (a.wrapping_mul(constant?), exact),
+        Op::Binary(Shl) if constant.is_some() => (a.wrapping_shl(constant? as u32 % ty.elem.bits()), exact),
+        Op::Binary(Xor) if constant == Some(-1) => (a.wrapping_neg(), exact),
+        Op::Cast(Cast::Trunc) => (a, exact),
+        Op::Cast(cast @ (Cast::Zext | Cast::Sext)) => {
+            (a, assumed || exact && cannot_wrap(setting.ranges, f, args[0], a, cast == Cast::Sext))
+        }
+        Op::Binary(_) if a == 0 && b == 0 => (0, false),
+        Op::Binary(MinS | MinU | MaxS | MaxU) if a == 0 || b == 0 => (a + b, assumed),
+        Op::Binary(op @ (DivS | DivU | RemS | RemU | ShrS | ShrU | And)) if (1..1 << 20).contains(&a) && b == 0 => {
+            let (divisor, is_remainder) = match op {
+                ShrS | ShrU | And => {
+                    as_division(f, value).map(|(divisor, is_remainder)| (Some(divisor), is_remainder))?
+                }
+                _ => (constant, matches!(op, RemS | RemU)),
+            };
+            let span = a * (last_lane + 1);
+            let seldom_crosses = divisor.is_none_or(|divisor| divisor % span == 0 || divisor >= 8 * span);
+            divisor
+                .is_none_or(|divisor| divisor >= span)
+                .then_some((if is_remainder { a } else { 0 }, assumed && seldom_crosses))?
+        }
+        Op::Binary(Xor | Or) if a == 0 || b == 0 => (a + b, false),
+        _ => return None,
+    };
+    Some(Lanes::with(ty.elem.signed(stride as u64), exact))
+}

@@ -1,0 +1,247 @@
+//! Splits a kernel into regions, each of which runs one work-item from a barrier to the next one that it reaches.
+//!
+//! Region 0 starts at the kernel's entry, and region `k` after barrier `k`; reaching "barrier 0" is returning.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::crossing::{Crossing, Place};
+use crate::Job;
+use crate::abi::Below;
+use crate::analysis::nesting::Nesting;
+use crate::analysis::shapes::{Setting, Shapes};
+use crate::builder::Builder;
+use crate::copy::{Copier, Piece, Rewrite, import};
+use crate::optimise::simplify::expand_all;
+use crate::optimise::{loop_form, reducible, ssa};
+
+pub struct Region {
+    /// What one work-item does.
+    pub body: Function,
+    /// The barriers that it can reach.
+    pub exits: Vec<usize>,
+    /// The barrier at which it starts.
+    pub span: Span,
+    /// The uniform values that it reads: each is copied from the first offset to the second before it runs.
+    pub uniforms: Vec<(Type, i64, i64)>,
+}
+
+/// Where a region with several exits says which it took.
+#[derive(Clone, Copy)]
+pub enum Outcome {
+    /// All work-items take the same, and write it as an `I32` at this offset.
+    Shared(i64),
+    /// They may disagree, or return early: each has an `I32` in the array at this offset, whatever the exits.
+    Each(i64),
+}
+
+pub struct Regions {
+    pub all: Vec<Region>,
+    pub outcome: Outcome,
+}
+
+pub fn has_barriers(f: &Function) -> bool {
+    crate::analysis::flow::insts(f).iter().any(|&value| matches!(f[value].op, Op::Barrier(_)))
+}
+
+/// The work-items for which there is room in each per-item array: the group, and a vector's worth more, which also
+/// keeps arrays of a power-of-two size out of each other's cache sets.
+pub fn room(job: &Job) -> u64 {
+    u64::from(job.nest.most).next_multiple_of(16) + 16
+}
+
+pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
+    let mut starts = vec![(f.entry(), Span::NONE)];
+    expand_all(
+        &mut f,
+        false,
+        |op| matches!(op, Op::Barrier(_)),
+        |b, barrier, _| {
+            let (stop, start) = (b.f.add_block(), b.f.add_block());
+            b.jump(stop, &[]);
+            b.f[stop].term = Terminator::Jump(start.into());
+            b.switch_to(start);
+            starts.push((start, b.f[barrier].span));
+            barrier
+        },
+    );
+    loop_form::unite_returns(&mut f);
+    let flow = loop_form::close(&mut f);
+    let nesting = Nesting::new(&flow);
+    let shapes =
+        Shapes::new(&f, &flow, Some(&nesting), Setting { lockstep: None, params: &[], ranges: None, restarts: None });
+    let under = shapes.under_divergence(&flow, &nesting);
+    // Saved bounds must never be stale, even if a race makes a branch that should be uniform diverge.
+    let has_own_bounds =
+        |&value: &Value| matches!(f[value].op, Op::Guarded(Access { origin: Origin::Several, .. }) | Op::Call(_));
+    let may_disagree = starts.iter().any(|&(start, _)| under[start])
+        || flow.cfg.order.iter().flat_map(|&block| &f[block].insts).any(has_own_bounds);
+    let outcome =
+        if may_disagree { Outcome::Each(below.take(4 * room(job), 64)) } else { Outcome::Shared(below.take(4, 4)) };
+    if !may_disagree {
+        add_meeting_points(&mut f, &flow.cfg, &mut starts, |block| {
+            !under[block] && flow.loops.headed_by(block).is_none()
+        });
+    }
+
+    let numbers: FxHashMap<Block, usize> = starts.iter().map(|&(start, _)| start).zip(0..).skip(1).collect();
+    let crossing = Crossing::new(&mut f, &shapes, &numbers, job, below);
+    let splitter = Splitter { f: &f, job, numbers: &numbers, crossing: &crossing, outcome };
+    Regions { all: starts.iter().map(|&(start, span)| splitter.region(start, span)).collect(), outcome }
+}
+
+/// A block belongs to each region that reaches it, so a row of conditional barriers would make a square of code.
+/// Where many regions meet in uniform control flow, one more barrier ends them all.
+fn add_meeting_points(
+    f: &mut Function,
+    cfg: &cfg::Cfg,
+    starts: &mut Vec<(Block, Span)>,
+    is_uniform: impl Fn(Block) -> bool,
+) {
+    const MOST_COPIES: usize = 4;
+    let is_start: FxHashSet<Block> = starts.iter().map(|&(start, _)| start).collect();
+    let mut regions = SecondaryMap::<Block, Vec<Block>>::new();
+    for &block in &cfg.order {
+        let mut reaching: Vec<Block> = cfg.preds[block].iter().flat_map(|&pred| &regions[pred]).copied().collect();
+        reaching.sort_unstable();
+        reaching.dedup();
+        let is_crowded = reaching.len() > MOST_COPIES && is_uniform(block);
+        if is_crowded {
+            let start = f.add_block();
+            f[start].insts = std::mem::take(&mut f[block].insts);
+            f[start].term = std::mem::replace(&mut f[block].term, Terminator::Jump(start.into()));
+            starts.push((start, Span::NONE));
+        }
+        reaching.truncate(MOST_COPIES + 1);
+        regions[block] = if is_crowded || is_start.contains(&block) { vec![block] } else { reaching };
+    }
+}
+
+struct Splitter<'a> {
+    f: &'a Function,
+    job: &'a Job<'a>,
+    /// The number of the barrier before each region's first block.
+    numbers: &'a FxHashMap<Block, usize>,
+    crossing: &'a Crossing,
+    outcome: Outcome,
+}
+
+/// Copies to a region's body, whose variables are made as they are met.
+#[derive(Default)]
+struct ToRegion {
+    vars: FxHashMap<Var, Var>,
+    assigned: FxHashSet<Var>,
+}
+
+impl ToRegion {
+    fn var(&mut self, b: &mut Builder, source: &Function, var: Var) -> Var {
+        *self.vars.entry(var).or_insert_with(|| b.f.vars.push(source.vars[var]))
+    }
+}
+
+impl Rewrite for ToRegion {
+    fn inst(&mut self, b: &mut Builder, source: &Function, value: Value, args: &[Value]) -> Value {
+        let op = match source[value].op {
+            Op::Get(var) => Op::Get(self.var(b, source, var)),
+            Op::Set(var) => {
+                self.assigned.insert(var);
+                Op::Set(self.var(b, source, var))
+            }
+            op => op,
+        };
+        b.emit(op, source.ty(value), args)
+    }
+
+    fn outside(&mut self, b: &mut Builder, source: &Function, value: Value) -> Value {
+        import(b.f, source, value)
+    }
+}
+
+impl Splitter<'_> {
+    /// The blocks that `start` reaches with no barrier, in reverse postorder.
+    fn piece(&self, start: Block) -> Piece {
+        let (mut order, mut seen) = (vec![], FxHashSet::default());
+        let mut stack = vec![(start, self.f[start].term.edges().iter().rev())];
+        while let Some((block, edges)) = stack.last_mut() {
+            match edges.find(|edge| !self.numbers.contains_key(&edge.block) && seen.insert(edge.block)) {
+                Some(edge) => stack.push((edge.block, self.f[edge.block].term.edges().iter().rev())),
+                None => {
+                    order.push(*block);
+                    stack.pop();
+                }
+            }
+        }
+        order.reverse();
+        let mut piece = Piece::new(self.f, order);
+        piece.prunes = false;
+        piece
+    }
+
+    fn region(&self, start: Block, span: Span) -> Region {
+        let number = self.numbers.get(&start).copied().unwrap_or(0);
+        let mut body = Function::new(format!("{}.{number}", self.f.name), &[], Type::VOID);
+        body.slots = self.f.slots.clone();
+        let mut b = Builder::new(&mut body, self.job.optimise);
+        if let (Outcome::Each(states), 1..) = (self.outcome, number) {
+            let state = Place::Each(states).load(&mut b, self.job, Type::I32);
+            let (is_running, returned) = (b.cmp_with(Cond::Ne, state, 0), b.f.add_block());
+            b.continue_if(is_running, returned);
+        }
+        // Values are loaded last, when it is known which are used.
+        let (prologue, first) = (b.block, b.f.add_block());
+        b.jump(first, &[]);
+        b.switch_to(first);
+        let mut to_region = ToRegion::default();
+        let exits = Copier::run(&mut b, self.f, &self.piece(start), &[], &mut to_region);
+        let number_of = |to: Option<Block>| to.map_or(0, |to| self.numbers[&to]);
+        for exit in &exits {
+            b.switch_to(exit.block);
+            for &(var, place) in
+                self.crossing.at(number_of(exit.to)).iter().filter(|(var, _)| to_region.assigned.contains(var))
+            {
+                let value = b.get(to_region.vars[&var]);
+                place.store(&mut b, self.job, value);
+            }
+            let reached = b.i32(number_of(exit.to) as i64);
+            match self.outcome {
+                Outcome::Each(states) => Place::Each(states).store(&mut b, self.job, reached),
+                Outcome::Shared(at) if exits.len() > 1 => {
+                    Place::Once { next: at, current: at }.store(&mut b, self.job, reached)
+                }
+                Outcome::Shared(_) => {}
+            }
+        }
+        b.switch_to(prologue);
+        let mut uniforms = vec![];
+        for (var, place) in
+            self.crossing.at(number).iter().filter_map(|(var, place)| Some((*to_region.vars.get(var)?, *place)))
+        {
+            let ty = b.f.vars[var];
+            let value = place.load(&mut b, self.job, ty);
+            b.set(var, value);
+            if let Place::Once { next, current } = place {
+                uniforms.push((Place::stored_type(ty), next, current));
+            }
+        }
+        ssa::run(&mut body);
+        reducible::run(&mut body);
+        Region { body, exits: exits.iter().map(|exit| number_of(exit.to)).collect(), span, uniforms }
+    }
+}
+
+/// Drops the stores that only put back what the region loaded as it began.
+pub fn drop_idle_saves(f: &mut Function) {
+    let is_saved =
+        |f: &Function, value: Value| matches!(f[value].op, Op::Guarded(Access { origin: Origin::Saved, .. }));
+    for block in f.blocks.keys() {
+        let mut insts = std::mem::take(&mut f[block].insts);
+        insts.retain(|&value| match f[value].args[..] {
+            [base, offset, _, _, stored] if is_saved(f, value) && is_saved(f, stored) => {
+                f[stored].args[..2] != [base, offset]
+            }
+            _ => true,
+        });
+        f[block].insts = insts;
+    }
+}

@@ -1,0 +1,101 @@
+//! Uses ranges: marks the accesses that are always in bounds, settles comparisons, and makes arithmetic cheaper.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::*;
+
+use super::simplify::rewrite_all;
+use crate::abi::Nest;
+use crate::analysis::flow::Flow;
+use crate::analysis::ranges::{Range, Ranges};
+use crate::fold::number;
+
+#[derive(Clone, Copy)]
+enum Change {
+    Become(Op),
+    Known(bool),
+    /// The instruction gives just this operand.
+    Operand(usize),
+    /// It can be done in 32 bits, as this operation.
+    Narrow(Op),
+}
+
+/// Accesses are only marked if `accesses`, which must wait until regions are final: a fact about a value does not
+/// survive its trip through memory in a kernel whose barriers diverge.
+pub fn run(f: &mut Function, nest: &Nest, accesses: bool) {
+    let flow = Flow::new(f);
+    let ranges = Ranges::new(f, &flow, nest);
+    let mut changes = SecondaryMap::<Value, Option<Change>>::new();
+    for &block in &flow.cfg.order {
+        for &value in &f[block].insts {
+            changes[value] = match f[value].op {
+                Op::Guarded(access) if accesses => {
+                    let proven = access.proven || is_in_bounds(f, value, ranges.at(f[value].args[1], block));
+                    Some(Change::Become(Op::Guarded(Access { proven, ..access })))
+                }
+                // The result must be right wherever it is used, and it may move, so no branch is relied on.
+                _ => arithmetic(f, value, &ranges),
+            };
+        }
+    }
+    rewrite_all(f, true, |b, value, args| match changes[value] {
+        None => b.re_emit(value, args),
+        Some(Change::Become(op)) => b.emit(op, b.ty(value), args),
+        Some(Change::Known(truth)) => b.bool(truth),
+        Some(Change::Operand(index)) => args[index],
+        Some(Change::Narrow(op)) => {
+            let (args, ty): (Args, _) = (args.iter().map(|&arg| b.unsigned(arg, Scalar::I32)).collect(), b.ty(value));
+            let narrow = b.emit(op, if ty == Type::I64 { Type::I32 } else { ty }, &args);
+            if ty == Type::I64 { b.unsigned(narrow, Scalar::I64) } else { narrow }
+        }
+    });
+}
+
+/// The type that a guarded access moves.
+pub fn moved_type(f: &Function, access: Value) -> Type {
+    if f.ty(access).is_void() { f.ty(f[access].args[4]) } else { f.ty(access) }
+}
+
+fn is_in_bounds(f: &Function, access: Value, offset: Range) -> bool {
+    let last = number(f, f[access].args[2]).map(|limit| limit - i64::from(moved_type(f, access).bytes()));
+    offset.is_natural() && last.is_some_and(|last| offset.high <= last)
+}
+
+fn arithmetic(f: &Function, value: Value, ranges: &Ranges) -> Option<Change> {
+    use Binary::*;
+    let Inst { op, ref args, .. } = f[value];
+    let operand = args.first().map(|&arg| f.ty(arg)).filter(|ty| ty.elem.is_int() && !ty.is_vector())?;
+    let (x, y) = (ranges.of(args[0]), ranges.of(args[args.len() - 1]));
+    let natural = x.is_natural() && y.is_natural();
+    let fits = |range: Range| range.low >= i32::MIN.into() && range.high <= i32::MAX.into();
+    let narrows = operand == Type::I64 && fits(x) && fits(y);
+    Some(match op {
+        Op::Cmp(cond) => {
+            let strict = i64::from(matches!(cond, Cond::LtS | Cond::LtU));
+            let is_ordered = matches!(cond, Cond::LtS | Cond::LeS) || natural;
+            match cond {
+                Cond::Eq | Cond::Ne if x.high < y.low || y.high < x.low => Change::Known(cond == Cond::Ne),
+                Cond::Eq | Cond::Ne => narrows.then_some(Change::Narrow(op))?,
+                _ if is_ordered && i128::from(x.high) + i128::from(strict) <= y.low.into() => Change::Known(true),
+                _ if is_ordered && i128::from(x.low) + i128::from(strict) > y.high.into() => Change::Known(false),
+                _ => narrows.then_some(Change::Narrow(op))?,
+            }
+        }
+        Op::Binary(DivS | DivU) if natural && narrows => Change::Narrow(Op::Binary(DivU)),
+        Op::Binary(RemS | RemU) if natural && x.high < y.low => Change::Operand(0),
+        Op::Binary(RemS | RemU) if natural && narrows => Change::Narrow(Op::Binary(RemU)),
+        Op::Binary(And | ShrU | ShrS) if natural && narrows && (op == Op::Binary(And) || y.high < 32) => {
+            Change::Narrow(op)
+        }
+        Op::Binary(DivS) if natural => Change::Become(Op::Binary(DivU)),
+        Op::Binary(RemS) if natural => Change::Become(Op::Binary(RemU)),
+        Op::Binary(And) if natural && y.low == y.high && x.high <= y.low && (y.low as u64 + 1).is_power_of_two() => {
+            Change::Operand(0)
+        }
+        Op::Binary(MinS) if x.high <= y.low => Change::Operand(0),
+        Op::Binary(MaxS) if x.low >= y.high => Change::Operand(0),
+        Op::Cast(Cast::SToF) if narrows => Change::Narrow(op),
+        Op::Cast(Cast::UToF) if natural && narrows => Change::Narrow(Op::Cast(Cast::SToF)),
+        Op::Cast(Cast::UToF) if natural => Change::Become(Op::Cast(Cast::SToF)),
+        _ => return None,
+    })
+}

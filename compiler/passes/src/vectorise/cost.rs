@@ -1,0 +1,338 @@
+//! Estimates the cycles that a region takes for each work-item, when they run in a given lockstep.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::*;
+
+use crate::Job;
+use crate::analysis::address::Pattern;
+use crate::analysis::flow::{self, Flow};
+use crate::analysis::nesting::Nesting;
+use crate::analysis::ranges::Ranges;
+use crate::analysis::restart::Restarts;
+use crate::analysis::shapes::{Lanes, Lockstep, Setting, Shapes};
+use crate::lower::private::{self, Usage};
+use crate::optimise::loop_form;
+use crate::optimise::prove::moved_type;
+
+/// The trips that a loop is taken to make.
+const TRIPS: f32 = 24.0;
+/// The cycles that a scalar and a vector instruction take, when the core is kept busy.
+const SCALAR: f32 = 0.25;
+const VECTOR: f32 = 0.4;
+/// The cycles for each lane of a gather, a scatter, and a loop over the lanes.
+const GATHER: f32 = 1.0;
+const SCATTER: f32 = 1.5;
+const SERIAL: f32 = 2.5;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub cycles: f32,
+    /// About how many machine instructions it takes.
+    pub size: f32,
+}
+
+/// A copy of a body, analysed as far as the lockstep does not matter.
+pub struct Model {
+    f: Function,
+    flow: Flow,
+    nesting: Nesting,
+    restarts: Restarts,
+    slots: SecondaryMap<Slot, Usage>,
+}
+
+impl Model {
+    pub fn new(mut f: Function, has_barriers: bool) -> Self {
+        loop_form::unite_returns(&mut f);
+        let flow = loop_form::close(&mut f);
+        let (nesting, restarts) = (Nesting::new(&flow), Restarts::new(&f, &flow.cfg, has_barriers));
+        Self { slots: private::usage([&f].into_iter()), f, flow, nesting, restarts }
+    }
+
+    /// `call_cycles` is the cost of a call for one work-item by itself.
+    pub fn estimate(&self, job: &Job, candidates: &[Lockstep], call_cycles: f32) -> Vec<Estimate> {
+        let ranges = candidates.iter().any(|it| it.lanes > 1).then(|| Ranges::new(&self.f, &self.flow, &job.nest));
+        let each = |&lockstep: &Lockstep| {
+            let setting = Setting {
+                lockstep: Some(lockstep),
+                params: &[],
+                ranges: ranges.as_ref(),
+                restarts: Some(&self.restarts),
+            };
+            let shapes = Shapes::new(&self.f, &self.flow, Some(&self.nesting), setting);
+            Costs { model: self, job, lockstep, shapes, call_cycles }.total()
+        };
+        candidates.iter().map(each).collect()
+    }
+}
+
+struct Costs<'a> {
+    model: &'a Model,
+    job: &'a Job<'a>,
+    lockstep: Lockstep,
+    shapes: Shapes,
+    call_cycles: f32,
+}
+
+impl Costs<'_> {
+    fn total(&self) -> Estimate {
+        let Model { f, flow, nesting, .. } = self.model;
+        let (weights, spills) = (self.weights(), self.spill_rates());
+        let mut busy = SecondaryMap::<Block, f32>::new();
+        let (mut size, mut spill) = (0.0, spills.iter());
+        for &block in &nesting.order {
+            for &value in &f[block].insts {
+                let registers = self.registers(value);
+                let cycles = self.cycles(value) * self.rows(value);
+                busy[block] += cycles + registers * spill.next().unwrap_or(&0.0);
+                size += registers.max(self.rows(value)).max(if matches!(f[value].op, Op::Guarded(_)) {
+                    2.0 * cycles
+                } else {
+                    0.0
+                });
+            }
+            if let Terminator::Branch(test, _) = f[block].term {
+                busy[block] += if self.shapes.is_uniform(test) {
+                    0.5
+                } else {
+                    1.0 + 2.0 * VECTOR * self.registers_for(Type::I32) * f32::from(self.lockstep.rows)
+                };
+            }
+        }
+        let mut cycles = 1.0 + nesting.order.iter().map(|&block| busy[block] * weights[block]).sum::<f32>();
+        for (id, data) in flow.loops.all.iter().filter(|(_, data)| !data.has_inner) {
+            let throughput: f32 = data.blocks.iter().map(|&block| busy[block]).sum();
+            let exits = if self.shapes.divergent[id] { 4.0 } else { 0.0 };
+            cycles += weights[data.header] * (self.recurrence(&data.blocks) + exits - throughput).max(0.0);
+        }
+        // A core overlaps long chains of a few vectors poorly, even with no loop to bind them.
+        let overlap = 1.0 + 0.15 / (self.registers_for(Type::I32) * f32::from(self.lockstep.rows));
+        Estimate { cycles: cycles * overlap / self.lockstep.items() as f32, size }
+    }
+
+    /// How often each block runs, for one run of the body.
+    fn weights(&self) -> SecondaryMap<Block, f32> {
+        let Model { f, flow, nesting, .. } = self.model;
+        let (mut entered, mut weights) = (SecondaryMap::<Block, f32>::new(), SecondaryMap::<Block, f32>::new());
+        // The more work-items run together, the more often one of them takes a branch or stays in a loop.
+        let crowd = (self.lockstep.items() as f32).log2();
+        for &block in &nesting.order {
+            let outer = nesting.parent[block].map_or(1.0, |parent| {
+                if nesting.after[parent].contains(&block) { entered[parent] } else { weights[parent] }
+            });
+            let is_rare = f[block].insts.iter().any(|&value| matches!(f[value].op, Op::Native(_)));
+            entered[block] = outer
+                * match self.shapes.partial[block] {
+                    _ if nesting.always_follows(f, flow, block) => 1.0,
+                    _ if is_rare => 0.001,
+                    true => (0.7 + 0.06 * crowd).min(1.0),
+                    false => 0.7,
+                };
+            weights[block] = entered[block]
+                * match flow.loops.headed_by(block) {
+                    Some(_) if flow.loops.depth(block) > 6 => 1.0,
+                    Some(id) if self.shapes.divergent[id] => TRIPS * (1.0 + 0.12 * crowd),
+                    Some(_) => TRIPS,
+                    None => 1.0,
+                };
+        }
+        weights
+    }
+
+    fn rows(&self, value: Value) -> f32 {
+        if self.shapes.of(value).rows { self.lockstep.rows.into() } else { 1.0 }
+    }
+
+    /// The vector registers that one row of a varying value of this type takes.
+    fn registers_for(&self, ty: Type) -> f32 {
+        let element = if ty.elem == Scalar::Bool { 4 } else { ty.elem.bytes() };
+        let (parts, lanes) = if self.lockstep.lanes > 1 { (ty.lanes, self.lockstep.lanes) } else { (1, ty.lanes) };
+        f32::from(parts) * (element * u32::from(lanes)).div_ceil(self.job.machine.vector_bytes) as f32
+    }
+
+    /// The vector registers that a value takes.
+    fn registers(&self, value: Value) -> f32 {
+        let ty = self.model.f.ty(value);
+        let is_vector =
+            !self.shapes.lanes(value).is_exact() || self.lockstep.lanes == 1 && (ty.is_vector() || ty.elem.is_float());
+        if is_vector { self.registers_for(ty) * self.rows(value) } else { 0.0 }
+    }
+
+    /// For each instruction in order, the cycles that spills add to each register that it writes.
+    fn spill_rates(&self) -> Vec<f32> {
+        let Model { f, flow, nesting, .. } = self.model;
+        let (mut lives, mut ends) =
+            (SecondaryMap::<Value, Option<(usize, usize)>>::new(), SecondaryMap::<Block, usize>::new());
+        let mut count = 0;
+        for &block in &nesting.order {
+            f[block].params.iter().for_each(|&param| lives[param] = Some((count, count)));
+            f[block].insts.iter().zip(count..).for_each(|(&value, at)| lives[value] = Some((at, at)));
+            count += f[block].insts.len();
+            ends[block] = count;
+        }
+        let homes = flow::homes(f, &flow.cfg);
+        for &block in &nesting.order {
+            let start = ends[block] - f[block].insts.len();
+            let operands = f[block]
+                .insts
+                .iter()
+                .zip(start..)
+                .flat_map(|(&value, at)| f[value].args.iter().map(move |&arg| (arg, at)));
+            for (value, at) in operands.chain(f[block].term.uses().map(|value| (value, ends[block]))) {
+                let repeated = flow
+                    .loops
+                    .innermost(block)
+                    .filter(|&id| homes[value].expand().is_some_and(|home| !flow.loops.contains(id, home)));
+                let until = repeated.map_or(at, |id| ends[flow.loops.all[id].latches[0]]);
+                lives[value] = lives[value].map(|(from, to)| (from, to.max(until)));
+            }
+        }
+        let mut changes = vec![0.0; count + 1];
+        for (value, (from, to)) in lives.iter().filter_map(|(value, life)| Some((value, (*life)?))) {
+            let in_masks = self.job.machine.has_masks && f.ty(value).elem == Scalar::Bool;
+            let registers = if in_masks { 0.0 } else { self.registers(value) };
+            changes[from] += registers;
+            changes[to] -= registers;
+        }
+        let available = self.job.machine.registers as f32 - 2.0;
+        let mut pressure = 0.0f32;
+        changes
+            .into_iter()
+            .map(|change| {
+                pressure += change;
+                if pressure > available { 1.2 * (1.0 - available / pressure) + 0.05 } else { 0.0 }
+            })
+            .collect()
+    }
+
+    /// The cycles of the longest chain from a loop's parameters back to them.
+    fn recurrence(&self, blocks: &[Block]) -> f32 {
+        let f = &self.model.f;
+        let mut ready =
+            rustc_hash::FxHashMap::<Value, f32>::from_iter(f[blocks[0]].params.iter().map(|&param| (param, 0.0)));
+        // Counters run ahead of the rest, so chains start only at the other parameters.
+        ready.retain(|&param, _| {
+            !f.ty(param).elem.is_int() || !self.shapes.lanes(param).is_exact() || !is_counter(f, blocks, param)
+        });
+        let mut longest = 1.0f32;
+        for &block in blocks {
+            for &value in &f[block].insts {
+                let start = f[value].args.iter().filter_map(|arg| ready.get(arg).copied()).reduce(f32::max);
+                ready.extend(start.map(|start| (value, start + self.latency(value))));
+            }
+            for edge in f[block].term.edges() {
+                for (&param, arg) in f[edge.block].params.iter().zip(&edge.args) {
+                    match ready.get(arg).copied() {
+                        Some(at) if edge.block == blocks[0] => longest = longest.max(at),
+                        at => ready.extend(at.map(|at| (param, at))),
+                    }
+                }
+            }
+        }
+        longest
+    }
+
+    fn latency(&self, value: Value) -> f32 {
+        let Inst { op, ty, .. } = self.model.f[value];
+        match op {
+            Op::Binary(Binary::FDiv | Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU)
+            | Op::Unary(Unary::Sqrt) => 14.0,
+            Op::Guarded(_) if self.registers(value) > 0.0 && self.lockstep.lanes > 1 => 20.0,
+            Op::Guarded(_) => 5.0,
+            _ if ty.elem.is_float() || op == Op::Binary(Binary::Mul) => 4.0,
+            _ => {
+                if self.registers(value) > 0.0 {
+                    2.0
+                } else {
+                    1.0
+                }
+            }
+        }
+    }
+
+    /// The cycles for one row.
+    fn cycles(&self, value: Value) -> f32 {
+        let f = &self.model.f;
+        let Inst { op, ty, ref args, .. } = f[value];
+        let lanes = f32::from(self.lockstep.lanes);
+        let widest = args
+            .iter()
+            .map(|&arg| f.ty(arg))
+            .fold(ty, |widest, it| if it.bytes() > widest.bytes() { it } else { widest });
+        let registers = (self.registers(value) > 0.0).then(|| self.registers_for(widest));
+        let divides_by_constant = args.get(1).is_some_and(|&divisor| f.bits(divisor).is_some());
+        let factor = match op {
+            Op::Guarded(access) => return self.access(value, access),
+            Op::Native(_) => return 40.0 * lanes,
+            Op::Call(_) => return self.call_cycles * if lanes > 1.0 { 0.5 * lanes } else { 1.0 },
+            Op::Field(_) | Op::Context | Op::Item(_) | Op::Barrier(_) | Op::Cast(Cast::Bitcast) => return 0.0,
+            Op::Extract(_) | Op::Build | Op::Splat if lanes > 1.0 => return 0.0,
+            Op::Build => return VECTOR * f32::from(ty.lanes),
+            // An extension to 64 bits nearly always vanishes into an address.
+            Op::Cast(Cast::Zext | Cast::Sext) | Op::Binary(Binary::Shl | Binary::Mul | Binary::Add)
+                if ty == Type::I64 && lanes > 1.0 =>
+            {
+                0.3
+            }
+            Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) if divides_by_constant => 6.0,
+            Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU)
+                if ty.elem == Scalar::I64 && registers.is_some() =>
+            {
+                return 10.0 * lanes * f32::from(ty.lanes);
+            }
+            Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => 30.0,
+            Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => 10.0,
+            Op::Binary(Binary::Mul | Binary::MulHiS | Binary::MulHiU) => {
+                if ty.elem == Scalar::I64 {
+                    4.0
+                } else {
+                    2.0
+                }
+            }
+            _ if ty.elem.is_float() => 1.25,
+            _ => 1.0,
+        };
+        factor * registers.map_or(SCALAR, |registers| VECTOR * registers)
+    }
+
+    fn access(&self, value: Value, access: Access) -> f32 {
+        let f = &self.model.f;
+        let ty = moved_type(f, value);
+        let (registers, lanes) = (self.registers_for(ty), f32::from(self.lockstep.lanes));
+        let (check, is_load) = (if access.proven { 0.0 } else { 0.4 }, access.kind == AccessKind::Load);
+        let whole = registers * if is_load { 0.5 } else { 1.0 };
+        let apart = registers * VECTOR + lanes * f32::from(ty.lanes) * if is_load { GATHER } else { SCATTER };
+        let locked = if matches!(access.kind, AccessKind::Atomic(_))
+            && !matches!(access.origin, Origin::LocalArgument(_) | Origin::LocalObject(_))
+        {
+            10.0
+        } else {
+            0.0
+        };
+        if let (Origin::Slot(slot), true) = (access.origin, lanes > 1.0) {
+            let is_contiguous = !self.model.slots[Slot::from_u32(slot)].must_lie_whole
+                && self.shapes.lanes(f[value].args[1]) == Lanes::UNIFORM;
+            return check + if is_contiguous { whole } else { apart };
+        }
+        check
+            + match Pattern::of(f, &self.shapes, value, self.lockstep.lanes) {
+                Pattern::Uniform if lanes > 1.0 => 0.5 * f32::from(ty.lanes),
+                Pattern::Uniform => whole + locked,
+                Pattern::Strided(address, stride) => {
+                    let spacing = (stride * address.scale).unsigned_abs() as f32 / ty.elem.bytes() as f32;
+                    let per_part = registers / f32::from(ty.lanes);
+                    if spacing == 1.0 { whole } else { per_part * spacing * (0.75 + 0.5 * f32::from(ty.lanes)) }
+                }
+                // The longer the vector, the less likely it is to be regular.
+                Pattern::Likely(..) => 1.0 + 2.0 * whole + apart * (0.1 + lanes / 256.0),
+                Pattern::Scattered(_) | Pattern::Unrelated => apart,
+                Pattern::Serial => lanes * (SERIAL + locked),
+            }
+    }
+}
+
+/// Whether a loop only adds constants or invariants to its parameter.
+fn is_counter(f: &Function, blocks: &[Block], param: Value) -> bool {
+    let Some(index) = f[blocks[0]].params.iter().position(|&it| it == param) else { return false };
+    let mut back = blocks.iter().flat_map(|&block| f[block].term.edges()).filter(|edge| edge.block == blocks[0]);
+    back.all(|edge| f[edge.args[index]].op == Op::Binary(Binary::Add) && f[edge.args[index]].args.contains(&param))
+}

@@ -1,0 +1,94 @@
+//! Takes widened code to the level that back ends read: tidies it, makes fewer and earlier tests of a fast body's
+//! requirements, and spells out what is left of the guarded level.
+
+use davit_ir::*;
+
+use crate::abi::field;
+use crate::analysis::flow::Flow;
+use crate::builder::Builder;
+use crate::optimise::simplify::{expand_all, rewrite_all};
+use crate::optimise::{dead_code, hoist, requirements, simplify, tidy};
+use crate::{Job, check};
+
+/// The blocks of a fast body's loop at which a step begins, and at which it is handed to the general body. Nothing
+/// leads to the latter until requirements become branches, so it uses only the loops' counters, which stay as they are.
+#[derive(Clone, Copy)]
+pub struct Restart {
+    pub top: Block,
+    pub otherwise: Block,
+}
+
+pub fn run(f: &mut Function, job: &Job, restart: Option<Restart>) {
+    if job.optimise {
+        simplify::run(f, true);
+        hoist::run(f, None);
+        restart.into_iter().for_each(|restart| requirements::run(f, restart.top));
+    }
+    spell_out(f, job.optimise);
+    if job.optimise {
+        hoist::run(f, None);
+    }
+    if let Some(Restart { otherwise, .. }) = restart {
+        expand_all(
+            f,
+            false,
+            |op| op == Op::Require,
+            |b, value, args| {
+                b.continue_if(args[0], otherwise);
+                value
+            },
+        );
+    }
+    dead_code::run(f);
+    if job.variant.policy.stoppable {
+        poll_in_loops(f);
+    }
+    tidy::run(f, false);
+    check(f, Level::Lowered, "finish");
+}
+
+/// Lowers a function that needs no optimising, and may be irreducible.
+pub fn bare(f: &mut Function) {
+    spell_out(f, false);
+    tidy::run(f, false);
+    check(f, Level::Lowered, "driver");
+}
+
+fn spell_out(f: &mut Function, optimise: bool) {
+    let context = f.params()[0];
+    rewrite_all(f, optimise, |b, value, args| match (b.f[value].op, args) {
+        (Op::Context, _) => context,
+        (Op::Field(at), _) => {
+            let place = b.with(Binary::Add, context, at.into());
+            b.emit(Op::Load(Mem { volatile: false, invariant: true }), b.ty(value), &[place])
+        }
+        (Op::Fits(bytes), &[offset, limit]) => {
+            let room = b.with(Binary::Sub, limit, i64::from(bytes) - 1);
+            let room = if bytes > 1 { b.with(Binary::MaxS, room, 0) } else { room };
+            b.cmp(Cond::LtU, offset, room)
+        }
+        _ => b.re_emit(value, args),
+    });
+}
+
+/// Returns from the function if the launch has been stopped.
+pub fn poll(b: &mut Builder) {
+    let place = b.with(Binary::Add, b.f.params()[0], field!(stop).into());
+    let flag = b.emit(Op::Load(Mem { volatile: false, invariant: true }), Type::I64, &[place]);
+    let flag = b.emit(Op::Load(Mem { volatile: true, invariant: false }), Type::I8, &[flag]);
+    let (goes_on, stop) = (b.cmp_with(Cond::Eq, flag, 0), b.f.add_block());
+    b.f[stop].cold = true;
+    b.continue_if(goes_on, stop);
+}
+
+fn poll_in_loops(f: &mut Function) {
+    let flow = Flow::new(f);
+    let mut b = Builder::new(f, false);
+    for header in flow.loops.all.values().map(|data| data.header) {
+        let (insts, term) = (std::mem::take(&mut b.f[header].insts), b.f[header].term.clone());
+        b.switch_to(header);
+        poll(&mut b);
+        b.f[b.block].insts.extend(insts);
+        b.f[b.block].term = term;
+    }
+}

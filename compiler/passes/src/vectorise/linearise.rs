@@ -1,0 +1,213 @@
+//! Makes every branch uniform, so that work-items can run in lockstep.
+//!
+//! Blocks run in the order of their [`Nesting`]. One that only some work-items reach gets a mask, and its subtree
+//! is skipped when the mask is empty; one that all or none reach is skipped by a uniform flag. Loops stay loops, and
+//! a divergent one goes round while any work-item does. Masks, flags and block parameters are kept in variables.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::*;
+
+use crate::analysis::flow::Flow;
+use crate::analysis::loops::LoopId;
+use crate::analysis::nesting::Nesting;
+use crate::analysis::shapes::Shapes;
+use crate::builder::{Builder, edge};
+use crate::optimise::ssa;
+
+/// The most pure instructions that are run with no test for an empty mask.
+const UNTESTED: usize = 16;
+
+/// `f` has closed loops and one return. `active` says which work-items run at all; `None` for all.
+pub fn run(f: &mut Function, flow: &Flow, nesting: &Nesting, shapes: &Shapes, active: Option<Value>, optimise: bool) {
+    let diverges = |&block: &Block| matches!(f[block].term, Terminator::Branch(test, _) if !shapes.is_uniform(test));
+    if !nesting.order.iter().any(diverges) {
+        let mut b = Builder::new(f, optimise);
+        for (&block, mask) in nesting.order.iter().zip(active.iter().cycle()) {
+            b.switch_to(block);
+            let insts = std::mem::take(&mut b.f[block].insts);
+            insts.into_iter().for_each(|value| push_masked(&mut b, value, *mask));
+        }
+        return;
+    }
+    let mut follows = SecondaryMap::new();
+    nesting.order.iter().for_each(|&block| follows[block] = nesting.always_follows(f, flow, block));
+    let result = (!f.result.is_void()).then(|| f.vars.push(f.result));
+    let (entry, old) = (f.entry(), f.blocks.clone());
+    f[entry].insts.clear();
+    let (reached, params, heads) = Default::default();
+    let mut b = Builder::new(f, optimise);
+    let all = active.unwrap_or_else(|| b.bool(true));
+    let mut lineariser = Lineariser { b, old, flow, nesting, shapes, follows, reached, params, heads, result };
+    lineariser.block(entry, all);
+    let mut b = lineariser.b;
+    b.f[b.block].term = Terminator::Return(result.map(|var| b.get(var)));
+    ssa::run(f);
+}
+
+/// Adds an instruction that only the work-items in `mask` run.
+fn push_masked(b: &mut Builder, value: Value, mask: Value) {
+    match b.f[value].op {
+        Op::Guarded(_) => b.f[value].args[3] = mask,
+        Op::Call(_) => *b.f[value].args.last_mut().expect("a call passes its mask") = mask,
+        Op::Native(_) => b.f[value].args.push(mask),
+        Op::SubGroupBallot => b.f[value].args[0] = b.and(b.f[value].args[0], mask),
+        _ => {}
+    }
+    b.f[b.block].insts.push(value);
+}
+
+struct Lineariser<'a> {
+    b: Builder<'a>,
+    old: cranelift_entity::PrimaryMap<Block, BlockData>,
+    flow: &'a Flow,
+    nesting: &'a Nesting,
+    shapes: &'a Shapes,
+    follows: SecondaryMap<Block, bool>,
+    /// Each block's mask if it is partial, and else its flag.
+    reached: SecondaryMap<Block, Option<Var>>,
+    params: SecondaryMap<Value, Option<Var>>,
+    /// Each loop's new header, and the block after it.
+    heads: SecondaryMap<LoopId, Option<(Block, Block)>>,
+    result: Option<Var>,
+}
+
+impl Lineariser<'_> {
+    /// Makes and resets the variables of blocks that are about to be reached.
+    fn prepare(&mut self, blocks: &[Block]) {
+        for &block in blocks {
+            let (var, none) = (self.b.f.vars.push(Type::BOOL), self.b.bool(false));
+            self.reached[block] = Some(var);
+            self.b.set(var, none);
+            for &param in &self.old[block].params {
+                let ty = self.b.ty(param);
+                let (var, idle) = (self.b.f.vars.push(ty), self.b.f.intern(Op::Idle, ty, &[]));
+                self.params[param] = Some(var);
+                self.b.set(var, idle);
+            }
+        }
+    }
+
+    fn is_untested(&self, block: Block) -> bool {
+        let insts = &self.old[block].insts;
+        let is_cheap = |&value: &Value| match self.b.f[value].op {
+            Op::Native(_) | Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => false,
+            op => op.is_pure(),
+        };
+        self.nesting.children[block].is_empty()
+            && self.flow.cfg.preds[block].len() == 1
+            && insts.len() <= UNTESTED
+            && insts.iter().all(is_cheap)
+    }
+
+    /// Runs a block and all that it dominates, if anything reaches it. `outer` is its parent's mask.
+    fn subtree(&mut self, block: Block, outer: Value) {
+        let reached = self.b.get(self.reached[block].expect("prepared by its parent"));
+        let (mask, test) = match self.shapes.partial[block] {
+            true if self.is_untested(block) => (reached, None),
+            true => (reached, Some(self.b.emit(Op::AnyItem, Type::BOOL, &[reached]))),
+            false => (outer, (!self.follows[block]).then_some(reached)),
+        };
+        let (loops, header_of) = (&self.flow.loops, self.flow.loops.headed_by(block));
+        // What holds a loop's latch comes last in the loop, so skipping it ends the loop.
+        let around = loops.around(block).find(|&id| Some(id) != header_of);
+        let last_in = around.filter(|&id| self.flow.dominators.dominates(block, loops.all[id].latches[0]));
+        let skip = test.map(|test| {
+            let skip = last_in.and_then(|id| self.heads[id]).map_or_else(|| self.b.f.add_block(), |(_, out)| out);
+            self.b.continue_if(test, skip);
+            skip
+        });
+        let arrived: Args =
+            self.old[block].params.iter().map(|&param| self.b.get(self.params[param].expect("prepared"))).collect();
+        match header_of {
+            Some(id) => self.repeat(id, &arrived, mask),
+            None => {
+                for (&param, &value) in self.old[block].params.iter().zip(&arrived) {
+                    // The parameter becomes the read of its variable, so that its uses need no change.
+                    self.b.f[param] = self.b.f[value].clone();
+                    self.b.f[self.b.block].insts.push(param);
+                }
+                self.block(block, mask);
+            }
+        }
+        if let Some(skip) = skip.filter(|_| last_in.is_none()) {
+            self.b.jump(skip, &[]);
+            self.b.switch_to(skip);
+        }
+    }
+
+    fn repeat(&mut self, id: LoopId, args: &[Value], mask: Value) {
+        let header = self.flow.loops.all[id].header;
+        self.prepare(&self.nesting.after[header]);
+        let (top, out) = (self.b.f.add_block(), self.b.f.add_block());
+        self.heads[id] = Some((top, out));
+        self.b.f[top].params = self.old[header].params.clone();
+        let mut entry = edge(top, args);
+        let mut running = mask;
+        if self.shapes.divergent[id] {
+            entry.args.push(mask);
+            running = self.b.f.add_param(top, Type::BOOL);
+        }
+        self.b.f[self.b.block].term = Terminator::Jump(entry);
+        self.b.switch_to(top);
+        self.block(header, running);
+        self.b.switch_to(out);
+        self.nesting.after[header].iter().for_each(|&exit| self.subtree(exit, mask));
+    }
+
+    fn block(&mut self, block: Block, mask: Value) {
+        self.prepare(&self.nesting.children[block]);
+        std::mem::take(&mut self.old[block].insts).into_iter().for_each(|value| push_masked(&mut self.b, value, mask));
+        self.b.span = Span::NONE;
+        let term = self.old[block].term.clone();
+        let taken = match term {
+            Terminator::Branch(test, _) => [test, self.b.not(test)],
+            _ => [self.b.bool(true); 2],
+        };
+        if let (Terminator::Return(Some(value)), Some(var)) = (&term, self.result) {
+            self.b.set(var, *value);
+        }
+        let is_uniform = self.shapes.is_uniform(taken[0]);
+        let mut back = None;
+        for (edge, taken) in term.edges().iter().zip(taken) {
+            match self.flow.loops.headed_by(edge.block).filter(|&id| self.flow.loops.contains(id, block)) {
+                Some(id) => back = Some((id, edge, taken)),
+                None => self.follow(edge, mask, taken, is_uniform),
+            }
+        }
+        back.into_iter().for_each(|(id, edge, taken)| self.go_round(id, edge, mask, taken));
+        self.nesting.children[block].iter().for_each(|&child| self.subtree(child, mask));
+    }
+
+    /// Records that the work-items in `mask` for which `taken` holds go along a forward edge.
+    fn follow(&mut self, edge: &Edge, mask: Value, taken: Value, is_uniform: bool) {
+        let (b, target) = (&mut self.b, edge.block);
+        let going = b.and(mask, taken);
+        let flag = if is_uniform { taken } else { b.bool(true) };
+        let var = self.reached[target].expect("prepared by a dominator");
+        let before = b.get(var);
+        let after = b.or(before, if self.shapes.partial[target] { going } else { flag });
+        b.set(var, after);
+        let is_only_way = self.flow.cfg.preds[target].len() == 1 || self.flow.loops.headed_by(target).is_some();
+        for (&param, &arg) in self.old[target].params.iter().zip(&edge.args) {
+            let var = self.params[param].expect("prepared by a dominator");
+            let old = b.get(var);
+            let new = match self.shapes.blends[target] {
+                true => b.select(going, arg, old),
+                false if is_only_way => arg,
+                false => b.select(flag, arg, old),
+            };
+            b.set(var, new);
+        }
+    }
+
+    fn go_round(&mut self, id: LoopId, back: &Edge, mask: Value, taken: Value) {
+        let (top, out) = self.heads[id].expect("the loop has begun");
+        let (mut again, mut test) = (edge(top, &back.args), taken);
+        if self.shapes.divergent[id] {
+            let going = self.b.and(mask, taken);
+            again.args.push(going);
+            test = self.b.emit(Op::AnyItem, Type::BOOL, &[going]);
+        }
+        self.b.branch(test, again, out);
+    }
+}

@@ -1,0 +1,187 @@
+//! Chooses how many work-items of a region run in lockstep: none, a few with the kernel's own vectors, or one in each
+//! lane of one or more vectors.
+
+use davit_ir::*;
+
+use super::cost::{Estimate, Model};
+use super::{divides, scalarise};
+use crate::Job;
+use crate::abi::{MAX_LANES, SUB_GROUP, Schedule};
+use crate::analysis::flow::{self, Flow};
+use crate::analysis::shapes::Lockstep;
+
+/// The machine instructions that interleaving may take a body to.
+const SIZE_BUDGET: f32 = 1500.0;
+/// The instructions above which a body is not written twice.
+const LARGEST_TWICE: usize = 1200;
+/// The private memory that all work-items in lockstep may have together.
+const PRIVATE_BYTES: u64 = 8 << 20;
+/// How much quicker a candidate must be than a smaller one.
+const WORTH_IT: f32 = 0.95;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    /// The fast body's lockstep, if there is one.
+    pub fast: Option<Lockstep>,
+    pub general: Lockstep,
+    pub reason: &'static str,
+}
+
+impl Plan {
+    pub const fn scalar(reason: &'static str) -> Self {
+        Self { fast: None, general: Lockstep::SCALAR, reason }
+    }
+
+    pub fn widest(&self) -> Lockstep {
+        self.fast.unwrap_or(self.general)
+    }
+}
+
+/// What holds for all regions of a kernel.
+#[derive(Clone, Copy)]
+pub struct Circumstances {
+    pub has_barriers: bool,
+    pub private_bytes: u64,
+    /// What a call is taken to cost, if there are any.
+    pub call_cycles: Option<f32>,
+    /// Whether a function that is called may wait for another work-item.
+    pub callee_waits: bool,
+}
+
+pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> Plan {
+    let insts = flow::insts(body);
+    let uses = |wanted: fn(Op) -> bool| insts.iter().any(|&value| wanted(body[value].op));
+    let in_sub_groups = uses(|op| matches!(op, Op::SubGroupShuffle | Op::SubGroupBallot));
+    let fewest = if in_sub_groups {
+        Plan { fast: None, general: Lockstep::of(SUB_GROUP), reason: "sub-group functions need lanes" }
+    } else {
+        Plan::scalar("")
+    };
+    let refusal = match () {
+        () if !job.optimise => Some("the plain path does not vectorise"),
+        () if circumstances.callee_waits || may_wait(body) => {
+            Some("a loop's exit depends on an atomic or volatile read")
+        }
+        () if circumstances.private_bytes.saturating_mul(MAX_LANES as u64) > PRIVATE_BYTES => {
+            Some("its private memory is too large")
+        }
+        () => None,
+    };
+    if let Some(reason) = refusal {
+        return Plan { reason, ..fewest };
+    }
+
+    let has_vectors = scalarise::has_vectors(body);
+    let (mut narrow, mut wide) = candidates(job, has_vectors, in_sub_groups);
+    let may_interleave = circumstances.call_cycles.is_none() && insts.len() <= LARGEST_TWICE;
+    [&mut narrow, &mut wide].into_iter().for_each(|list| {
+        list.retain(|it| may_interleave || it.rows == 1 && it.lanes <= native_lanes(job).max(fewest.general.lanes))
+    });
+    let call_cycles = circumstances.call_cycles.unwrap_or(0.0);
+    let model = Model::new(body.clone(), circumstances.has_barriers);
+    let mut estimates = model.estimate(job, &narrow, call_cycles);
+    if has_vectors && !wide.is_empty() {
+        let mut split = body.clone();
+        scalarise::run(&mut split, true);
+        crate::optimise::dead_code::run(&mut split);
+        estimates.extend(Model::new(split, circumstances.has_barriers).estimate(job, &wide, call_cycles));
+    } else {
+        estimates.extend(model.estimate(job, &wide, call_cycles));
+    }
+    let Some(best) = cheapest(job, narrow.into_iter().chain(wide).zip(estimates)) else { return fewest };
+    let general = Lockstep::of(best.lanes.min(native_lanes(job).max(fewest.general.lanes)));
+    let reason = match (best.lanes, has_vectors) {
+        (1, true) => "the kernel's own vectors are estimated to be quicker",
+        (1, false) => "lanes would mostly gather, scatter or idle",
+        _ => "estimated to be quickest",
+    };
+    Plan { fast: (best.items() > 1 && insts.len() <= LARGEST_TWICE).then_some(best), general, reason }
+}
+
+/// The 32-bit lanes of a register.
+fn native_lanes(job: &Job) -> u8 {
+    (job.machine.vector_bytes / 4) as u8
+}
+
+/// The extent that boxes are known to have at least, along the first two axes.
+fn extents(job: &Job) -> [u32; 2] {
+    match job.variant.schedule {
+        Schedule::Flat { at_least, .. } => at_least.map(u32::from),
+        _ => [job.nest.fixed[0].unwrap_or(job.nest.most.min(16)), job.nest.fixed[1].unwrap_or(1)],
+    }
+}
+
+/// The locksteps with one lane and those with more, each by their size.
+fn candidates(job: &Job, has_vectors: bool, in_sub_groups: bool) -> (Vec<Lockstep>, Vec<Lockstep>) {
+    let ([length, height], native) = (extents(job), u32::from(native_lanes(job)));
+    let in_turn = [1, 2, 4, 8]
+        .into_iter()
+        .filter(|&rows| !in_sub_groups && (rows == 1 || has_vectors && u32::from(rows) <= length));
+    let narrow = in_turn.map(|rows| Lockstep { lanes: 1, rows, row_axis: 0 }).collect();
+    let (least, most) = match in_sub_groups {
+        true => (SUB_GROUP.into(), native.clamp(SUB_GROUP.into(), length.next_power_of_two().max(SUB_GROUP.into()))),
+        false => (
+            (native / 2).min(length.next_power_of_two()).max(4),
+            (8 * native).min(MAX_LANES as u32).min(length.next_power_of_two()),
+        ),
+    };
+    let mut wide = vec![];
+    for lanes in (2..7).map(|power| 1u32 << power).filter(|lanes| (least..=most).contains(lanes)) {
+        let fits = |&rows: &u32| rows == 1 || rows <= height && rows * lanes.max(native) <= 8 * native;
+        wide.extend([1, 2, 4, 8].into_iter().filter(fits).map(|rows| Lockstep {
+            lanes: lanes as u8,
+            rows: rows as u8,
+            row_axis: 1,
+        }));
+    }
+    wide.sort_by_key(|it| (it.items().max(native * u32::from(it.rows)), it.rows));
+    (narrow, wide)
+}
+
+fn cheapest(job: &Job, candidates: impl Iterator<Item = (Lockstep, Estimate)>) -> Option<Lockstep> {
+    let (extents, native) = (extents(job), u32::from(native_lanes(job)));
+    let mut best: Option<(Lockstep, f32)> = None;
+    for (lockstep, Estimate { mut cycles, size }) in candidates {
+        // What is left over at the end of a row runs in the general body, or in idle lanes.
+        for axis in (0..2).filter(|&axis| !divides(job, axis, lockstep.along(axis))) {
+            let (step, extent) = (lockstep.along(axis) as f32, extents[axis] as f32);
+            cycles *= 1.0
+                + if job.nest.fixed[axis].is_some() {
+                    1.5 * (step - extent % step).max(extent % step) / extent
+                } else {
+                    0.5 * step / extent
+                };
+        }
+        let is_interleaved = lockstep.rows > 1 || u32::from(lockstep.lanes) > native.max(SUB_GROUP.into());
+        if (size <= SIZE_BUDGET || !is_interleaved) && best.is_none_or(|(_, least)| cycles < least * WORTH_IT) {
+            best = Some((lockstep, cycles));
+        }
+    }
+    best.map(|(lockstep, _)| lockstep)
+}
+
+/// Whether a loop may be waiting for another work-item, which in lockstep would be waiting for it in turn.
+pub fn may_wait(f: &Function) -> bool {
+    let watches = |op: Op| matches!(op, Op::Guarded(access) if access.kind != AccessKind::Store && (access.volatile || access.kind != AccessKind::Load));
+    if !f.values.values().any(|inst| watches(inst.op) || matches!(inst.op, Op::Call(_))) {
+        return false;
+    }
+    let flow = Flow::new(f);
+    let mut tainted = cranelift_entity::SecondaryMap::<Value, bool>::new();
+    flow.loops.all.values().any(|data| {
+        let mut steers = false;
+        // Twice, for what comes round the back edge. A branch on such a read may decide any exit.
+        for &block in data.blocks.iter().chain(&data.blocks) {
+            for &value in &f[block].insts {
+                tainted[value] = watches(f[value].op)
+                    || matches!(f[value].op, Op::Call(_))
+                    || f[value].args.iter().any(|&arg| tainted[arg]);
+            }
+            steers |= f[block].term.operand().is_some_and(|test| tainted[test]);
+            for edge in f[block].term.edges() {
+                f[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| tainted[param] |= tainted[arg]);
+            }
+        }
+        steers
+    })
+}

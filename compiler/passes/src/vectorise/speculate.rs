@@ -1,0 +1,68 @@
+//! Marks the tests of ids at the start of a fast body as unanimous. Vectors that straddle `id < n`, or an image's
+//! edge, go to the general body, and all the others run with no mask.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::*;
+
+use crate::analysis::flow::Flow;
+use crate::analysis::restart::is_lasting;
+use crate::analysis::shapes::Shapes;
+use crate::fold::extension;
+
+/// How many levels of `&&` and `||` are looked through.
+const DEPTH: u32 = 6;
+
+/// Returns whether it marked anything. Loops are never passed, since all work before a restart is lost.
+pub fn run(f: &mut Function, flow: &Flow, shapes: &Shapes, persists: bool) -> bool {
+    let mut passed = SecondaryMap::<Block, bool>::new();
+    let mut marked = false;
+    for &block in &flow.cfg.order {
+        let is_early = flow.cfg.preds[block].iter().all(|&pred| passed[pred]);
+        if !is_early || f[block].insts.iter().any(|&value| is_lasting(f[value].op, persists)) {
+            continue;
+        }
+        passed[block] = match f[block].term {
+            Terminator::Branch(test, _) if !shapes.is_uniform(test) => {
+                let fits = is_of_ids(f, shapes, test, DEPTH);
+                if fits {
+                    let unanimous = mark(f, shapes, block, test);
+                    f[block].term.map_uses(|value| if value == test { unanimous } else { value });
+                }
+                marked |= fits;
+                fits
+            }
+            _ => true,
+        };
+    }
+    marked
+}
+
+fn is_of_ids(f: &Function, shapes: &Shapes, test: Value, depth: u32) -> bool {
+    let is_strided = |value: Value| shapes.lanes(extension(f, value).map_or(value, |(_, narrow)| narrow)).is_exact();
+    let mut args = f[test].args.iter().copied();
+    shapes.is_uniform(test)
+        || match f[test].op {
+            Op::Binary(_) => depth > 0 && args.all(|arg| is_of_ids(f, shapes, arg, depth - 1)),
+            Op::Cmp(cond) => !cond.is_float() && args.all(|arg| is_strided(arg) && is_computed(f, shapes, arg, DEPTH)),
+            _ => false,
+        }
+}
+
+/// Whether a value differs between work-items only by arithmetic on their ids, not by what they loaded.
+fn is_computed(f: &Function, shapes: &Shapes, value: Value, depth: u32) -> bool {
+    let Inst { op, ref args, .. } = f[value];
+    shapes.is_uniform(value)
+        || op.is_pure() && depth > 0 && args.iter().all(|&arg| is_computed(f, shapes, arg, depth - 1))
+}
+
+fn mark(f: &mut Function, shapes: &Shapes, block: Block, test: Value) -> Value {
+    let Inst { op, args, span, .. } = f[test].clone();
+    match op {
+        _ if shapes.is_uniform(test) => test,
+        Op::Binary(_) => {
+            let args: Args = args.iter().map(|&arg| mark(f, shapes, block, arg)).collect();
+            f.push(block, op, Type::BOOL, &args, span)
+        }
+        _ => f.push(block, Op::Unanimous, Type::BOOL, &[test], span),
+    }
+}

@@ -1,0 +1,332 @@
+//! Lowers a guarded access: one test for all lanes, then plain machine accesses. If the test fails, a fast body
+//! restarts while it still can; else a helper goes through the access element by element.
+
+use davit_ir::*;
+
+use super::{Parts, Widener};
+use crate::abi::{Bounds, Helper, Index, MAX_LANES, RECENT_REGIONS, Site, field};
+use crate::analysis::address::{Address, Pattern};
+use crate::analysis::restart::is_lasting;
+use crate::optimise::prove::moved_type;
+
+/// What follows from a failed test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Checks {
+    /// The helper.
+    Inline,
+    Restart,
+    /// A restart, and only the test is written. All rows of a store are tested before any is made.
+    Rehearsal,
+    /// Nothing: the test has been rehearsed.
+    Passed,
+}
+
+/// One row's access. `base`, `offset` and `limit` are scalars unless its pattern says otherwise.
+#[derive(Clone)]
+pub struct Request {
+    pub access: Access,
+    /// The type that one work-item moves.
+    pub ty: Type,
+    pub base: Value,
+    /// The part of the offset that all lanes share.
+    pub offset: Value,
+    pub limit: Value,
+    /// A scalar if all lanes agree.
+    pub mask: Value,
+    /// The parts of the value to store, or an atomic's operands.
+    pub data: Parts,
+}
+
+impl Request {
+    pub fn is_load(&self) -> bool {
+        self.access.kind == AccessKind::Load
+    }
+
+    /// Whether idle lanes may read what lies in range. Their bounds are real only if the origin is one object.
+    pub fn is_harmless(&self) -> bool {
+        self.is_load() && !self.access.volatile && self.access.origin != Origin::Several
+    }
+
+    /// Whether the memory is this thread's alone, with slack around it.
+    pub fn is_own(&self) -> bool {
+        matches!(
+            self.access.origin,
+            Origin::LocalArgument(_) | Origin::LocalObject(_) | Origin::Slot(_) | Origin::Saved
+        )
+    }
+}
+
+impl Widener<'_, '_, '_> {
+    pub(super) fn choose_checks(&mut self, value: Value, rows: u8) {
+        let op = self.body[value].op;
+        let is_looked_up = matches!(op, Op::Guarded(Access { origin: Origin::Unknown, .. }));
+        self.checks = Checks::Inline;
+        if is_looked_up || !self.setting.restarts.is_some_and(|restarts| restarts.allowed(value)) {
+            return;
+        }
+        if !is_lasting(op, self.out.has_barriers) {
+            self.checks = Checks::Restart;
+            return;
+        }
+        let is_store = matches!(op, Op::Guarded(Access { kind: AccessKind::Store, .. }));
+        match Pattern::of(self.body, self.shapes, value, self.lanes) {
+            Pattern::Serial => {}
+            _ if !is_store => {}
+            Pattern::Likely(..) | Pattern::Unrelated | Pattern::Uniform if rows > 1 => {}
+            _ if rows == 1 => self.checks = Checks::Restart,
+            _ => {
+                self.checks = Checks::Rehearsal;
+                for row in 0..rows {
+                    self.row = row;
+                    self.access(value);
+                }
+                self.checks = Checks::Passed;
+            }
+        }
+    }
+
+    pub(super) fn access(&mut self, value: Value) -> Parts {
+        let (Op::Guarded(access), [base, offset, limit, mask, operands @ ..]) =
+            (self.body[value].op, &self.body[value].args[..])
+        else {
+            unreachable!("only guarded accesses come here")
+        };
+        let pattern = Pattern::of(self.body, self.shapes, value, self.lanes);
+        let offset = match &pattern {
+            Pattern::Strided(address, _) | Pattern::Likely(address, _) | Pattern::Scattered(address) => {
+                self.shared_offset(address)
+            }
+            _ => self.narrowest(*offset),
+        };
+        let stays_scalar = matches!(pattern, Pattern::Uniform | Pattern::Serial);
+        let mut data = Parts::new();
+        for &operand in operands {
+            for part in 0..self.part_count(self.body.ty(operand)) {
+                let is_uniform = self.shapes.lanes(operand) == super::Lanes::UNIFORM;
+                data.push(if is_uniform && stays_scalar {
+                    self.part(operand, part)
+                } else {
+                    self.part_vector(operand, part)
+                });
+            }
+        }
+        let [base, limit, mask] = [*base, *limit, *mask].map(|operand| self.narrowest(operand));
+        let mut request = Request { access, ty: moved_type(self.body, value), base, offset, limit, mask, data };
+        if access.origin == Origin::Unknown && !matches!(pattern, Pattern::Serial) {
+            self.guess_bounds(&mut request);
+        }
+        self.out.note(self.b.span, &pattern);
+        match pattern {
+            Pattern::Uniform => self.uniform(request),
+            Pattern::Strided(address, stride) => {
+                let first = self.scalar(address.index);
+                self.strided(&request, &address, first, stride)
+            }
+            Pattern::Likely(address, stride) => self.likely(&request, &address, stride),
+            Pattern::Scattered(address) => self.scattered(&request, &address),
+            Pattern::Unrelated => self.unrelated(&request, value),
+            Pattern::Serial => self.serial_access(&request),
+        }
+    }
+
+    fn shared_offset(&mut self, address: &Address) -> Value {
+        address.uniform.iter().fold(self.b.i64(0), |sum, &(term, factor)| {
+            let term = self.scalar(term);
+            self.b.add_scaled(sum, term, factor)
+        })
+    }
+
+    /// Tries the allocation in which the helper last found an address for the site that is about to be made.
+    pub(super) fn guess_bounds(&mut self, request: &mut Request) {
+        let entry = field!(recent) + (self.out.manifest.sites.len() % RECENT_REGIONS * size_of::<Bounds>()) as i32;
+        let reads_only = matches!(request.access.kind, AccessKind::Load | AccessKind::Atomic(Atomic::Load));
+        let limit =
+            if reads_only { std::mem::offset_of!(Bounds, readable) } else { std::mem::offset_of!(Bounds, writable) };
+        [request.base, request.limit] = [entry, entry + limit as i32].map(|at| {
+            let address = self.in_context(at);
+            self.b.load(Type::I64, address)
+        });
+        request.offset = self.b.sub(request.offset, request.base);
+    }
+
+    pub(super) fn is_true(&self, mask: Value) -> bool {
+        self.b.f.bits(mask) == Some(1)
+    }
+
+    pub(super) fn fits(&mut self, offset: Value, bytes: i64, limit: Value) -> Value {
+        self.b.emit(Op::Fits(bytes as u32), Type::BOOL, &[offset, limit])
+    }
+
+    /// Makes the access by `fast` if all the tests hold.
+    pub(super) fn guarded(
+        &mut self,
+        tests: &[Value],
+        fast: impl FnOnce(&mut Self) -> Parts,
+        slow: impl FnOnce(&mut Self) -> Parts,
+    ) -> Parts {
+        match self.checks {
+            Checks::Inline => {
+                let all = tests
+                    .iter()
+                    .copied()
+                    .reduce(|all, test| self.b.and(all, test))
+                    .unwrap_or_else(|| self.b.bool(true));
+                return self.either(all, true, fast, slow);
+            }
+            Checks::Restart | Checks::Rehearsal => tests.iter().for_each(|&test| self.require(test)),
+            Checks::Passed => {}
+        }
+        if self.checks == Checks::Rehearsal { Parts::new() } else { fast(self) }
+    }
+
+    /// An access at one address, which is made once.
+    pub(super) fn uniform(&mut self, mut request: Request) -> Parts {
+        let (ty, count) = (self.part_type(request.ty), self.part_count(request.ty));
+        let is_masked = !self.is_true(request.mask);
+        if request.is_harmless() {
+            request.access.proven &= !is_masked || request.access.origin == Origin::Saved;
+            return self.single(&request);
+        }
+        let any = self.b.reduce(Op::Any, request.mask);
+        let is_store = request.access.kind == AccessKind::Store;
+        let access = |this: &mut Self| {
+            let data = request.data.iter().map(|&part| this.last_active(part, ty, request.mask)).collect();
+            let mask = this.b.bool(true);
+            this.single(&Request { data, mask, ..request })
+        };
+        self.either(any, false, access, |this| {
+            (0..if is_store { 0 } else { count }).map(|_| this.b.int(ty, 0)).collect()
+        })
+    }
+
+    /// One work-item's access. The mask only says whether a stray one is reported.
+    pub(super) fn single(&mut self, request: &Request) -> Parts {
+        let &Request { access, ty, base, offset, limit, .. } = request;
+        let mut tests = Parts::new();
+        if !access.proven {
+            tests.push(self.fits(offset, ty.bytes().into(), limit));
+        }
+        let address = self.b.add(base, offset);
+        if let AccessKind::Atomic(atomic) = access.kind {
+            return self.atomic(atomic, request, address, tests);
+        }
+        let (part, mem) = (self.part_type(ty), Mem { volatile: access.volatile, invariant: false });
+        let fast = |this: &mut Self| {
+            let places: Parts = (0..this.part_count(ty))
+                .map(|index| this.b.with(Binary::Add, address, (u32::from(index) * part.bytes()).into()))
+                .collect();
+            places
+                .iter()
+                .zip(&request.data)
+                .for_each(|(&place, &value)| _ = this.b.emit(Op::Store(mem), Type::VOID, &[place, value]));
+            places
+                .iter()
+                .filter(|_| request.is_load())
+                .map(|&place| this.b.emit(Op::Load(mem), part, &[place]))
+                .collect()
+        };
+        self.guarded(&tests, fast, |this| this.by_helper(request, None))
+    }
+
+    fn atomic(&mut self, atomic: Atomic, request: &Request, address: Value, mut tests: Parts) -> Parts {
+        let &Request { ty, base, offset, limit, .. } = request;
+        if !request.is_own() {
+            // A locked access across two cache lines can stall the machine, or kill the process.
+            let misalignment = self.b.with(Binary::And, address, i64::from(ty.bytes()) - 1);
+            tests.push(self.b.cmp_with(Cond::Eq, misalignment, 0));
+        }
+        let address = self.guarded(
+            &tests,
+            |_| Parts::from_iter([address]),
+            |this| {
+                let site = this.site(request, 1, None);
+                Parts::from_iter([this.b.emit(Helper::Resolve.op(), Type::I64, &[site, base, offset, limit])])
+            },
+        )[0];
+        if !request.is_own() {
+            let args: Args = [address].into_iter().chain(request.data.iter().copied()).collect();
+            return Parts::from_iter([self.b.emit(Op::Atomic(atomic), ty, &args)]);
+        }
+        // A group stays on one thread, so nothing can come between the load and the store.
+        let old = self.b.load(ty, address);
+        let new = match (atomic, &request.data[..]) {
+            (Atomic::CompareExchange, &[expected, new]) => {
+                let matches = self.b.cmp(Cond::Eq, old, expected);
+                self.b.select(matches, new, old)
+            }
+            (_, &[operand]) => Binary::from_name(atomic.name()).map_or(operand, |op| self.b.binary(op, old, operand)),
+            _ => old,
+        };
+        self.b.store(address, new);
+        Parts::from_iter([old])
+    }
+
+    fn site(&mut self, request: &Request, lanes: u8, index: Option<Index>) -> Value {
+        let &Request { access, ty, limit, .. } = request;
+        let slot =
+            if let Origin::Slot(slot) = access.origin { Some(&self.body.slots[Slot::from_u32(slot)]) } else { None };
+        let copies = slot.zip(self.b.f.bits(limit)).map_or(1, |(slot, limit)| limit / slot.bytes.max(1));
+        let mut row = [0; 2];
+        row[usize::from(self.lockstep.row_axis)] = self.row;
+        self.out.add_site(
+            self.b,
+            Site {
+                span: self.b.span,
+                origin: access.origin,
+                variable: slot.map(|slot| slot.name.clone()).unwrap_or_default(),
+                copies: copies.max(1) as u32,
+                writes: !matches!(access.kind, AccessKind::Load | AccessKind::Atomic(Atomic::Load)),
+                grain: access.grain,
+                element_bytes: ty.elem.bytes() as u8,
+                elements: ty.lanes,
+                lanes,
+                index,
+                row,
+                by_itself: self.by_itself,
+            },
+        )
+    }
+
+    /// Has the helper make a load or store: for all lanes if there is an index, else for one work-item.
+    pub(super) fn by_helper(&mut self, request: &Request, index: Option<(Index, Value)>) -> Parts {
+        let &Request { ty, base, offset, limit, mask, .. } = request;
+        let (lanes, part) = if index.is_some() { (self.lanes, self.wide_type(ty)) } else { (1, self.part_type(ty)) };
+        if let Some((_, indices)) = index {
+            let place = self.in_context(field!(indices));
+            self.b.store(place, indices);
+        }
+        let places: Parts = (0..self.part_count(ty))
+            .map(|index| self.in_context(field!(values) + i32::from(index) * part.bytes() as i32))
+            .collect();
+        places.iter().zip(&request.data).for_each(|(&place, &value)| self.b.store(place, value));
+        let bits = if lanes > 1 {
+            self.mask_bits(mask)
+        } else {
+            let any = self.b.reduce(Op::Any, mask);
+            self.b.unsigned(any, Scalar::I64)
+        };
+        let site = self.site(request, lanes, index.map(|(index, _)| index));
+        self.b.emit(Helper::Access.op(), Type::VOID, &[site, base, offset, limit, bits]);
+        places.iter().filter(|_| request.is_load()).map(|&place| self.b.load(part, place)).collect()
+    }
+
+    pub(super) fn as_vector(&mut self, value: Value) -> Value {
+        if self.b.ty(value).is_vector() { value } else { self.b.splat(value, self.lanes) }
+    }
+
+    pub(super) fn mask_bits(&mut self, mask: Value) -> Value {
+        if self.b.ty(mask).is_vector() {
+            return self.b.emit(Op::MaskBits, Type::I64, &[mask]);
+        }
+        let (all, none) = (self.b.i64((u64::MAX >> (MAX_LANES - usize::from(self.lanes))) as i64), self.b.i64(0));
+        self.b.select(mask, all, none)
+    }
+
+    /// Whether a test of each lane, or one of all, holds wherever the mask does.
+    pub(super) fn holds_where_active(&mut self, test: Value, mask: Value) -> Value {
+        let mask = if self.b.ty(test).is_vector() { self.as_vector(mask) } else { return test };
+        let idle = self.b.not(mask);
+        let fine = self.b.or(test, idle);
+        self.b.reduce(Op::All, fine)
+    }
+}

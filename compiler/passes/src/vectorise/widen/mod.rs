@@ -1,0 +1,356 @@
+//! Writes a body whose branches are all uniform again, for many work-items in lockstep.
+//!
+//! A value with an exact stride stays a scalar, lane 0's, and becomes a vector only where one is needed. A value that
+//! differs between rows is written once for each. With one lane and one row, this only lowers the guards.
+
+mod access;
+mod assume;
+mod call;
+mod scattered;
+mod serial;
+mod strided;
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::*;
+use smallvec::SmallVec;
+
+pub use self::call::Callees;
+use crate::Output;
+use crate::abi::SUB_GROUP;
+use crate::analysis::flow::{self, Flow};
+use crate::analysis::ranges::Ranges;
+use crate::analysis::restart::Restarts;
+use crate::analysis::shapes::{Lanes, Lockstep, Setting, Shape, Shapes};
+use crate::builder::Builder;
+use crate::copy::import;
+use crate::fold::divide;
+
+/// One value for each element of the kernel's own vector, if there are several lanes; else just one.
+pub type Parts = SmallVec<[Value; 4]>;
+
+/// What a body is given.
+pub struct Inputs<'a> {
+    pub lockstep: Lockstep,
+    /// The coordinates of the first work-item.
+    pub at: [Value; 3],
+    /// The shape and the form of each parameter.
+    pub params: &'a [(Shape, Parts)],
+    /// Whether it may give up and restart, as a fast body.
+    pub restarts: bool,
+}
+
+/// Adds `body` at the builder, and gives the parts of its result as vectors.
+pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -> Parts {
+    let flow = Flow::new(body);
+    let (lockstep, nest) = (inputs.lockstep, out.job.nest);
+    let ranges = (lockstep.lanes > 1 && out.job.optimise).then(|| Ranges::new(body, &flow, &nest));
+    let restarts = inputs.restarts.then(|| Restarts::new(body, &flow.cfg, out.has_barriers));
+    let params: Vec<Shape> = inputs.params.iter().map(|&(shape, _)| shape).collect();
+    let setting =
+        Setting { lockstep: Some(lockstep), params: &params, ranges: ranges.as_ref(), restarts: restarts.as_ref() };
+    let shapes = Shapes::new(body, &flow, None, setting);
+    let mut forms = SecondaryMap::<Value, Parts>::new();
+    body.params().iter().zip(inputs.params).for_each(|(&param, (_, form))| forms[param] = form.clone());
+    let checks = access::Checks::Inline;
+    Widener {
+        b,
+        out,
+        body,
+        shapes: &shapes,
+        setting,
+        lanes: lockstep.lanes,
+        lockstep,
+        at: inputs.at,
+        forms,
+        row: 0,
+        checks,
+        by_itself: false,
+    }
+    .blocks(&flow)
+}
+
+struct Widener<'a, 'f, 'j> {
+    b: &'a mut Builder<'f>,
+    out: &'a mut Output<'j>,
+    body: &'a Function,
+    shapes: &'a Shapes,
+    setting: Setting<'a>,
+    lockstep: Lockstep,
+    lanes: u8,
+    at: [Value; 3],
+    /// Each value's parts, for one row or for each in turn.
+    forms: SecondaryMap<Value, Parts>,
+    /// The row being written.
+    row: u8,
+    checks: access::Checks,
+    /// Whether the code being written is for one lane at a time.
+    by_itself: bool,
+}
+
+impl Widener<'_, '_, '_> {
+    fn blocks(&mut self, flow: &Flow) -> Parts {
+        let (body, entry) = (self.body, self.body.entry());
+        let (mut starts, mut ends) = (SecondaryMap::with_default(entry), SecondaryMap::with_default(entry));
+        for &block in &flow.cfg.order[1..] {
+            starts[block] = self.b.f.add_block();
+            for &param in &body[block].params {
+                let ty = self.form_type(param);
+                self.forms[param] = (0..self.rows_of(param)).map(|_| self.b.f.add_param(starts[block], ty)).collect();
+            }
+        }
+        let (first, mut end) = (self.b.block, None);
+        for block in flow::preorder(&flow.cfg, &flow.dominators) {
+            if block != entry {
+                self.b.enter(starts[block], ends[flow.dominators.parent(block)]);
+            }
+            body[block].insts.iter().for_each(|&value| self.inst(value));
+            self.row = 0;
+            match &body[block].term {
+                Terminator::Return(result) => end = Some((self.b.block, result.map(|result| self.vectors(result)))),
+                Terminator::Jump(only) => {
+                    self.b.f[self.b.block].term = Terminator::Jump(self.edge(only, starts[only.block]))
+                }
+                Terminator::Branch(test, edges) => {
+                    let test = self.scalar(*test);
+                    let [yes, no] = [0, 1].map(|side| self.edge(&edges[side], starts[edges[side].block]));
+                    self.b.branch(test, yes, no);
+                }
+            }
+            ends[block] = self.b.block;
+        }
+        // A body that never ends leaves what follows it unreachable.
+        let (last, result) = end.unwrap_or_else(|| (self.b.f.add_block(), None));
+        self.b.enter(last, first);
+        result.unwrap_or_default()
+    }
+
+    fn edge(&mut self, edge: &Edge, block: Block) -> Edge {
+        let mut args = Args::new();
+        for (&param, &arg) in self.body[edge.block].params.iter().zip(&edge.args) {
+            for row in 0..self.rows_of(param) {
+                self.row = row;
+                args.push(if self.shapes.lanes(param).is_exact() { self.scalar(arg) } else { self.vector(arg) });
+            }
+        }
+        self.row = 0;
+        Edge { block, args }
+    }
+
+    fn rows_of(&self, value: Value) -> u8 {
+        if self.shapes.of(value).rows { self.lockstep.rows } else { 1 }
+    }
+
+    fn part_count(&self, ty: Type) -> u8 {
+        if self.lanes > 1 { ty.lanes } else { ty.lanes.min(1) }
+    }
+
+    /// The type of each part of a value that is uniform.
+    fn part_type(&self, ty: Type) -> Type {
+        if self.lanes > 1 { ty.with_lanes(ty.lanes.min(1)) } else { ty }
+    }
+
+    /// The type of each part of a value that varies.
+    fn wide_type(&self, ty: Type) -> Type {
+        if self.lanes > 1 && !ty.is_void() { ty.with_lanes(self.lanes) } else { ty }
+    }
+
+    fn form_type(&self, value: Value) -> Type {
+        let ty = self.body.ty(value);
+        if self.shapes.lanes(value).is_exact() { self.part_type(ty) } else { self.wide_type(ty) }
+    }
+
+    /// A part of a value in the current row, as it is kept.
+    fn part(&mut self, value: Value, part: u8) -> Value {
+        let Inst { op, ty, ref args, .. } = self.body[value];
+        let count = self.part_count(ty);
+        match op {
+            Op::Idle => self.b.int(self.part_type(ty), 0),
+            Op::Const(bits) => self.b.f.constant(self.part_type(ty), bits),
+            Op::ConstVector => import(self.b.f, self.body, if count > 1 { args[usize::from(part)] } else { value }),
+            _ => {
+                self.forms[value][usize::from(self.row % self.rows_of(value)) * usize::from(count) + usize::from(part)]
+            }
+        }
+    }
+
+    /// Lane 0 of a value whose stride is exact.
+    fn scalar(&mut self, value: Value) -> Value {
+        self.part(value, 0)
+    }
+
+    fn vector(&mut self, value: Value) -> Value {
+        self.part_vector(value, 0)
+    }
+
+    fn vectors(&mut self, value: Value) -> Parts {
+        (0..self.part_count(self.body.ty(value))).map(|part| self.part_vector(value, part)).collect()
+    }
+
+    fn part_vector(&mut self, value: Value, part: u8) -> Value {
+        let form = self.part(value, part);
+        match self.shapes.lanes(value) {
+            Lanes::Exact(stride) => self.spread(form, stride),
+            _ => form,
+        }
+    }
+
+    /// The vector that starts with `first` and has this stride.
+    fn spread(&mut self, first: Value, stride: i64) -> Value {
+        let all = self.b.splat(first, self.lanes);
+        if stride == 0 {
+            return all;
+        }
+        let steps = self.b.lanes(self.b.ty(all), |lane| lane.wrapping_mul(stride));
+        self.b.add(all, steps)
+    }
+
+    /// A scalar for a value that is uniform in the row; else a vector.
+    fn narrowest(&mut self, value: Value) -> Value {
+        if self.shapes.lanes(value) == Lanes::UNIFORM { self.scalar(value) } else { self.vector(value) }
+    }
+
+    fn inst(&mut self, value: Value) {
+        let Inst { op, ref args, span, .. } = self.body[value];
+        self.b.span = span;
+        // A store that is the same in every row is made once.
+        let is_store = matches!(op, Op::Guarded(Access { kind: AccessKind::Store, .. }));
+        let rows = if op == Op::Fence || is_store && !args.iter().any(|&arg| self.shapes.of(arg).rows) {
+            1
+        } else {
+            self.rows_of(value)
+        };
+        if matches!(op, Op::Guarded(_)) {
+            self.choose_checks(value, rows);
+        }
+        let mut form = Parts::new();
+        for row in 0..rows {
+            self.row = row;
+            let parts = self.in_row(value);
+            // The analysis may have settled on less than it could know of the result.
+            let widen = !self.shapes.lanes(value).is_exact() && self.lanes > 1;
+            form.extend(
+                parts.into_iter().map(|part| {
+                    if widen && self.b.ty(part).lanes == 1 { self.b.splat(part, self.lanes) } else { part }
+                }),
+            );
+        }
+        self.forms[value] = form;
+    }
+
+    fn in_row(&mut self, value: Value) -> Parts {
+        let Inst { op, ty, ref args, .. } = self.body[value];
+        let is_exact = self.shapes.lanes(value).is_exact();
+        let single = match (op, &args[..]) {
+            (Op::Guarded(_), _) => return self.access(value),
+            (Op::Call(callee), _) => return self.call(callee, value),
+            (Op::Build | Op::Splat, _) if self.lanes > 1 => {
+                let parts = args.iter().cycle().take(ty.lanes.into());
+                return parts.map(|&part| if is_exact { self.scalar(part) } else { self.vector(part) }).collect();
+            }
+            (Op::Field(at), _) if self.lanes > 1 => {
+                let offsets = (0..ty.lanes).map(|part| at + i32::from(part) * ty.elem.bytes() as i32);
+                return offsets.map(|at| self.b.emit(Op::Field(at), ty.scalar(), &[])).collect();
+            }
+            (Op::Extract(part), &[whole]) if self.lanes > 1 => self.part(whole, part),
+            (Op::Item(axis), _) => {
+                let item = self.item(axis);
+                if is_exact { item } else { self.spread(item, (axis % 3 == 0).into()) }
+            }
+            (Op::Native(_), _) => self.native(value),
+            (Op::AnyItem, &[mask]) => self.any_item(mask),
+            (Op::Unanimous, &[test]) => self.unanimous(test),
+            (Op::SubGroupShuffle, &[source, lane]) => self.sub_group_shuffle(source, lane),
+            (Op::SubGroupBallot, &[predicate]) => self.sub_group_ballot(predicate),
+            _ if is_exact || args.is_empty() => {
+                self.check_assumption(value);
+                let args: Args = args.iter().map(|&arg| self.scalar(arg)).collect();
+                self.compute(op, ty, &args)
+            }
+            _ => {
+                let operand = |(index, &arg): (usize, &Value)| {
+                    if op == Op::Select && index == 0 { self.narrowest(arg) } else { self.vector(arg) }
+                };
+                let args: Args = args.iter().enumerate().map(operand).collect();
+                self.compute(op, self.wide_type(ty), &args)
+            }
+        };
+        Parts::from_iter([single])
+    }
+
+    fn compute(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let expanded =
+            if let (Op::Binary(op), &[x, y]) = (op, args) { divide::by_constant(self.b, op, x, y) } else { None };
+        expanded.unwrap_or_else(|| self.b.emit(op, ty, args))
+    }
+
+    fn item(&mut self, axis: u8) -> Value {
+        let row = i64::from(self.row);
+        match self.at.get(usize::from(axis)) {
+            Some(&first) => self.b.with(Binary::Add, first, if axis == self.lockstep.row_axis { row } else { 0 }),
+            None => self.b.i32(row * i64::from(self.lanes)),
+        }
+    }
+
+    fn any_item(&mut self, mask: Value) -> Value {
+        let mut any = self.narrowest(mask);
+        for row in 1..self.rows_of(mask) {
+            self.row = row;
+            let next = self.narrowest(mask);
+            any = self.b.or(any, next);
+        }
+        self.b.reduce(Op::Any, any)
+    }
+
+    /// For each lane, the first lane of its sub-group.
+    fn sub_group_starts(&mut self) -> Value {
+        self.b.lanes(Type::I32.with_lanes(self.lanes), |lane| lane & -i64::from(SUB_GROUP))
+    }
+
+    fn sub_group_shuffle(&mut self, source: Value, lane: Value) -> Value {
+        let (source, lane, starts) = (self.vector(source), self.vector(lane), self.sub_group_starts());
+        let within = self.b.with(Binary::And, lane, i64::from(SUB_GROUP) - 1);
+        let indices = self.b.or(within, starts);
+        self.b.emit(Op::Shuffle, self.b.ty(source), &[source, source, indices])
+    }
+
+    fn sub_group_ballot(&mut self, predicate: Value) -> Value {
+        let (predicate, starts) = (self.vector(predicate), self.sub_group_starts());
+        let bits = self.b.emit(Op::MaskBits, Type::I64, &[predicate]);
+        let bits = self.b.unsigned(bits, Scalar::I32);
+        let bits = self.b.splat(bits, self.lanes);
+        let own = self.b.binary(Binary::ShrU, bits, starts);
+        self.b.with(Binary::And, own, (1 << SUB_GROUP) - 1)
+    }
+
+    /// The address at an offset from the context.
+    fn in_context(&mut self, offset: impl Into<i64>) -> Value {
+        let context = self.b.emit(Op::Context, Type::I64, &[]);
+        self.b.with(Binary::Add, context, offset.into())
+    }
+
+    /// Adds `if (test) yes() else no()`, whose arms give values of the same types.
+    fn either(
+        &mut self,
+        test: Value,
+        no_is_cold: bool,
+        yes: impl FnOnce(&mut Self) -> Parts,
+        no: impl FnOnce(&mut Self) -> Parts,
+    ) -> Parts {
+        match self.b.f.bits(test) {
+            Some(0) => return no(self),
+            Some(_) => return yes(self),
+            None => {}
+        }
+        let (start, [first, second, join]) = (self.b.block, [(); 3].map(|()| self.b.new_block()));
+        self.b.f[second].cold |= no_is_cold;
+        self.b.branch(test, first, second);
+        self.b.enter(first, start);
+        let results = yes(self);
+        self.b.jump(join, &results);
+        self.b.enter(second, start);
+        let others = no(self);
+        self.b.jump(join, &others);
+        self.b.enter(join, start);
+        results.iter().map(|&result| self.b.f.add_param(join, self.b.f.ty(result))).collect()
+    }
+}

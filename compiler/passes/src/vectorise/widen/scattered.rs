@@ -1,0 +1,132 @@
+//! Accesses whose lanes may lie anywhere: a test of each lane, then gathers or scatters.
+
+use davit_ir::*;
+
+use super::access::Request;
+use super::{Lanes, Parts, Widener};
+use crate::abi::Index;
+use crate::analysis::address::Address;
+
+impl Widener<'_, '_, '_> {
+    pub(super) fn scattered(&mut self, request: &Request, address: &Address) -> Parts {
+        let mut indices = self.vector(address.index);
+        let mut tests = Parts::new();
+        let is_small = self.is_small(request);
+        if let Some(extend) = address.extend {
+            indices = self.b.resize(extend, indices, Scalar::I32);
+        }
+        if !request.access.proven {
+            let in_range = match address.extend {
+                Some(extend) => self.index_in_range(request, indices, extend, address.scale),
+                None => {
+                    let offsets = self.offset_at(request, address, indices);
+                    self.offsets_in_range(request, offsets)
+                }
+            };
+            tests.push(self.holds_where_active(in_range, request.mask));
+        }
+        let fast = |this: &mut Self| {
+            let is_native = matches!(address.scale, 1 | 2 | 4 | 8);
+            let is_signed_word =
+                address.extend == Some(Cast::Sext) || address.extend.is_some() && !request.access.proven;
+            if is_native && (is_signed_word || !is_small && address.extend.is_none()) {
+                let base = this.b.add(request.base, request.offset);
+                return this.move_lanes(request, base, indices, address.scale as u8);
+            }
+            // An offset that is in a small range is its own low 32 bits.
+            let offsets = if is_small {
+                let (narrow, shared) =
+                    (this.b.unsigned(indices, Scalar::I32), this.b.unsigned(request.offset, Scalar::I32));
+                let shared = this.b.splat(shared, this.lanes);
+                this.b.add_scaled(shared, narrow, address.scale)
+            } else {
+                this.offset_at(request, address, indices)
+            };
+            this.move_lanes(request, request.base, offsets, 1)
+        };
+        let index = Index { extend: address.extend, scale: address.scale, stride: None };
+        self.guarded(&tests, fast, |this| this.by_helper(request, Some((index, indices))))
+    }
+
+    /// The first offset at which the access no longer fits.
+    fn room(&mut self, request: &Request) -> Value {
+        let room = self.b.with(Binary::Sub, request.limit, i64::from(request.ty.bytes()) - 1);
+        self.b.with(Binary::MaxS, room, 0)
+    }
+
+    fn offsets_in_range(&mut self, request: &Request, offsets: Value) -> Value {
+        let room = self.room(request);
+        let [offsets, room] = self.alike([offsets, room]);
+        self.b.cmp(Cond::LtU, offsets, room)
+    }
+
+    /// Both as vectors, if either is one.
+    fn alike(&mut self, pair: [Value; 2]) -> [Value; 2] {
+        let lanes = self.b.ty(pair[0]).lanes.max(self.b.ty(pair[1]).lanes);
+        pair.map(|value| if self.b.ty(value).lanes < lanes { self.b.splat(value, lanes) } else { value })
+    }
+
+    /// Tests 32-bit indices against the range of those that fit, which scalar arithmetic finds without overflow.
+    /// An unsigned index of 2^31 or more fails.
+    fn index_in_range(&mut self, request: &Request, indices: Value, extend: Cast, scale: i64) -> Value {
+        const FAR: i64 = 1 << 60;
+        let shared = self.b.with(Binary::MinS, request.offset, FAR);
+        let shared = self.b.with(Binary::MaxS, shared, -FAR);
+        let (zero, room) = (self.b.i64(0), self.room(request));
+        let [low, high] = [zero, room].map(|end| {
+            // The least index whose offset reaches `end`. The bias makes the division an unsigned one.
+            let bias = 2 * FAR / scale;
+            let distance = self.b.sub(end, shared);
+            let (biased, divisor) = (self.b.with(Binary::Add, distance, bias * scale + scale - 1), self.b.i64(scale));
+            let quotient = self.compute(Op::Binary(Binary::DivU), Type::I64, &[biased, divisor]);
+            let index = self.b.with(Binary::Sub, quotient, bias);
+            let index = self.b.with(Binary::MinS, index, i32::MAX.into());
+            let index = self.b.with(Binary::MaxS, index, if extend == Cast::Sext { i32::MIN.into() } else { 0 });
+            self.b.unsigned(index, Scalar::I32)
+        });
+        let count = self.b.sub(high, low);
+        let [low, count] = [low, count].map(|bound| self.b.splat(bound, self.lanes));
+        let from_low = self.b.sub(indices, low);
+        self.b.cmp(Cond::LtU, from_low, count)
+    }
+
+    /// Gathers or scatters each part of the active lanes.
+    fn move_lanes(&mut self, request: &Request, base: Value, indices: Value, scale: u8) -> Parts {
+        let (ty, mask) = (self.wide_type(request.ty), self.as_vector(request.mask));
+        let mut loaded = Parts::new();
+        for part in 0..usize::from(request.ty.lanes) {
+            let base = self.b.with(Binary::Add, base, part as i64 * i64::from(ty.elem.bytes()));
+            match request.data.get(part) {
+                Some(&data) => _ = self.b.emit(Op::Scatter(scale), Type::VOID, &[base, indices, data, mask]),
+                None => loaded.push(self.b.emit(Op::Gather(scale), ty, &[base, indices, mask])),
+            }
+        }
+        loaded
+    }
+
+    /// An access whose base or limit differs between lanes, as that of private memory which lies whole does.
+    pub(super) fn unrelated(&mut self, request: &Request, value: Value) -> Parts {
+        let mut tests = Parts::new();
+        if !request.access.proven {
+            let in_range = self.offsets_in_range(request, request.offset);
+            tests.push(self.holds_where_active(in_range, request.mask));
+        }
+        let base = self.body[value].args[0];
+        let fast = |this: &mut Self| match this.shapes.lanes(base) {
+            Lanes::Exact(pitch @ 0..0x100_0000) if !this.b.ty(request.offset).is_vector() => {
+                let first = this.scalar(base);
+                let (first, indices) = (
+                    this.b.add(first, request.offset),
+                    this.b.lanes(Type::I32.with_lanes(this.lanes), |lane| lane * pitch),
+                );
+                this.move_lanes(request, first, indices, 1)
+            }
+            _ => {
+                let [bases, offsets] = [request.base, request.offset].map(|operand| this.as_vector(operand));
+                let (zero, addresses) = (this.b.i64(0), this.b.add(bases, offsets));
+                this.move_lanes(request, zero, addresses, 1)
+            }
+        };
+        self.guarded(&tests, fast, |this| this.serial_access(request))
+    }
+}

@@ -1,0 +1,124 @@
+//! What has no vector form, such as atomics and calls of native helpers, runs in a loop over the active lanes.
+
+use davit_ir::*;
+
+use super::access::{Checks, Request};
+use super::{Parts, Widener};
+use crate::abi::{MAX_LANES, field};
+use crate::builder::edge;
+
+impl Widener<'_, '_, '_> {
+    /// The address of a lane in one of the vectors that wait in the context.
+    fn waiting(&mut self, vector: usize, elem: Scalar, lane: Option<Value>) -> Value {
+        let start = self.in_context(field!(lanes) + (vector * MAX_LANES * 8) as i32);
+        lane.map_or(start, |lane| self.b.add_scaled(start, lane, elem.bytes().into()))
+    }
+
+    /// The value of type `ty` that the last active lane has, which is what stays when all store to one place.
+    pub(super) fn last_active(&mut self, value: Value, ty: Type, mask: Value) -> Value {
+        if self.b.ty(value) == ty || !self.b.ty(mask).is_vector() {
+            return if self.b.ty(value) == ty { value } else { self.b.extract(value, self.lanes - 1) };
+        }
+        let (start, bits) = (self.waiting(0, ty.elem, None), self.mask_bits(mask));
+        self.b.store(start, value);
+        let zeros = self.b.unary(Unary::Clz, bits);
+        let lane = self.b.with(Binary::Xor, zeros, 63);
+        let place = self.waiting(0, ty.elem, Some(lane));
+        self.b.load(ty, place)
+    }
+
+    /// Runs `each` for the active lanes, lowest first, on their scalars of `operands`. It gives `results` of type
+    /// `ty`, which come back as vectors.
+    fn for_each_lane(
+        &mut self,
+        mask: Value,
+        operands: &[Value],
+        ty: Type,
+        results: usize,
+        each: impl FnOnce(&mut Self, &[Value]) -> Parts,
+    ) -> Parts {
+        for (index, &operand) in operands.iter().enumerate() {
+            if self.b.ty(operand).is_vector() {
+                let place = self.waiting(index, ty.elem, None);
+                self.b.store(place, operand);
+            }
+        }
+        let (start, header, done) = (self.b.block, self.b.new_block(), self.b.new_block());
+        let (all, left) = (self.mask_bits(mask), self.b.f.add_param(header, Type::I64));
+        let any = self.b.cmp_with(Cond::Ne, all, 0);
+        self.b.branch(any, edge(header, &[all]), done);
+        self.b.enter(header, start);
+        let lane = self.b.unary(Unary::Ctz, left);
+        let (place, narrow) = (self.in_context(field!(at) + 12), self.b.unsigned(lane, Scalar::I32));
+        self.b.store(place, narrow);
+        let scalar = |(index, &operand): (usize, &Value)| match self.b.ty(operand) {
+            ty if ty.is_vector() => {
+                let place = self.waiting(index, ty.elem, Some(lane));
+                self.b.load(ty.scalar(), place)
+            }
+            _ => operand,
+        };
+        let scalars: Parts = operands.iter().enumerate().map(scalar).collect();
+        self.by_itself = true;
+        for (index, result) in each(self, &scalars).into_iter().enumerate() {
+            let place = self.waiting(operands.len() + index, ty.elem, Some(lane));
+            self.b.store(place, result);
+        }
+        self.by_itself = false;
+        let lower = self.b.with(Binary::Sub, left, 1);
+        let rest = self.b.and(left, lower);
+        let more = self.b.cmp_with(Cond::Ne, rest, 0);
+        self.b.branch(more, edge(header, &[rest]), done);
+        self.b.enter(done, start);
+        (0..results)
+            .map(|index| {
+                let place = self.waiting(operands.len() + index, ty.elem, None);
+                self.b.load(ty.with_lanes(self.lanes), place)
+            })
+            .collect()
+    }
+
+    pub(super) fn serial_access(&mut self, request: &Request) -> Parts {
+        let operands: Parts =
+            [request.base, request.offset, request.limit].into_iter().chain(request.data.iter().copied()).collect();
+        let results = if request.access.kind == AccessKind::Store { 0 } else { request.ty.lanes.into() };
+        self.checks = Checks::Inline;
+        self.for_each_lane(request.mask, &operands, request.ty, results, |this, scalars| {
+            let (base, offset, limit, data) = (scalars[0], scalars[1], scalars[2], scalars[3..].into());
+            let mut own = Request { base, offset, limit, data, mask: this.b.bool(true), ..*request };
+            if own.access.origin == Origin::Unknown {
+                this.guess_bounds(&mut own);
+            }
+            this.single(&own)
+        })
+    }
+
+    pub(super) fn native(&mut self, value: Value) -> Value {
+        let Inst { op, ty, ref args, .. } = self.body[value];
+        self.out.manifest.looks_up |= !op.is_pure();
+        let mut args: Vec<Value> = args.iter().map(|&arg| self.narrowest(arg)).collect();
+        let mask = args.pop_if(|&mut last| self.b.ty(last).elem == Scalar::Bool).unwrap_or_else(|| self.b.bool(true));
+        let call = |this: &mut Self, args: &[Value]| {
+            Parts::from_iter(Some(this.b.emit(op, ty, args)).filter(|_| !ty.is_void()))
+        };
+        let results = if self.shapes.lanes(value).is_exact() {
+            self.either(
+                mask,
+                false,
+                |this| call(this, &args),
+                |this| (0..ty.lanes).map(|_| this.b.int(ty, 0)).collect(),
+            )
+        } else {
+            // The library keeps these calls for rare cases, so the code around them should not pay for them.
+            let (before, [cold, after]) = (self.b.block, [(); 2].map(|()| self.b.new_block()));
+            self.b.f[cold].cold = true;
+            self.b.jump(cold, &[]);
+            self.b.enter(cold, before);
+            let results = self.for_each_lane(mask, &args, ty, ty.lanes.into(), call);
+            self.b.jump(after, &[]);
+            self.b.enter(after, self.b.block);
+            results
+        };
+        results.first().copied().unwrap_or(mask)
+    }
+}

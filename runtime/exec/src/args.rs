@@ -1,0 +1,77 @@
+//! A kernel's arguments, as the runtime gives them and as generated code reads them.
+
+use davit_compiler::abi::{Bounds, ImageArg};
+
+/// Memory that a kernel may reach. Accesses outside it are guarded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Region {
+    pub address: u64,
+    pub bytes: u64,
+    pub writable: bool,
+}
+
+impl Region {
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        address.wrapping_sub(self.address) < self.bytes
+    }
+
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.contains(other.address) || other.contains(self.address)
+    }
+
+    /// The bounds of a pointer to `address`.
+    pub(crate) fn bounds(&self, address: u64) -> Bounds {
+        let (base, writable) = (self.address, if self.writable { self.bytes } else { 0 });
+        Bounds { base, offset: address.wrapping_sub(base), readable: self.bytes, writable }
+    }
+}
+
+/// An image argument. Extents that its type lacks are 1, and such pitches 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Image {
+    pub pixels: Region,
+    pub width: u64,
+    pub height: u64,
+    pub depth: u64,
+    pub array_size: u64,
+    pub row_pitch: u64,
+    /// Between slices or layers, those of a 1D array too.
+    pub slice_pitch: u64,
+    pub channel_order: u32,
+    pub channel_type: u32,
+}
+
+impl Image {
+    pub(crate) fn argument(&self) -> ImageArg {
+        let fields = [self.width, self.height, self.depth, self.array_size, self.row_pitch, self.slice_pitch];
+        ImageArg { pixels: self.pixels.bounds(self.pixels.address), fields }
+    }
+}
+
+/// The value of a kernel's argument.
+#[derive(Clone, Copy, Debug)]
+pub enum Arg<'a> {
+    /// A scalar, vector, struct or union.
+    Bytes(&'a [u8]),
+    /// A pointer, and the whole allocation that it points into. Null has address 0 and the default region.
+    Pointer {
+        address: u64,
+        within: Region,
+    },
+    /// This many bytes of local memory.
+    Local(u64),
+    Image(Image),
+    /// The `CLK_*` bits: normalised coordinates 1; addressing none 0, clamp to edge 2, clamp 4, repeat 6, mirrored
+    /// repeat 8; filter nearest 0x10, linear 0x20.
+    Sampler(u32),
+}
+
+impl Arg<'_> {
+    /// The allocation that it gives the kernel.
+    pub(crate) fn region(&self) -> Option<Region> {
+        match self {
+            Self::Pointer { within: region, .. } | Self::Image(Image { pixels: region, .. }) => Some(*region),
+            _ => None,
+        }
+    }
+}

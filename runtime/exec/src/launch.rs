@@ -1,0 +1,204 @@
+//! A launch: what its threads share, and how its index space is cut into units and boxes.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use davit_compiler::NdRange;
+use davit_compiler::abi::{ALIGN, Bounds, Header, SMALL_ID, Schedule};
+use smallvec::SmallVec;
+
+use crate::float_state::DefaultFloatState;
+use crate::thread::Thread;
+use crate::{Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch};
+
+/// What a launch works on.
+pub struct Bindings<'a> {
+    pub range: NdRange,
+    /// One for each of the kernel's arguments, of the right kind and size.
+    pub args: &'a [Arg<'a>],
+    pub data: Arc<ProgramData>,
+    /// Memory that the kernel may reach through pointers that it loads: the context's SVM allocations.
+    pub indirect: &'a [Region],
+    /// Once set, the launch ends soon, if its variant is stoppable.
+    pub stop: Option<Arc<AtomicBool>>,
+}
+
+/// What a launch leaves besides its stores.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// The gravest fault, if any.
+    pub fault: Option<Fault>,
+    /// The output of `printf`, at most [`PRINTF_BYTES`].
+    pub printed: Vec<u8>,
+}
+
+pub const PRINTF_BYTES: usize = 16 << 20;
+
+/// A launch, ready to run. Threads share it.
+pub struct Launch {
+    pub(crate) executable: Arc<Executable>,
+    pub(crate) range: NdRange,
+    pub(crate) data: Arc<ProgramData>,
+    /// What follows the header in the launch context. The base of a local argument is its offset from the context.
+    pub(crate) args: SmallVec<[u64; 24]>,
+    /// The offset from the context at which local memory ends.
+    pub(crate) local_end: u64,
+    /// The arguments' allocations and the indirect ones, by address, if the code may look for them.
+    pub(crate) regions: Vec<Region>,
+    pub(crate) stop: Option<Arc<AtomicBool>>,
+    /// The units along each axis; for groups, along each dimension.
+    grid: [u64; 3],
+    /// One more than the gravest kind of fault so far.
+    gravity: AtomicU8,
+    outcome: Mutex<Outcome>,
+}
+
+impl Launch {
+    /// `executable` was made for the [`crate::variant`] of these bindings.
+    pub fn new(executable: Arc<Executable>, bindings: Bindings) -> Self {
+        let Bindings { range, data, stop, .. } = bindings;
+        let (summary, manifest) = (&executable.blob.summary, &executable.blob.manifest);
+        let mut local_end = summary.local_start + summary.local_bytes;
+        let mut args = SmallVec::new();
+        for (arg, &(_, at)) in bindings.args.iter().zip(&summary.args) {
+            let words = |Bounds { base, offset, readable, writable }| [base, offset, readable, writable];
+            args.resize((at as usize - size_of::<Header>()) / 8, 0);
+            match *arg {
+                Arg::Bytes(bytes) => args.extend(
+                    bytes.chunks(8).map(|word| word.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))),
+                ),
+                Arg::Pointer { address, within } => args.extend(words(within.bounds(address))),
+                Arg::Local(bytes) => {
+                    let base = local_end.next_multiple_of(ALIGN);
+                    args.extend(words(Bounds { base, offset: 0, readable: bytes, writable: bytes }));
+                    local_end = base + bytes;
+                }
+                Arg::Image(image) => {
+                    args.extend(words(image.argument().pixels).into_iter().chain(image.argument().fields))
+                }
+                Arg::Sampler(_) => {}
+            }
+        }
+        let mut regions = vec![];
+        if manifest.looks_up {
+            regions.extend(bindings.args.iter().filter_map(Arg::region).chain(bindings.indirect.iter().copied()));
+            regions.sort_unstable_by_key(|region| (region.address, region.writable, region.bytes));
+        }
+        let grid = match executable.blob.variant.schedule {
+            Schedule::Flat { .. } => {
+                executable.nest.dims.map(|dim| range.global[dim].div_ceil(manifest.step[dim].into()))
+            }
+            _ => [0, 1, 2].map(|dim| range.global[dim].div_ceil(range.local[dim])),
+        };
+        let (gravity, outcome) = Default::default();
+        Self { executable, range, data, args, local_end, regions, stop, grid, gravity, outcome }
+    }
+
+    /// The launch is this many independent units of about equal size, in the order of their memory.
+    pub fn units(&self) -> u64 {
+        self.grid.iter().product()
+    }
+
+    /// Runs some units in the default floating-point state, and restores the caller's. After a fault that fails
+    /// the command, it returns at once.
+    ///
+    /// # Safety
+    /// Every region of the bindings must still be valid memory.
+    pub unsafe fn run(&self, units: Range<u64>, scratch: &mut Scratch) {
+        let Ok(thread) = Thread::new(self, scratch) else {
+            let what = "could not get the private and local memory that it needs";
+            return self.report(FaultKind::OutOfMemory, || {
+                Fault::of_launch(FaultKind::OutOfMemory, &self.executable.blob, what)
+            });
+        };
+        thread.prepare();
+        let _state = DefaultFloatState::enter();
+        let is_flat = matches!(self.executable.blob.variant.schedule, Schedule::Flat { .. });
+        let [columns, rows, _] = self.grid;
+        let mut left = units.end - units.start;
+        let mut at = if units.start < columns {
+            [units.start, 0, 0]
+        } else {
+            [units.start % columns, units.start / columns % rows, units.start / columns / rows]
+        };
+        while left > 0 && !self.has_failed() {
+            let size = if is_flat { self.largest_box(at, left) } else { [1, 1] };
+            let (origin, extent) = if is_flat { self.tile(at, size) } else { self.group(at) };
+            // SAFETY: the caller vouches for the regions, and the box lies within the index space.
+            unsafe { thread.run(at, origin, extent) };
+            left -= size[0] * size[1];
+            at = match (at[0] + size[0] < columns, at[1] + size[1] < rows) {
+                (true, _) => [at[0] + size[0], at[1], at[2]],
+                (false, true) => [0, at[1] + size[1], at[2]],
+                (false, false) => [0, 0, at[2] + 1],
+            };
+        }
+    }
+
+    /// The columns and rows of the largest box that starts at a unit and has at most `left`.
+    fn largest_box(&self, at: [u64; 3], left: u64) -> [u64; 2] {
+        /// No step is longer than 64, so this many keep an extent small.
+        const MOST: u64 = SMALL_ID / 128;
+        let columns = (self.grid[0] - at[0]).min(left).min(MOST);
+        [
+            columns,
+            if columns == self.grid[0] && left > columns {
+                (left / columns).min(self.grid[1] - at[1]).min(MOST)
+            } else {
+                1
+            },
+        ]
+    }
+
+    /// The first work-item, less the global offset, and the extent of a box of units.
+    fn tile(&self, at: [u64; 3], size: [u64; 2]) -> ([u64; 3], [u64; 3]) {
+        let (mut origin, mut extent) = ([0; 3], [0; 3]);
+        for (axis, dim) in self.executable.nest.dims.into_iter().enumerate() {
+            let step = u64::from(self.executable.blob.manifest.step[dim]);
+            origin[dim] = at[axis] * step;
+            extent[dim] = (size.get(axis).unwrap_or(&1) * step).min(self.range.global[dim] - origin[dim]);
+        }
+        (origin, extent)
+    }
+
+    /// The same for a group.
+    fn group(&self, id: [u64; 3]) -> ([u64; 3], [u64; 3]) {
+        let NdRange { global, local, .. } = &self.range;
+        let origin = [0, 1, 2].map(|dim| id[dim] * local[dim]);
+        (origin, [0, 1, 2].map(|dim| local[dim].min(global[dim] - origin[dim])))
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| stop.load(Relaxed))
+    }
+
+    fn has_failed(&self) -> bool {
+        self.gravity.load(Relaxed) > FaultKind::StrayWrite as u8 + 1 || self.is_stopped()
+    }
+
+    pub(crate) fn outcome(&self) -> MutexGuard<'_, Outcome> {
+        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Keeps a fault if it is the first of its gravity.
+    pub(crate) fn report(&self, kind: FaultKind, fault: impl FnOnce() -> Fault) {
+        if self.gravity.load(Relaxed) <= kind as u8 {
+            let mut outcome = self.outcome();
+            if self.gravity.fetch_max(kind as u8 + 1, Relaxed) <= kind as u8 {
+                outcome.fault = Some(fault());
+            }
+        }
+    }
+
+    /// Takes the outcome, once every unit has run.
+    pub fn finish(&self) -> Outcome {
+        if self.is_stopped() {
+            self.report(FaultKind::Stopped, || {
+                Fault::of_launch(FaultKind::Stopped, &self.executable.blob, "was stopped")
+            });
+        }
+        std::mem::take(&mut self.outcome())
+    }
+}

@@ -1,0 +1,114 @@
+//! Chooses what a launch's code may assume. Each distinct answer costs a build, so sizes fall into a few classes.
+
+use davit_compiler::abi::{Policy, SMALL_BYTES, SMALL_ID, Schedule};
+use davit_compiler::{ArgKind, Kernel, NdRange, Space, Summary, Variant};
+
+use crate::{Arg, Image, Region};
+
+/// The variants that a kernel gets before its launches share general ones.
+const MOST_VARIANTS: usize = 12;
+/// The largest local size that is chosen for a launch that gives none.
+const CHOSEN_GROUP: u64 = 256;
+
+/// The variant of a kernel that suits a launch. `made` counts the kernel's variants so far; past a cap, launches
+/// share more general ones.
+pub fn variant(summary: &Summary, range: &NdRange, args: &[Arg], policy: Policy, made: usize) -> Variant {
+    let regions = || args.iter().filter_map(Arg::region);
+    let has_small_ids = (0..3).all(|dim| range.offset[dim].saturating_add(range.global[dim]) < SMALL_ID);
+    let mut constants = vec![];
+    for arg in args {
+        match arg {
+            Arg::Image(image) => constants.extend([image.channel_order, image.channel_type]),
+            Arg::Sampler(bits) => constants.push(*bits),
+            _ => {}
+        }
+    }
+    Variant {
+        schedule: schedule(summary, range, made >= MOST_VARIANTS),
+        dims: (0..3)
+            .rposition(|dim| range.global[dim] > 1 || range.local[dim] > 1 || range.offset[dim] > 0)
+            .map_or(1, |dim| dim as u8 + 1),
+        small: has_small_ids && regions().all(|region| region.bytes < SMALL_BYTES),
+        interior: args.iter().any(|arg| matches!(arg, Arg::Pointer { address, within } if *address != within.address)),
+        disjoint: regions()
+            .enumerate()
+            .all(|(index, region)| !regions().take(index).any(|other| region.overlaps(&other))),
+        constants,
+        policy,
+    }
+}
+
+fn schedule(summary: &Summary, range: &NdRange, is_general: bool) -> Schedule {
+    let (local, items) = (range.local.map(|size| size as u16), range.local.iter().product::<u64>());
+    if !summary.needs_groups && !summary.uses_group_ids {
+        return flat(range, None, is_general);
+    }
+    if is_general || (0..3).any(|dim| !range.global[dim].is_multiple_of(range.local[dim])) {
+        return Schedule::AnyGroups(items.next_power_of_two().max(256) as u16);
+    }
+    // Groups too small to fill vectors are run side by side, if the kernel cannot tell.
+    if summary.needs_groups || items >= 32 && local[0] >= 8 {
+        Schedule::Groups(local)
+    } else {
+        flat(range, Some(local), false)
+    }
+}
+
+fn flat(range: &NdRange, local: Option<[u16; 3]>, is_general: bool) -> Schedule {
+    let class =
+        |size: u64, classes: &[u16]| classes.iter().copied().rfind(|&class| u64::from(class) <= size).unwrap_or(1);
+    let lane_dim = range.global.iter().position(|&size| size >= 8).unwrap_or(0);
+    let (length, height) = (range.global[lane_dim], range.global[usize::from(lane_dim == 0)]);
+    if is_general {
+        return Schedule::Flat { lane_dim: lane_dim as u8, at_least: [16, 1], multiple_of: 1, local };
+    }
+    // A small launch takes short steps, so that there are some for every thread.
+    let share = range.global.iter().fold(1u64, |total, &size| total.saturating_mul(size)) / 8;
+    let at_least = [class(length.min(share.max(16)), &[8, 16, 128, 512]), class(height, &[8, 64])];
+    let multiple_of = class((1 << length.trailing_zeros()).min(at_least[0].into()), &[16, 32, 64]) as u8;
+    Schedule::Flat { lane_dim: lane_dim as u8, at_least, multiple_of, local }
+}
+
+/// The local size for a launch that gives none. It divides `global`, and is the same on every machine.
+pub fn choose_local_size(_summary: &Summary, global: [u64; 3]) -> [u64; 3] {
+    let mut room = CHOSEN_GROUP;
+    global.map(|size| {
+        let largest =
+            |step: u64| (1..=size.min(room) / step).rev().map(|count| count * step).find(|&it| size.is_multiple_of(it));
+        let chosen = size.is_multiple_of(16).then(|| largest(16)).flatten().or_else(|| largest(1)).unwrap_or(1);
+        room /= chosen;
+        chosen
+    })
+}
+
+/// The variant for a large launch in `dims` dimensions on separate buffers and RGBA8 images, for tools that have no
+/// launch to go by.
+pub fn typical_variant(kernel: &Kernel, summary: &Summary, dims: u32, local: Option<[u64; 3]>) -> Variant {
+    let global = [[1 << 20, 1, 1], [1024, 1024, 1], [128; 3]][dims.clamp(1, 3) as usize - 1];
+    let local = local.or(kernel.required_group).unwrap_or(if dims == 1 { [256, 1, 1] } else { [16, 16, 1] });
+    let range = NdRange {
+        dims,
+        offset: [0; 3],
+        global: [0, 1, 2].map(|dim| u64::next_multiple_of(global[dim], local[dim])),
+        local,
+    };
+    let (pixels, channel_order, channel_type) = (Region::default(), 0x10B5, 0x10D2);
+    let image = Image {
+        pixels,
+        width: 1,
+        height: 1,
+        depth: 1,
+        array_size: 1,
+        row_pitch: 0,
+        slice_pitch: 0,
+        channel_order,
+        channel_type,
+    };
+    let argument = |(kind, _): &(ArgKind, u32)| match kind {
+        ArgKind::Image(..) => Arg::Image(image),
+        ArgKind::Sampler => Arg::Sampler(0x12),
+        ArgKind::Pointer(Space::Local) => Arg::Local(0),
+        _ => Arg::Bytes(&[]),
+    };
+    variant(summary, &range, &summary.args.iter().map(argument).collect::<Vec<_>>(), Policy::default(), 0)
+}
