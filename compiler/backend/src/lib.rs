@@ -30,6 +30,8 @@ pub enum Isa {
     Avx2,
     /// Those, and AVX-512 F, VL, BW, DQ and CD.
     Avx512,
+    /// Those, and AVX-512 VBMI, BITALG and VPOPCNTDQ.
+    Avx512Vbmi,
 }
 
 impl Isa {
@@ -38,10 +40,11 @@ impl Isa {
         macro_rules! has {
             ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
         }
-        match has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt") {
-            true if has!("avx512f" "avx512vl" "avx512bw" "avx512dq" "avx512cd") => Self::Avx512,
-            true => Self::Avx2,
-            false => Self::Baseline,
+        match () {
+            () if !has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt") => Self::Baseline,
+            () if !has!("avx512f" "avx512vl" "avx512bw" "avx512dq" "avx512cd") => Self::Avx2,
+            () if !has!("avx512vbmi" "avx512bitalg" "avx512vpopcntdq") => Self::Avx512,
+            () => Self::Avx512Vbmi,
         }
     }
 
@@ -61,7 +64,7 @@ pub struct Target {
 impl Target {
     /// The fastest path that this CPU has, or the nearest to `backend` and `isa` that it can run.
     pub fn host(backend: Option<Backend>, isa: Option<Isa>) -> Self {
-        let isa = isa.unwrap_or(Isa::Avx512).min(Isa::detect());
+        let isa = isa.unwrap_or(Isa::Avx512Vbmi).min(Isa::detect());
         let backend = match backend.unwrap_or(Backend::Wide) {
             Backend::Wide if isa == Isa::Baseline => Backend::Cranelift,
             backend => backend,
@@ -72,7 +75,7 @@ impl Target {
     /// The size of a vector register.
     pub fn vector_bytes(self) -> u32 {
         match (self.backend, self.isa) {
-            (Backend::Wide, Isa::Avx512) => 64,
+            (Backend::Wide, Isa::Avx512 | Isa::Avx512Vbmi) => 64,
             (Backend::Wide, Isa::Avx2) => 32,
             _ => 16,
         }
@@ -103,7 +106,7 @@ pub struct Code {
 /// Compiles every function of a module at [`davit_ir::Level::Lowered`].
 pub fn emit(module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
     match target.backend {
-        Backend::Wide if target.isa > Isa::Baseline => Ok(x64::emit(module, entry, target.isa == Isa::Avx512)),
+        Backend::Wide if target.isa > Isa::Baseline => Ok(x64::emit(module, entry, target.isa)),
         _ => cranelift::emit(module, entry, target),
     }
 }

@@ -16,6 +16,7 @@ impl Legaliser<'_> {
             Op::Binary(op @ (MinS | MinU | FMin | MaxS | MaxU | FMax)) => self.extreme(op, a, args[1]),
             Op::Binary(op @ (MulHiS | MulHiU)) => self.multiply_high(op, ty, a, args[1]),
             Op::Binary(Mul) => self.widened(op, Cast::Zext, Scalar::I16, args),
+            Op::Cmp(cond) if ty.is_vector() => self.compare_opposite(cond, a, args[1]),
             Op::Cmp(Cond::LtS | Cond::LeS) => self.widened(op, Cast::Sext, Scalar::I32, args),
             Op::Cmp(_) => self.widened(op, Cast::Zext, Scalar::I32, args),
             Op::Unary(Unary::Abs) => {
@@ -69,6 +70,17 @@ impl Legaliser<'_> {
         }
         let result = self.build(op, ty.with_elem(wide), &args);
         self.cast(Cast::Trunc, result, ty.elem)
+    }
+
+    /// The complement often folds into its user.
+    fn compare_opposite(&mut self, cond: Cond, a: Value, b: Value) -> Value {
+        let opposite = match cond {
+            Cond::Ne => Cond::Eq,
+            Cond::LeS => Cond::LtS,
+            _ => Cond::LtU,
+        };
+        let mask = self.compare(opposite, b, a);
+        self.with(Xor, mask, 1)
     }
 
     fn subtract_from(&mut self, bits: u64, a: Value) -> Value {
@@ -241,7 +253,8 @@ impl Legaliser<'_> {
             Unary::Ctz => {
                 let (less, inverse) = (self.with(Sub, a, 1), self.with(Xor, a, u64::MAX));
                 let below = self.binary(And, less, inverse);
-                if !self.machine.has(Op::Unary(Unary::Clz), wide, wide) {
+                let has = |op| self.machine.has(Op::Unary(op), wide, wide);
+                if has(Unary::Popcount) || !has(Unary::Clz) {
                     return self.unary(Unary::Popcount, below);
                 }
                 let above = self.unary(Unary::Clz, below);

@@ -173,6 +173,9 @@ impl Legaliser<'_> {
             let parts = (0..count(ty, part)).map(gather).collect();
             return self.join(ty, parts);
         }
+        if ty.elem == Scalar::I8 && scale == 1 && ty.lanes >= 8 && self.machine.has_gather(Scalar::I32) {
+            return self.gather_bytes(ty, base, indices, mask);
+        }
         let mut scale = u32::from(scale);
         if !self.is_full(mask) {
             // False lanes read a zero on the stack, so that no branch can be mispredicted.
@@ -199,6 +202,22 @@ impl Legaliser<'_> {
             parts.push(part);
         }
         self.join(ty, parts)
+    }
+
+    /// Gathers the aligned words that hold the bytes. Those cannot fault unless the bytes do.
+    fn gather_bytes(&mut self, ty: Type, base: Value, indices: Value, mask: Value) -> Value {
+        let (aligned, skew) = (self.with(Binary::And, base, !3), self.with(Binary::And, base, 3));
+        let skew = self.resize(Cast::Zext, skew, self.f.ty(indices).elem);
+        let (skew, low) = (self.splat(skew, ty.lanes), self.with(Binary::And, indices, 3));
+        // Adding the whole index could overflow.
+        let (low, words) = (self.binary(Binary::Add, low, skew), self.with(Binary::ShrS, indices, 2));
+        let carry = self.with(Binary::ShrU, low, 2);
+        let words = self.binary(Binary::Add, words, carry);
+        let words = self.gather(ty.with_elem(Scalar::I32), 4, &[aligned, words, mask]);
+        let low = self.resize(Cast::Zext, low, Scalar::I32);
+        let count = self.with(Binary::Shl, low, 3);
+        let bytes = self.binary(Binary::ShrU, words, count);
+        self.cast(Cast::Trunc, bytes, Scalar::I8)
     }
 
     pub(super) fn scatter(&mut self, scale: u8, args: &[Value]) {

@@ -41,6 +41,7 @@ pub fn legalise(function: &mut Function, machine: Machine) {
         machine,
         pool: Vec::new(),
         reshaped: FxHashMap::default(),
+        stand_ins: FxHashMap::default(),
     };
     let params: Vec<_> = order.iter().map(|&block| (block, legaliser.split_params(block))).collect();
     for &block in &order {
@@ -63,6 +64,8 @@ struct Legaliser<'a> {
     pool: Vec<Value>,
     /// The masks that the current block has converted to suit some element type.
     reshaped: FxHashMap<(Value, Scalar), Parts>,
+    /// What each gather became, which may be a truncation that its user undoes.
+    stand_ins: FxHashMap<Value, Value>,
 }
 
 impl Legaliser<'_> {
@@ -113,7 +116,11 @@ impl Legaliser<'_> {
             Op::Any | Op::All | Op::MaskBits => self.reduce_mask(op, args[0]),
             Op::MaskedLoad => self.masked_load(ty, args[0], args[1]),
             Op::MaskedStore => return self.masked_store(args[0], args[1], args[2]),
-            Op::Gather(scale) => self.gather(ty, scale, &args),
+            Op::Gather(scale) => {
+                let gathered = self.gather(ty, scale, &args);
+                self.stand_ins.insert(value, gathered);
+                gathered
+            }
             Op::Scatter(scale) => return self.scatter(scale, &args),
             Op::Load(mem) if !self.is_legal(ty) => self.load_parts(ty, mem, args[0]),
             Op::Store(mem) if !self.is_legal(self.f.ty(args[1])) => return self.store_parts(mem, args[0], args[1]),
@@ -127,6 +134,9 @@ impl Legaliser<'_> {
             }
             Op::Shuffle => self.shuffle(ty, &args),
             Op::Splat | Op::Build | Op::Extract(_) | Op::Insert(_) => self.move_lanes(op, ty, &args),
+            Op::Cast(Cast::Zext) if let Some(whole) = self.truncated(args[0], ty) => {
+                self.with(Binary::And, whole, from.elem.ones())
+            }
             Op::Cast(Cast::Bitcast) => self.bitcast_parts(ty, args[0]),
             _ if op.is_lanewise() && !self.machine.has(op, ty, from) => self.expand(op, ty, &args),
             _ if op.is_lanewise() && ty.is_vector() && !self.stays_whole(op, ty, from) => self.split(op, ty, &args),
@@ -139,6 +149,12 @@ impl Legaliser<'_> {
         };
         let parts = self.parts(result);
         self.define(value, &parts);
+    }
+
+    /// The vector of type `ty` that `value` was truncated from, if there is one.
+    fn truncated(&self, value: Value, ty: Type) -> Option<Value> {
+        let inst = &self.f[self.stand_ins.get(&value).copied().unwrap_or(value)];
+        (inst.op == Op::Cast(Cast::Trunc) && ty.is_vector() && self.f.ty(inst.args[0]) == ty).then(|| inst.args[0])
     }
 
     fn stays_whole(&self, op: Op, ty: Type, from: Type) -> bool {

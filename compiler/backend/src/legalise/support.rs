@@ -1,29 +1,31 @@
 //! Which operations each code generator does itself.
 
-use davit_ir::{Atomic, Binary, Cast, Op, Scalar, Type, Unary};
+use davit_ir::{Atomic, Binary, Cast, Cond, Op, Scalar, Type, Unary};
+
+use crate::Isa;
 
 /// A code generator, and what matters about the CPU that it writes for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Machine {
     Cranelift { fma: bool, rounding: bool, shuffles: bool },
-    X64 { avx512: bool },
+    X64(Isa),
 }
 
 impl Machine {
     pub fn vector_bytes(self) -> u32 {
         match self {
             Self::Cranelift { .. } => 16,
-            Self::X64 { avx512: false } => 32,
-            Self::X64 { avx512: true } => 64,
+            Self::X64(Isa::Avx2) => 32,
+            Self::X64(_) => 64,
         }
     }
 
     pub fn has_mask_registers(self) -> bool {
-        matches!(self, Self::X64 { avx512: true })
+        self.vector_bytes() == 64
     }
 
     pub fn is_x64(self) -> bool {
-        matches!(self, Self::X64 { .. })
+        matches!(self, Self::X64(_))
     }
 
     pub fn has_atomic(self, atomic: Atomic) -> bool {
@@ -56,9 +58,9 @@ impl Machine {
     pub fn has_shift(self, op: Binary, elem: Scalar, by_lane: bool) -> bool {
         match self {
             Self::Cranelift { .. } => op != Binary::Rotl && !by_lane,
-            Self::X64 { avx512: true } => elem.bits() >= if op == Binary::Rotl { 32 } else { 16 },
-            Self::X64 { .. } if op == Binary::Rotl || (op, elem) == (Binary::ShrS, Scalar::I64) => false,
-            Self::X64 { .. } => elem.bits() >= if by_lane { 32 } else { 16 },
+            Self::X64(Isa::Avx512 | Isa::Avx512Vbmi) => elem.bits() >= if op == Binary::Rotl { 32 } else { 16 },
+            Self::X64(_) if op == Binary::Rotl || (op, elem) == (Binary::ShrS, Scalar::I64) => false,
+            Self::X64(_) => elem.bits() >= if by_lane { 32 } else { 16 },
         }
     }
 
@@ -74,8 +76,8 @@ impl Machine {
                 rounding
             }
             (_, Self::Cranelift { .. }) => cranelift_has(op, ty, from.elem),
-            (_, Self::X64 { avx512 }) if ty.is_vector() => x64_has_vector(op, ty, from, avx512),
-            (_, Self::X64 { avx512 }) => x64_has_scalar(op, from.elem, avx512),
+            (_, Self::X64(isa)) if ty.is_vector() => x64_has_vector(op, ty, from, isa),
+            (_, Self::X64(isa)) => x64_has_scalar(op, from.elem, isa >= Isa::Avx512),
         }
     }
 }
@@ -109,15 +111,18 @@ fn x64_has_scalar(op: Op, from: Scalar, avx512: bool) -> bool {
     }
 }
 
-fn x64_has_vector(op: Op, ty: Type, from: Type, avx512: bool) -> bool {
+fn x64_has_vector(op: Op, ty: Type, from: Type, isa: Isa) -> bool {
     use Binary::*;
-    let bits = ty.elem.bits();
+    let (bits, avx512) = (ty.elem.bits(), isa >= Isa::Avx512);
     match op {
         Op::Binary(Mul) => bits > 8,
         Op::Binary(MulHiS | MulHiU) => bits == 16 || bits == 32,
         Op::Binary(MinS | MinU | MaxS | MaxU) | Op::Unary(Unary::Abs) => avx512 || bits < 64,
         Op::Unary(Unary::Clz) => avx512 && bits >= 32,
-        Op::Unary(Unary::Ctz | Unary::Popcount) => false,
+        Op::Unary(Unary::Popcount) => isa >= Isa::Avx512Vbmi,
+        Op::Unary(Unary::Ctz) => false,
+        Op::Cmp(Cond::Ne | Cond::LeS) => avx512,
+        Op::Cmp(Cond::LeU) => avx512 || from.elem != Scalar::I64,
         // From several registers, a shuffle does in one step what narrowing and joining do in three.
         Op::Cast(Cast::Trunc) => avx512 && (from.bytes() <= 64 || bits == 8),
         Op::Cast(Cast::FToU | Cast::UToF) => avx512,

@@ -96,6 +96,10 @@ impl Layout {
         self.dominators.dominates(self.nodes[a].block, self.nodes[b].block)
     }
 
+    pub fn dominator(&self, block: usize) -> usize {
+        self.number(self.dominators.parent(self.nodes[block].block))
+    }
+
     pub fn loop_of(&self, block: usize) -> &Loop {
         &self.loops[self.nodes[block].within]
     }

@@ -8,6 +8,7 @@ mod allocate;
 mod branches;
 mod edges;
 mod encode;
+mod hoist;
 mod inst;
 mod layout;
 mod liveness;
@@ -20,21 +21,24 @@ use cranelift_entity::EntityRef;
 use davit_ir::{FuncId, Module};
 
 use crate::legalise::{Machine, legalise};
-use crate::{Code, deepest_stack};
+use crate::{Code, Isa, deepest_stack};
 use encode::Assembler;
 use layout::Layout;
 
-pub fn emit(module: Module, entry: FuncId, avx512: bool) -> Code {
+pub fn emit(module: Module, entry: FuncId, isa: Isa) -> Code {
+    let avx512 = isa >= Isa::Avx512;
     // Labels are numbered like the functions, and the next one is for calling helpers.
     let helper_stub = module.functions.len();
     let entry_params = module.functions[entry].params().len();
     let mut asm = Assembler::new(helper_stub + 1);
     let (mut symbols, mut frames) = (Vec::new(), Vec::new());
     for (id, mut function) in module.functions {
-        legalise(&mut function, Machine::X64 { avx512 });
+        let given = function.values.len();
+        legalise(&mut function, Machine::X64(isa));
         branches::split_conditions(&mut function);
         let layout = Layout::new(&function);
-        let mut body = select::select(&function, &layout, &mut asm.pool, avx512, helper_stub);
+        hoist::hoist(&mut function, &layout, given);
+        let mut body = select::select(&function, &layout, &mut asm.pool, isa, helper_stub);
         let liveness = liveness::analyse(&mut body, &layout);
         let allocation = allocate::allocate(&mut body, &layout, &liveness, avx512);
 

@@ -222,15 +222,16 @@ impl<'a> Builder<'a> {
     /// Some false lanes point at memory that faults.
     fn masked_access(&mut self, op: Op, ty: Type) -> Value {
         let mut mask = self.operand(ty.with_elem(Bool));
-        let scale = self.pick(&[1, 2, 4, 8]);
+        let scale = self.pick(&[1, 2, 4, 8, ty.elem.bytes() as u8]);
         let mut args = Vec::new();
         if matches!(op, Op::Gather(_) | Op::Scatter(_)) {
             let index_type = ty.with_elem(self.pick(&[I32, I64]));
             let index = self.operand(index_type);
             let near = self.with(Binary::ShrS, index, u64::from(index_type.elem.bits()) - 6);
             let far = self.f.constant(index_type, 1 << 30);
-            let base = if op == Op::Gather(0) { self.input_address(ty.elem) } else { self.result_address(520) };
-            args = vec![self.with(Binary::Add, base, 256), self.push(Op::Select, index_type, &[mask, near, far])];
+            let base = if op == Op::Gather(0) { self.input_address(ty.elem) } else { self.result_address(528) };
+            let middle = self.rng.u64(256..260);
+            args = vec![self.with(Binary::Add, base, middle), self.push(Op::Select, index_type, &[mask, near, far])];
         } else if self.rng.u8(..3) == 0 {
             let inside = self.rng.u8(..=ty.lanes);
             let lanes: Vec<u64> = (0..ty.lanes).map(|lane| (lane < inside).into()).collect();

@@ -77,6 +77,7 @@ pub fn edge_value(rng: &mut Rng, elem: Scalar) -> u64 {
 
 pub fn targets() -> Vec<Target> {
     let paths = [
+        (Backend::Wide, Isa::Avx512Vbmi),
         (Backend::Wide, Isa::Avx512),
         (Backend::Wide, Isa::Avx2),
         (Backend::Cranelift, Isa::Avx2),

@@ -70,28 +70,16 @@ impl Selector<'_> {
     fn compare_into_vector(&mut self, cond: Cond, ty: Type, a: Value, b: Value) -> Inst {
         let (equal, greater) =
             (self.on(PCMPEQ.of(ty.elem), ty).kind(Kind::Commutative), self.on(PCMPGT.of(ty.elem), ty));
-        let (direct, negate) = match cond {
-            Cond::Eq | Cond::Ne => (self.with_both(equal, VVVV, a, b), cond == Cond::Ne),
-            Cond::LtS => (self.with_both(greater, VVVV, b, a), false),
-            Cond::LeS => (self.with_both(greater, VVVV, a, b), true),
-            Cond::LeU if ty.elem != Scalar::I64 => {
-                let (a, b) = (self.reg(a), self.reg(b));
-                let least = self.on(integer(Binary::MinU, ty.elem), ty).kind(Kind::Commutative).arg(VVVV, a).arg(RM, b);
-                (equal.arg(VVVV, self.temp(ty, least)).arg(RM, a), false)
-            }
+        match cond {
+            Cond::Eq => self.with_both(equal, VVVV, a, b),
+            Cond::LtS => self.with_both(greater, VVVV, b, a),
+            Cond::LtU => greater.arg(RM, self.flip_sign(a)).arg(VVVV, self.flip_sign(b)),
             _ => {
-                let (a, b) = (self.flip_sign(a), self.flip_sign(b));
-                if cond == Cond::LtU {
-                    (greater.arg(VVVV, b).arg(RM, a), false)
-                } else {
-                    (greater.arg(VVVV, a).arg(RM, b), true)
-                }
+                let (a, b) = (self.reg(a), self.reg(b));
+                let least = self.on(integer(Binary::MinU, ty.elem), ty).kind(Kind::Commutative);
+                equal.arg(VVVV, self.temp(ty, least.arg(VVVV, a).arg(RM, b))).arg(RM, a)
             }
-        };
-        if !negate {
-            return direct;
         }
-        self.on(PXOR, ty).arg(VVVV, self.temp(ty, direct)).arg(RM, self.constant(ty, &[ty.elem.ones()]))
     }
 
     fn flip_sign(&mut self, value: Value) -> VReg {

@@ -22,6 +22,7 @@ use super::inst::*;
 use super::layout::Layout;
 use super::opcode::{self, Opcode};
 use super::stubs::{HELPER_BYTES, HELPER_FLOATS, HELPER_INDEX, HELPER_INTEGERS};
+use crate::Isa;
 
 #[derive(Clone, Copy)]
 struct Facts {
@@ -37,6 +38,7 @@ struct Selector<'a> {
     f: &'a Function,
     layout: &'a Layout,
     pool: &'a mut Pool,
+    isa: Isa,
     avx512: bool,
     helper_stub: usize,
     body: Body,
@@ -46,10 +48,10 @@ struct Selector<'a> {
     epoch: u32,
 }
 
-pub fn select(f: &Function, layout: &Layout, pool: &mut Pool, avx512: bool, helper_stub: usize) -> Body {
+pub fn select(f: &Function, layout: &Layout, pool: &mut Pool, isa: Isa, helper_stub: usize) -> Body {
     let facts = vec![Facts { vreg: NONE, uses: 0, block: 0, epoch: 0 }; f.values.len()];
-    let (body, homed) = (Body::default(), FxHashMap::default());
-    let mut selector = Selector { f, layout, pool, avx512, helper_stub, body, facts, homed, block: 0, epoch: 0 };
+    let (body, homed, avx512) = (Body::default(), FxHashMap::default(), isa >= Isa::Avx512);
+    let mut selector = Selector { f, layout, pool, isa, avx512, helper_stub, body, facts, homed, block: 0, epoch: 0 };
     let count = selector.survey();
     selector.body.insts.reserve(count + layout.nodes.len());
     selector.body.vregs.reserve(count);

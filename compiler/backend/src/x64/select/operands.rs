@@ -40,6 +40,9 @@ impl Selector<'_> {
     fn same_register(&self, value: Value) -> Option<Value> {
         let inst = &self.f[value];
         let &first = inst.args.first()?;
+        if let Some(twice) = self.complement_of(value).and_then(|once| self.complement_of(once)) {
+            return Some(twice);
+        }
         let is_same = match inst.op {
             Op::Cast(Cast::Bitcast) => class_of(inst.ty) == class_of(self.ty(first)),
             Op::Cast(Cast::Trunc) => !inst.ty.is_vector(),

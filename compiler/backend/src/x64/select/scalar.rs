@@ -112,10 +112,14 @@ impl Selector<'_> {
         Inst::new(LEA, len).memory(address)
     }
 
-    /// The value whose complement `value` is, if the current instruction may take that in.
-    pub(super) fn complemented(&self, value: Value) -> Option<Value> {
-        let args = self.as_op(value, Op::Binary(Binary::Xor)).filter(|_| self.is_near(value))?;
+    pub(super) fn complement_of(&self, value: Value) -> Option<Value> {
+        let args = self.as_op(value, Op::Binary(Binary::Xor))?;
         (self.f.bits(args[1]) == Some(self.ty(value).elem.ones())).then(|| args[0])
+    }
+
+    /// The same, if the current instruction may take the complementing in.
+    pub(super) fn complemented(&self, value: Value) -> Option<Value> {
+        self.complement_of(value).filter(|&inner| self.is_near(value) && self.complement_of(inner).is_none())
     }
 
     /// The operands of `a & b` as `!x & y`, if it has that form.
@@ -167,7 +171,7 @@ impl Selector<'_> {
 
     /// Gives the condition that then holds if `value` is true.
     pub(super) fn set_flags(&mut self, value: Value) -> Cc {
-        if let Some(opposite) = self.complemented(value).filter(|&inner| self.complemented(inner).is_none()) {
+        if let Some(opposite) = self.complemented(value) {
             return self.set_flags(opposite).opposite();
         }
         if matches!(self.f[value].op, Op::Cmp(_) | Op::Any | Op::All) && self.is_near(value) {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::lanes::concatenate;
 use super::{Selector, len_of};
+use crate::Isa;
 use crate::legalise::ANY_LANE;
 use crate::x64::inst::*;
 use crate::x64::opcode::*;
@@ -111,6 +112,15 @@ impl Selector<'_> {
         }
     }
 
+    /// The smallest pieces that one instruction can move anywhere.
+    fn finest_permute(&self) -> u8 {
+        match self.isa {
+            Isa::Avx512Vbmi => 1,
+            Isa::Avx512 => 2,
+            _ => 4,
+        }
+    }
+
     fn indices(&mut self, pattern: &Pattern) -> VReg {
         let lanes: SmallVec<[u64; 64]> = pattern.from.iter().map(|&from| from.into()).collect();
         self.constant(pattern.ty(), &lanes)
@@ -145,7 +155,7 @@ impl Selector<'_> {
         if let (Some(pieces), 32) = (pattern.in_pieces(8), len) {
             return Inst::new(PERMQ, len).arg(RM, a).imm(two_bits_each(pieces.from.iter().copied()));
         }
-        match pattern.in_pieces(4).or_else(|| pattern.in_pieces(2).filter(|_| self.avx512)) {
+        match pattern.in_pieces(size.min(4)).filter(|pieces| pieces.size >= self.finest_permute()) {
             Some(pieces) => permute(len, pieces.size, a, self.indices(&pieces)),
             None => self.shuffle_bytes(&bytes, [a, a]),
         }
@@ -157,7 +167,7 @@ impl Selector<'_> {
             return inst;
         }
         let &Pattern { len, size, .. } = pattern;
-        if self.avx512 && size > 1 {
+        if self.avx512 && size >= self.finest_permute() {
             let pieces = pattern.in_pieces(size.min(8)).expect("smaller pieces always do");
             return Inst::new(PERMT2.sized(pieces.size), len).arg(SRC, a).arg(VVVV, self.indices(&pieces)).arg(RM, b);
         }

@@ -175,7 +175,8 @@ impl Selector<'_> {
             Unary::Floor => round(1),
             Unary::Ceil => round(2),
             Unary::Trunc => round(3),
-            Unary::Ctz | Unary::Popcount => unreachable!("{op:?} is legalised away"),
+            Unary::Popcount => (POPCNT.of(ty.elem), 0),
+            Unary::Ctz => unreachable!("{op:?} is legalised away"),
         };
         let inst = self.on(opcode.when(wide, EW), ty).imm(imm);
         if ty.is_vector() { self.reading(inst, a) } else { inst.arg(VVVV, self.reg(a)).arg(RM, self.reg(a)) }
