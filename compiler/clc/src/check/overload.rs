@@ -130,7 +130,12 @@ pub enum Choice<T> {
 
 /// Picks from the candidates that fit at all. The first that fits exactly ends the search.
 pub fn choose<T: Copy>(candidates: impl Iterator<Item = (T, Fits)>) -> Choice<T> {
-    let beats = |a: &Fits, b: &Fits| a != b && a.iter().zip(b).all(|(a, b)| a <= b);
+    // Whatever needs a warning loses to all that needs none.
+    let is_dubious = |fits: &Fits| fits.iter().any(|&fit| fit >= Fit::DropsQualifiers);
+    let beats = |a: &Fits, b: &Fits| match (is_dubious(a), is_dubious(b)) {
+        (a, b) if a != b => b,
+        _ => a != b && a.iter().zip(b).all(|(a, b)| a <= b),
+    };
     let mut unbeaten = SmallVec::<[(T, Fits); 8]>::new();
     for (candidate, fits) in candidates {
         if fits.iter().all(|&fit| fit == Fit::Exact) {
