@@ -23,7 +23,10 @@ fn linked() -> Program {
 
 #[track_caller]
 fn assert_same(loaded: &Program, original: &Program) {
-    assert_eq!((loaded.kind(), loaded.digest(), loaded.kernels()), (original.kind(), original.digest(), original.kernels()));
+    assert_eq!(
+        (loaded.kind(), loaded.digest(), loaded.kernels()),
+        (original.kind(), original.digest(), original.kernels())
+    );
     assert_eq!(loaded.module().to_string(), original.module().to_string());
 }
 
@@ -62,7 +65,8 @@ fn any_damage_is_refused() {
 
 #[test]
 fn the_digest_follows_all_that_decides_the_module() {
-    let digest = |text: &str, flags| program(build(format!("kernel void k(global float *p) {{ {text} }}"), flags)).digest();
+    let digest =
+        |text: &str, flags| program(build(format!("kernel void k(global float *p) {{ {text} }}"), flags)).digest();
     let plain = digest("*p = N;", "-DN=1.0");
     assert_eq!(digest("*p = N;", "-DN=1.0 -DUNUSED -w"), plain);
     let others = [

@@ -60,7 +60,8 @@ fn chains_are_not_nesting() {
 
 #[test]
 fn macro_expansion_is_limited() {
-    let doubling = |first: &str, step: &dyn Fn(usize) -> String| first.to_owned() + &(1..60).map(step).collect::<String>();
+    let doubling =
+        |first: &str, step: &dyn Fn(usize) -> String| first.to_owned() + &(1..60).map(step).collect::<String>();
     let twice = |level: usize| format!("#define M{level} M{0} M{0}\n", level - 1);
     assert_fails(build(doubling("#define M0 a b c d e f g h\n", &twice) + "M59", ""), "tokens after preprocessing");
     let long_and_empty = format!("#define M0(x) {}\n#define M1 M0()\n", "x ".repeat(1000));
@@ -86,7 +87,10 @@ fn includes_are_limited() {
 fn sizes_are_limited() {
     assert_fails(build(kernel("int a[1L << 40][1L << 40];"), ""), "array is too large");
     assert_fails(build("constant char a[] = {[1L << 40] = 1};", ""), "the size of initialized data");
-    assert_fails(build("constant char a[] = {[0 ... 1L << 40] = 1};", ""), "elements that ranges and strings initialize");
+    assert_fails(
+        build("constant char a[] = {[0 ... 1L << 40] = 1};", ""),
+        "elements that ranges and strings initialize",
+    );
     program(build(kernel("int a[1L << 32] = {1}; *p = a[n];"), ""));
 }
 

@@ -6,7 +6,8 @@ use crate::{assert_fails, compile, link, program};
 
 const CALLER: &str = "extern constant int table[]; int twice(int);
     kernel void k(global int *p) { *p = twice(table[*p]); }";
-const CALLEE: &str = "constant int table[] = {5, 6}; int twice(int x) { return 2 * x; } int unused(int x) { return x; }";
+const CALLEE: &str =
+    "constant int table[] = {5, 6}; int twice(int x) { return 2 * x; } int unused(int x) { return x; }";
 
 #[test]
 fn imports_find_their_definitions_through_a_library() {

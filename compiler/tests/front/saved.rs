@@ -2,7 +2,8 @@
 
 use crate::{build, program};
 
-const CLEAN: &str = "#define ADD(a, b) \\\n    a += b // (c)\n/* (c)\n */ kernel void k(global int *p) {\n    ADD(*p, 1);\n}\n";
+const CLEAN: &str =
+    "#define ADD(a, b) \\\n    a += b // (c)\n/* (c)\n */ kernel void k(global int *p) {\n    ADD(*p, 1);\n}\n";
 
 fn forms() -> Vec<Vec<u8>> {
     let latin1 = CLEAN.bytes().map(|byte| if byte == b'c' { 0xA9 } else { byte }).collect();
