@@ -1,0 +1,97 @@
+//! The evaluator's memory. It follows Davit's guards, and finds races and reads of unset local memory.
+
+use crate::value::{Invalid, Ty, Value, read_lane};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// Who makes an access, and when.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Actor {
+    pub group: u16,
+    /// How many barriers the group has passed.
+    pub phase: u32,
+    pub item: u16,
+}
+
+const SEVERAL: u16 = u16::MAX;
+
+impl Actor {
+    /// Whether no barrier orders this earlier access, which may stand for several, before that of `now`.
+    fn races(self, now: Self) -> bool {
+        self.group != now.group || self.phase == now.phase && self.item != now.item
+    }
+
+    fn merge(self, now: Self) -> Self {
+        match self.races(now) {
+            true => Self { group: if self.group == now.group { now.group } else { SEVERAL }, item: SEVERAL, ..now },
+            false => now,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Object {
+    pub bytes: Vec<u8>,
+    /// For each byte of memory that work-items share, the last accesses of each [`Use`].
+    history: Vec<[Option<Actor>; 3]>,
+    is_shared: bool,
+    starts_unset: bool,
+}
+
+impl Object {
+    pub fn private(bytes: Vec<u8>) -> Self {
+        Self { bytes, ..Self::default() }
+    }
+
+    pub fn shared(bytes: Vec<u8>, starts_unset: bool) -> Self {
+        Self { bytes, history: Vec::new(), is_shared: true, starts_unset }
+    }
+
+    /// The bytes of one lane, unless they are out of range.
+    fn lane(&mut self, offset: i128, size: usize, how: Use, actor: Actor) -> Result<Option<&mut [u8]>, Invalid> {
+        let Some(start) = usize::try_from(offset).ok().filter(|start| start.saturating_add(size) <= self.bytes.len())
+        else {
+            return Ok(None);
+        };
+        if self.is_shared {
+            self.history.resize(self.history.len().max(start + size), [None; 3]);
+            for history in &mut self.history[start..start + size] {
+                let mut others =
+                    [Use::Read, Use::Write, Use::Atomic].into_iter().filter(|&it| it != how || it == Use::Write);
+                if others.any(|other| history[other as usize].is_some_and(|earlier| earlier.races(actor))) {
+                    return Err("a race");
+                }
+                if self.starts_unset && how != Use::Write && history[Use::Write as usize].is_none() {
+                    return Err("a read of unset memory");
+                }
+                history[how as usize] = Some(history[how as usize].map_or(actor, |earlier| earlier.merge(actor)));
+            }
+        }
+        Ok(Some(&mut self.bytes[start..start + size]))
+    }
+
+    /// Lanes out of range read as zero.
+    pub fn load(&mut self, offset: i128, ty: Ty, how: Use, actor: Actor) -> Result<Value, Invalid> {
+        let (mut value, size) = (Value::default(), ty.elem.bytes());
+        for (index, lane) in value[..ty.lanes].iter_mut().enumerate() {
+            *lane = self.lane(offset + (index * size) as i128, size, how, actor)?.map_or(0, |bytes| read_lane(bytes));
+        }
+        Ok(value)
+    }
+
+    /// Lanes out of range are dropped.
+    pub fn store(&mut self, offset: i128, ty: Ty, value: &Value, how: Use, actor: Actor) -> Result<(), Invalid> {
+        let size = ty.elem.bytes();
+        for (index, lane) in value[..ty.lanes].iter().enumerate() {
+            if let Some(bytes) = self.lane(offset + (index * size) as i128, size, how, actor)? {
+                bytes.copy_from_slice(&lane.to_le_bytes()[..size]);
+            }
+        }
+        Ok(())
+    }
+}
