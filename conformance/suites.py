@@ -87,7 +87,7 @@ SUITES = {
     "piglit-cranelift": Suite(
         piglit, apt=["piglit"], settings={"DAVIT_BACKEND": "cranelift"}, quick=True, results="piglit"
     ),
-    "pyopencl": Suite(pyopencl, pip=[*PYTEST, PYOPENCL, "mako"], settings={"PYOPENCL_TEST": "0"}, quick=True),
+    "pyopencl": Suite(pyopencl, pip=[*PYTEST, PYOPENCL, "mako", "scipy"], settings={"PYOPENCL_TEST": "0"}, quick=True),
     **client("opencv", pip=["opencv-python-headless==5.1.0.95"], quick=True),
     **client("tinygrad", pip=["tinygrad==0.14.0"]),
     **client("openmm", pip=["openmm"]),

@@ -45,9 +45,9 @@ $V sincos($V x, $V *cosine) {
     return sin(x);
 }
 
-// The inverses, in radians and in half turns. UNIT converts from radians, and RIGHT is a right angle.
+// The inverses, in radians and in half turns. UNIT converts from radians, and a right angle is RIGHT + LOW.
 
-@for T: float double; P|UNIT|RIGHT: -|1|$HALF_PI pi|$INVERSE_PI|0.5f
+@for T: float double; P|UNIT|RIGHT|LOW: -|1|$HALF_PI|$HALF_PI_LOW pi|$INVERSE_PI|0.5f|0
 // asin(a) up to 1/2, and beyond that acos(a) / 2, which is asin(sqrt((1 - a) / 2)).
 $T _asin$P_folded($T a) {
     $T z = a > 0.5f ? fma(a, ($T)-0.5, ($T)0.5) : a * a, s = a > 0.5f ? sqrt(z) : a;
@@ -68,7 +68,7 @@ $T _atan$P_octant($T t) {
 }
 $T atan$P($T x) {
     $T a = fabs(x), p = _atan$P_octant(a > 1 ? 1 / a : a);
-    return copysign(a > 1 ? $RIGHT - p : p, x);
+    return copysign(a > 1 ? $RIGHT - (p - $LOW) : p, x);
 }
 $T atan2$P($T y, $T x) {
     $T a = fabs(y), b = fabs(x), t = _lesser(a, b) / _greater(b, a);

@@ -153,6 +153,12 @@ fn arithmetic(name: cl_device_info, query: &Query) -> Option<Result> {
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
             query.ulong(atomic_capabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
         }
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => {
+            query.ulong(CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
+        }
+        // None of the six kinds of product is faster than the same arithmetic written out.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => query.slice(&[CL_FALSE; 6]),
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => {
             query.ulong(with("__opencl_c_ext_fp32_global_atomic_add", FP_ATOMICS))
         }

@@ -23,20 +23,25 @@ PRELUDE = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 
 
 @functools.cache
+def context():
+    return cl.Context(cl.get_platforms()[0].get_devices()[:1])
+
+
+@functools.cache
 def queue():
-    return cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
+    return cl.CommandQueue(context())
 
 
 def build(source, options=""):
     """The one kernel of `source`."""
-    program = cl.Program(queue().context, PRELUDE + source).build(f"-cl-std=CL3.0 -w {options}", cache_dir=False)
+    program = cl.Program(context(), PRELUDE + source).build(f"-cl-std=CL3.0 -w {options}", cache_dir=False)
     return program.all_kernels()[0]
 
 
 def launch(kernel, size, *arguments, group=None):
     """Passes each array as a buffer, and copies it back afterwards."""
     flags = cl.mem_flags.COPY_HOST_PTR
-    passed = [cl.Buffer(queue().context, flags, hostbuf=it) if isinstance(it, np.ndarray) else it for it in arguments]
+    passed = [cl.Buffer(context(), flags, hostbuf=it) if isinstance(it, np.ndarray) else it for it in arguments]
     for index, it in enumerate(passed):
         kernel.set_arg(index, it)
     cl.enqueue_nd_range_kernel(queue(), kernel, size, group).wait()

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pyopencl as cl
 import pytest
-from device import NAMES, assert_same, build, launch, queue, random_bits
+from device import NAMES, assert_same, build, context, launch, queue, random_bits
 
 # For each order, the channel that gives red, green, blue and alpha ("-" is 0, and "+" is 1).
 ORDERS = {"R": "0--+", "A": "---0", "RG": "01-+", "RA": "0--1", "RGBA": "0123", "BGRA": "2103", "ARGB": "1230"}
@@ -20,11 +20,12 @@ PACKED["UNORM_INT_101010"] = ([20, 10, 0], [1023] * 3)
 
 
 def image_format(order, kind):
-    return cl.ImageFormat(getattr(cl.channel_order, order, 0x10BD), getattr(cl.channel_type, kind))
+    unnamed = {"ARGB": 0x10B7, "DEPTH": 0x10BD}
+    return cl.ImageFormat(unnamed.get(order) or getattr(cl.channel_order, order), getattr(cl.channel_type, kind))
 
 
 def formats():
-    offered = cl.get_supported_image_formats(queue().context, cl.mem_flags.READ_WRITE, cl.mem_object_type.IMAGE2D)
+    offered = cl.get_supported_image_formats(context(), cl.mem_flags.READ_WRITE, cl.mem_object_type.IMAGE2D)
     return [it for it in itertools.product(ORDERS, STORAGE) if image_format(*it) in offered]
 
 
@@ -34,7 +35,7 @@ def make_image(order, kind, pixels, shape, is_array=False):
     description = cl.ImageDescriptor()
     description.image_type = getattr(cl.mem_object_type, types[len(shape) - 1])
     description.shape, description.pitches, description.array_size = shape, (0, 0), shape[-1] * is_array
-    return cl.Image(queue().context, flags, layout, desc=description, hostbuf=pixels)
+    return cl.Image(context(), flags, layout, desc=description, hostbuf=pixels)
 
 
 def colours(order, kind, pixels):
@@ -161,7 +162,7 @@ def test_samplers(name, addressing, normalised, linear):
         out[500 + i] = read_imagef(image, fixed, {whole});
     }}"""
     filtering = cl.filter_mode.LINEAR if linear else cl.filter_mode.NEAREST
-    sampler = cl.Sampler(queue().context, normalised, getattr(cl.addressing_mode, addressing), filtering)
+    sampler = cl.Sampler(context(), normalised, getattr(cl.addressing_mode, addressing), filtering)
     out = np.zeros((2, 500, 4), np.float32)
     launch(build(source), (500,), make_image(order, kind, pixels, shape, is_array), sampler, at, out)
     for got, where in zip(out, [at, at if whole == coordinate else np.floor(at)], strict=True):
@@ -181,8 +182,8 @@ def test_queries_and_writes_out_of_range(name):
         write_imagei(image, at.{["x", "xy", "xyzw"][len(shape) - 1]}, (int4)(at.x + 10 * at.y + 100 * at.z + 220));
         {" ".join(f"answers[{k}] = get_image_{it}(image);" for k, it in enumerate(queries))}
     }}"""
-    answers, stored = np.zeros(len(queries), np.int32), np.zeros(shape[::-1], np.int32)
+    answers = np.zeros(len(queries), np.int32)
     launch(build(source), tuple(it + 4 for it in shape), image, answers)
-    cl.enqueue_copy(queue(), stored, image, origin=(0,) * len(shape), region=shape)
+    stored, *_ = cl.enqueue_map_image(queue(), image, cl.map_flags.READ, (0,) * len(shape), shape, shape[::-1], "i4")
     assert answers.tolist() == [*shape, cl.channel_order.R, cl.channel_type.SIGNED_INT32]
     assert_same(stored.T, sum((i + 2) * 10**k for k, i in enumerate(np.indices(shape))) - 2, "pixels")
