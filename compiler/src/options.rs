@@ -91,7 +91,12 @@ fn is_clang_tuning(option: &str) -> bool {
 impl Options {
     /// The error names the option that is wrong.
     pub fn parse(text: &[u8], stage: Stage) -> Result<Self, String> {
-        let (mut options, mut words) = (Self::default(), words(text)?.into_iter());
+        Self::from_words(words(text)?, stage)
+    }
+
+    /// For options that a shell has split already.
+    pub fn from_words(words: Vec<Vec<u8>>, stage: Stage) -> Result<Self, String> {
+        let (mut options, mut words) = (Self::default(), words.into_iter());
         while let Some(word) = words.next() {
             let name = String::from_utf8_lossy(&word);
             let (stages, outcome) = match (&word[..], FLAGS.iter().find(|flag| flag.0 == name)) {

@@ -1,0 +1,38 @@
+//! `davit cache`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use davit_runtime::program::cache::cache;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(value_enum, default_value_t)]
+    action: Action,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Action {
+    /// Show its folder and size
+    #[default]
+    Show,
+    /// Remove every entry, and no other file
+    Clear,
+}
+
+pub fn main(arguments: &Arguments) -> Result<ExitCode> {
+    if let Some(cache) = cache().filter(|_| arguments.action == Action::Clear) {
+        cache.trim_to(0).with_context(|| format!("cannot clear {}", cache.folder.display()))?;
+    }
+    println!("{}", describe());
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn describe() -> String {
+    let Some(cache) = cache() else { return "off: DAVIT_CACHE_SIZE is 0, or there is no home folder".into() };
+    let (folder, limit) = (cache.folder.display(), cache.limit_bytes >> 20);
+    match cache.usage() {
+        Ok((entries, bytes)) => format!("{folder}: {entries} entries, {:.1} of {limit} MiB", bytes as f64 / f64::from(1 << 20)),
+        Err(error) => format!("{folder} cannot be used: {error}"),
+    }
+}

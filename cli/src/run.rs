@@ -1,0 +1,103 @@
+//! `davit run`.
+
+use std::ffi::{OsString, c_int, c_void};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::{fs, io, mem, ptr};
+
+use anyhow::{Context, Result};
+use davit_runtime::settings::TABLE;
+
+use crate::{library, profile};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: the program's; 128 + N if signal N ended it; 127 if it was not found; 126 if it could not start.")]
+pub struct Arguments {
+    /// Report the device as a GPU, for programs that ask only for one
+    #[arg(long)]
+    gpu: bool,
+    /// Fail any launch that runs for longer, and name its kernel
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<String>,
+    /// At exit, show each kernel's launches, build time and run time
+    #[arg(long)]
+    profile: bool,
+    /// Write every build and launch to a trace that Perfetto opens
+    #[arg(long, value_name = "FILE.json")]
+    trace: Option<PathBuf>,
+    /// Write the map from which `perf` names kernels
+    #[arg(long)]
+    perf_map: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<String, String> {
+    TABLE.iter().filter(|row| row.name == "DAVIT_TIMEOUT").try_for_each(|row| row.check(text.as_ref()))?;
+    Ok(text.to_owned())
+}
+
+pub fn main(arguments: Arguments) -> Result<ExitCode> {
+    let folder = tempfile::Builder::new().prefix("davit-").tempdir().context("cannot make a folder for the loader")?;
+    fs::write(folder.path().join("davit.icd"), library::icd_text(&library::path()?))?;
+    // Before the program runs, so that a bad path does not waste the run.
+    let create = |path: &PathBuf| fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
+    let trace = arguments.trace.as_ref().map(create).transpose()?;
+    let log = (arguments.profile || trace.is_some()).then(|| folder.path().join("profile"));
+
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]).env("OCL_ICD_VENDORS", folder.path()).env_remove("OCL_ICD_FILENAMES");
+    command.envs(arguments.gpu.then_some(("DAVIT_DEVICE_TYPE", "gpu")));
+    command.envs(arguments.timeout.map(|seconds| ("DAVIT_TIMEOUT", seconds)));
+    command.envs(arguments.perf_map.then_some(("DAVIT_PERF_MAP", "1")));
+    command.envs(log.as_ref().map(|log| ("DAVIT_PROFILE", log)));
+    let status = supervise(&mut command).unwrap_or_else(|error| {
+        eprintln!("davit: cannot run {}: {error}", arguments.command[0].display());
+        if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
+    });
+
+    if let Some(log) = log {
+        fs::File::options().create(true).append(true).open(&log)?;
+        if arguments.profile {
+            eprint!("{}", profile::table(profile::spans(&log)?));
+        }
+        if let Some(file) = trace {
+            profile::write_trace(profile::spans(&log)?, file).context("cannot write the trace")?;
+        }
+    }
+    Ok(ExitCode::from(status as u8))
+}
+
+static CHILD: AtomicI32 = AtomicI32::new(0);
+
+/// A terminal signals the program too, so only what a process sends is passed on.
+extern "C" fn forward(signal: c_int, information: *mut libc::siginfo_t, _registers: *mut c_void) {
+    // SAFETY: the kernel passes valid information, and `kill` may be called in a handler.
+    unsafe {
+        if (*information).si_code <= 0 {
+            libc::kill(CHILD.load(SeqCst), signal);
+        }
+    }
+}
+
+/// Runs the program to its end, whatever signals come, and gives its status as a shell would.
+fn supervise(command: &mut Command) -> io::Result<i32> {
+    let mut child = command.spawn()?;
+    CHILD.store(child.id() as i32, SeqCst);
+    let handle = |handler: usize| {
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2] {
+            // SAFETY: zeros are a valid action, and the handler is safe to run at any time.
+            unsafe {
+                let action = libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_SIGINFO, ..mem::zeroed() };
+                libc::sigaction(signal, &action, ptr::null_mut());
+            }
+        }
+    };
+    handle(forward as *const () as usize);
+    let status = child.wait();
+    handle(libc::SIG_DFL);
+    status.map(|status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
+}

@@ -1,0 +1,349 @@
+// Checks cl_khr_gl_sharing and cl_khr_gl_event on a real OpenGL driver. The argument is egl, gles or glx.
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define GL_GLEXT_PROTOTYPES
+#include <CL/cl_gl.h>
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GL/gl.h>
+#include <GL/glx.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define CHECK(condition) \
+    do { if (!(condition)) { fprintf(stderr, "line %d, case %#x: %s\n", __LINE__, label, #condition); exit(1); } } while (0)
+#define REFUSED(code, function, ...) \
+    do { cl_int status_; CHECK(!function(__VA_ARGS__, &status_) && status_ == (code)); } while (0)
+
+enum { BYTES = 4096 };
+
+static unsigned label;
+static bool is_glx, is_es;
+static Display *x_display;
+static cl_context_properties properties[7];
+static cl_device_id device;
+static cl_context context;
+static cl_command_queue queue;
+// Small bytes are ordinary numbers in every format.
+static unsigned char first[BYTES], second[BYTES], seen[BYTES];
+
+static void *current_context(void) { return is_glx ? (void *)glXGetCurrentContext() : eglGetCurrentContext(); }
+
+static void *start_egl(void) {
+    EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, NULL);
+    CHECK(eglInitialize(display, NULL, NULL) && eglBindAPI(is_es ? EGL_OPENGL_ES_API : EGL_OPENGL_API));
+    EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 2, EGL_NONE};
+    CHECK(eglMakeCurrent(display, NULL, NULL, eglCreateContext(display, EGL_NO_CONFIG_KHR, NULL, version)));
+    return display;
+}
+
+static void *start_glx(void) {
+    int count, wanted[] = {GLX_DRAWABLE_TYPE, GLX_PBUFFER_BIT, None};
+    CHECK(x_display = XOpenDisplay(NULL));
+    GLXFBConfig config = *glXChooseFBConfig(x_display, DefaultScreen(x_display), wanted, &count);
+    GLXPbuffer pbuffer = glXCreatePbuffer(x_display, config, (int[]){GLX_PBUFFER_WIDTH, 1, GLX_PBUFFER_HEIGHT, 1, None});
+    CHECK(glXMakeContextCurrent(x_display, pbuffer, pbuffer, glXCreateNewContext(x_display, config, GLX_RGBA_TYPE, 0, 1)));
+    return x_display;
+}
+
+static void start_opencl(void *display) {
+    cl_platform_id platform;
+    CHECK(!clGetPlatformIDs(1, &platform, NULL));
+    cl_context_properties list[] = {
+        CL_GL_CONTEXT_KHR, 0x1230, CL_CONTEXT_PLATFORM, (cl_context_properties)platform,
+        is_glx ? CL_GLX_DISPLAY_KHR : CL_EGL_DISPLAY_KHR, (cl_context_properties)display, 0};
+    REFUSED(CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, clCreateContextFromType, list, CL_DEVICE_TYPE_ALL, NULL, NULL);
+    list[1] = (cl_context_properties)current_context();
+
+    cl_device_id all[4];
+    size_t size;
+    CHECK(!clGetGLContextInfoKHR(list, CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, sizeof device, &device, NULL));
+    CHECK(!clGetGLContextInfoKHR(list, CL_DEVICES_FOR_GL_CONTEXT_KHR, sizeof all, all, &size));
+    CHECK(size == sizeof device && all[0] == device);
+    CHECK(clGetGLContextInfoKHR(list, 0, sizeof all, all, &size) == CL_INVALID_VALUE);
+    CHECK(context = clCreateContext(list, 1, &device, NULL, NULL, NULL));
+    CHECK(!clGetContextInfo(context, CL_CONTEXT_PROPERTIES, sizeof properties, properties, NULL));
+    CHECK(!memcmp(list, properties, sizeof list));
+    queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+}
+
+static void acquire(cl_mem object) { CHECK(!clEnqueueAcquireGLObjects(queue, 1, &object, 0, NULL, NULL)); }
+
+// No wait follows, since cl_khr_gl_event promises that none is needed.
+static void release(cl_mem object) { CHECK(!clEnqueueReleaseGLObjects(queue, 1, &object, 0, NULL, NULL)); }
+
+static void check_object(cl_mem object, cl_gl_object_type expected_type, GLuint expected_name) {
+    cl_gl_object_type type;
+    GLuint name;
+    CHECK(object && !clGetGLObjectInfo(object, &type, &name) && type == expected_type && name == expected_name);
+}
+
+static GLuint new_buffer(void) {
+    GLuint name;
+    glGenBuffers(1, &name);
+    glBindBuffer(GL_ARRAY_BUFFER, name);
+    // Immutable, and open to neither mapping nor updates.
+    glBufferStorage(GL_ARRAY_BUFFER, BYTES, first, 0);
+    return name;
+}
+
+static bool buffer_holds(const void *expected, size_t offset, size_t size) {
+    GLuint copy;
+    glGenBuffers(1, &copy);
+    glBindBuffer(GL_COPY_WRITE_BUFFER, copy);
+    glBufferData(GL_COPY_WRITE_BUFFER, size, NULL, GL_STREAM_READ);
+    glCopyBufferSubData(GL_ARRAY_BUFFER, GL_COPY_WRITE_BUFFER, offset, 0, size);
+    bool is_same = !memcmp(glMapBufferRange(GL_COPY_WRITE_BUFFER, 0, size, GL_MAP_READ_BIT), expected, size);
+    glDeleteBuffers(1, &copy);
+    return is_same;
+}
+
+static void buffers_follow_their_access_flags(void) {
+    const char *source = "kernel void k(global uchar *p) { p[get_global_id(0)] = 99; }";
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    CHECK(!clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_kernel kernel = clCreateKernel(program, "k", NULL);
+    cl_mem_flags flags[] = {CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_MEM_READ_ONLY};
+    for (label = 0; label < COUNT(flags); label++) {
+        GLuint name = new_buffer();
+        cl_mem buffer = clCreateFromGLBuffer(context, flags[label], name, NULL);
+        check_object(buffer, CL_GL_OBJECT_BUFFER, name);
+        CHECK(clGetGLTextureInfo(buffer, CL_GL_MIPMAP_LEVEL, 4, seen, NULL) == CL_INVALID_GL_OBJECT);
+        acquire(buffer);
+        CHECK(!clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+        CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){10}, NULL, 0, NULL, NULL));
+        release(buffer);
+        memset(memcpy(seen, first, BYTES), 99, flags[label] == CL_MEM_READ_ONLY ? 0 : 10);
+        CHECK(buffer_holds(seen, 0, BYTES) && !clReleaseMemObject(buffer));
+    }
+    CHECK(!clReleaseKernel(kernel) && !clReleaseProgram(program));
+}
+
+// The image must hold `first`. All but its first pixel's row is then replaced, and `seen` becomes what it should hold.
+static size_t exchange(cl_mem image, const size_t size[3]) {
+    size_t pixel, zero[3] = {0}, origin[3] = {1}, region[3] = {size[0] - 1, size[1], size[2]};
+    CHECK(image && !clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel, NULL));
+    size_t row = pixel * size[0], bytes = row * size[1] * size[2];
+    acquire(image);
+    CHECK(!clEnqueueReadImage(queue, image, CL_TRUE, zero, size, 0, 0, seen, 0, NULL, NULL) && !memcmp(seen, first, bytes));
+    CHECK(!clEnqueueWriteImage(queue, image, CL_FALSE, origin, region, row, 0, second + pixel, 0, NULL, NULL));
+    release(image);
+    for (size_t i = 0; i < bytes; i++) seen[i] = i % row < pixel ? first[i] : second[i];
+    return bytes;
+}
+
+static bool attachment_holds(GLenum format, GLenum type, const size_t size[3], const void *expected, size_t bytes) {
+    unsigned char found[BYTES];
+    glReadPixels(0, 0, size[0], size[1], format, type, found);
+    return !memcmp(found, expected, bytes);
+}
+
+static GLuint new_texture(GLenum target) {
+    GLuint name;
+    glGenTextures(1, &name);
+    glBindTexture(target, name);
+    return name;
+}
+
+#define FAMILY(name, format, order) \
+    {GL_##name##8, format, GL_UNSIGNED_BYTE, {order, CL_UNORM_INT8}}, \
+    {GL_##name##16, format, GL_UNSIGNED_SHORT, {order, CL_UNORM_INT16}}, \
+    {GL_##name##8_SNORM, format, GL_BYTE, {order, CL_SNORM_INT8}}, \
+    {GL_##name##16_SNORM, format, GL_SHORT, {order, CL_SNORM_INT16}}, \
+    {GL_##name##16F, format, GL_HALF_FLOAT, {order, CL_HALF_FLOAT}}, \
+    {GL_##name##32F, format, GL_FLOAT, {order, CL_FLOAT}}, \
+    {GL_##name##8UI, format##_INTEGER, GL_UNSIGNED_BYTE, {order, CL_UNSIGNED_INT8}}, \
+    {GL_##name##16UI, format##_INTEGER, GL_UNSIGNED_SHORT, {order, CL_UNSIGNED_INT16}}, \
+    {GL_##name##32UI, format##_INTEGER, GL_UNSIGNED_INT, {order, CL_UNSIGNED_INT32}}, \
+    {GL_##name##8I, format##_INTEGER, GL_BYTE, {order, CL_SIGNED_INT8}}, \
+    {GL_##name##16I, format##_INTEGER, GL_SHORT, {order, CL_SIGNED_INT16}}, \
+    {GL_##name##32I, format##_INTEGER, GL_INT, {order, CL_SIGNED_INT32}}
+
+static const struct { GLenum internal, format, type; cl_image_format cl; } FORMATS[] = {
+    FAMILY(R, GL_RED, CL_R), FAMILY(RG, GL_RG, CL_RG), FAMILY(RGBA, GL_RGBA, CL_RGBA),
+    {GL_SRGB8_ALPHA8, GL_RGBA, GL_UNSIGNED_BYTE, {CL_sRGBA, CL_UNORM_INT8}},
+    {GL_RGBA, GL_RGBA, GL_UNSIGNED_BYTE, {CL_RGBA, CL_UNORM_INT8}},
+};
+
+static void every_format_works_in_textures_and_renderbuffers(void) {
+    const size_t size[3] = {5, 3, 1};
+    for (size_t i = 0; i < COUNT(FORMATS); i++) {
+        GLenum format = FORMATS[i].format, type = FORMATS[i].type;
+        GLuint texture = new_texture(GL_TEXTURE_2D), renderbuffer;
+        label = FORMATS[i].internal;
+        glTexImage2D(GL_TEXTURE_2D, 0, label, 5, 3, 0, format, type, first);
+        glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+        glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, texture, 0);
+        glGenRenderbuffers(1, &renderbuffer);
+        glBindRenderbuffer(GL_RENDERBUFFER, renderbuffer);
+        glRenderbufferStorage(GL_RENDERBUFFER, label == GL_RGBA ? GL_RGBA8 : label, 5, 3);
+        glFramebufferRenderbuffer(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, renderbuffer);
+        glBlitFramebuffer(0, 0, 5, 3, 0, 0, 5, 3, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+
+        cl_mem images[] = {clCreateFromGLTexture(context, CL_MEM_WRITE_ONLY, GL_TEXTURE_2D, 0, texture, NULL),
+                           clCreateFromGLRenderbuffer(context, CL_MEM_READ_WRITE, renderbuffer, NULL)};
+        check_object(images[1], CL_GL_OBJECT_RENDERBUFFER, renderbuffer);
+        for (size_t j = 0; j < COUNT(images); j++) {
+            cl_image_format cl;
+            size_t bytes = exchange(images[j], size);
+            CHECK(!clGetImageInfo(images[j], CL_IMAGE_FORMAT, sizeof cl, &cl, NULL) && !memcmp(&cl, &FORMATS[i].cl, sizeof cl));
+            CHECK(attachment_holds(format, type, size, seen, bytes) && !clReleaseMemObject(images[j]));
+            glFramebufferRenderbuffer(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, renderbuffer);
+        }
+    }
+}
+
+static const struct { GLenum target; int dims, level; size_t size[3]; cl_gl_object_type type; bool in_es; } TARGETS[] = {
+    {GL_TEXTURE_1D, 1, 1, {6, 1, 1}, CL_GL_OBJECT_TEXTURE1D, false},
+    {GL_TEXTURE_1D_ARRAY, 2, 1, {6, 3, 1}, CL_GL_OBJECT_TEXTURE1D_ARRAY, false},
+    {GL_TEXTURE_RECTANGLE, 2, 0, {6, 3, 1}, CL_GL_OBJECT_TEXTURE2D, false},
+    {GL_TEXTURE_2D, 2, 2, {6, 3, 1}, CL_GL_OBJECT_TEXTURE2D, true},
+    {GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, 2, 1, {4, 4, 1}, CL_GL_OBJECT_TEXTURE2D, true},
+    {GL_TEXTURE_2D_ARRAY, 3, 1, {6, 3, 2}, CL_GL_OBJECT_TEXTURE2D_ARRAY, true},
+    {GL_TEXTURE_3D, 3, 1, {6, 3, 2}, CL_GL_OBJECT_TEXTURE3D, true},
+};
+
+static GLuint texture_holding_first(GLenum target, int dims, int level, const size_t size[3]) {
+    GLenum bound = target == GL_TEXTURE_CUBE_MAP_NEGATIVE_Y ? GL_TEXTURE_CUBE_MAP : target;
+    GLuint name = new_texture(bound);
+    int width = size[0] << level, height = size[1] << (target == GL_TEXTURE_1D_ARRAY ? 0 : level);
+    if (dims == 1) {
+        glTexStorage1D(bound, level + 1, GL_RGBA8, width);
+        glTexSubImage1D(target, level, 0, size[0], GL_RGBA, GL_UNSIGNED_BYTE, first);
+    } else if (dims == 2) {
+        glTexStorage2D(bound, level + 1, GL_RGBA8, width, height);
+        glTexSubImage2D(target, level, 0, 0, size[0], size[1], GL_RGBA, GL_UNSIGNED_BYTE, first);
+    } else {
+        glTexStorage3D(bound, level + 1, GL_RGBA8, width, height, size[2] << (target == GL_TEXTURE_3D ? level : 0));
+        glTexSubImage3D(target, level, 0, 0, 0, size[0], size[1], size[2], GL_RGBA, GL_UNSIGNED_BYTE, first);
+    }
+    return name;
+}
+
+static void every_target_works_at_its_level(void) {
+    for (size_t i = 0; i < COUNT(TARGETS); i++) {
+        if (is_es && !TARGETS[i].in_es) continue;
+        const size_t *size = TARGETS[i].size;
+        int level = TARGETS[i].level, answers[2];
+        GLuint name = texture_holding_first(label = TARGETS[i].target, TARGETS[i].dims, level, size);
+        cl_mem image = clCreateFromGLTexture(context, CL_MEM_READ_WRITE, label, level, name, NULL);
+        check_object(image, TARGETS[i].type, name);
+        CHECK(!clGetGLTextureInfo(image, CL_GL_TEXTURE_TARGET, 4, &answers[0], NULL) && answers[0] == (int)label);
+        CHECK(!clGetGLTextureInfo(image, CL_GL_MIPMAP_LEVEL, 4, &answers[1], NULL) && answers[1] == level);
+        size_t bytes = exchange(image, size), slice = bytes / size[2];
+        if (is_es) {
+            if (size[2] > 1) glFramebufferTextureLayer(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, name, level, size[2] - 1);
+            else glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, label, name, level);
+            CHECK(attachment_holds(GL_RGBA, GL_UNSIGNED_BYTE, size, seen + bytes - slice, slice));
+        } else {
+            unsigned char found[BYTES];
+            glGetTexImage(label, level, GL_RGBA, GL_UNSIGNED_BYTE, found);
+            CHECK(!memcmp(found, seen, bytes));
+        }
+        CHECK(!clReleaseMemObject(image));
+    }
+
+    GLuint buffer = new_buffer(), name = new_texture(label = GL_TEXTURE_BUFFER);
+    glTexBuffer(GL_TEXTURE_BUFFER, GL_RGBA8, buffer);
+    cl_mem image = clCreateFromGLTexture(context, CL_MEM_READ_WRITE, GL_TEXTURE_BUFFER, 0, name, NULL);
+    check_object(image, CL_GL_OBJECT_TEXTURE_BUFFER, name);
+    CHECK(buffer_holds(seen, 0, exchange(image, (size_t[]){BYTES / 4, 1, 1})) && !clReleaseMemObject(image));
+}
+
+static void bad_objects_are_refused(void) {
+    GLuint texture = texture_holding_first(GL_TEXTURE_2D, 2, 0, (size_t[]){4, 4, 1}), renderbuffer;
+    REFUSED(CL_INVALID_GL_OBJECT, clCreateFromGLBuffer, context, 0, 9999);
+    REFUSED(CL_INVALID_VALUE, clCreateFromGLBuffer, context, CL_MEM_USE_HOST_PTR, new_buffer());
+    REFUSED(CL_INVALID_GL_OBJECT, clCreateFromGLTexture, context, 0, GL_TEXTURE_3D, 0, texture);
+    REFUSED(CL_INVALID_VALUE, clCreateFromGLTexture, context, 0, GL_TEXTURE_CUBE_MAP, 0, texture);
+    REFUSED(CL_INVALID_VALUE, clCreateFromGLTexture3D, context, 0, GL_TEXTURE_2D, 0, texture);
+    REFUSED(CL_INVALID_MIP_LEVEL, clCreateFromGLTexture2D, context, 0, GL_TEXTURE_2D, 3, texture);
+    REFUSED(CL_INVALID_GL_OBJECT, clCreateFromGLTexture, context, 0, GL_TEXTURE_2D, 0, new_texture(GL_TEXTURE_2D));
+    glGenRenderbuffers(1, &renderbuffer);
+    glBindRenderbuffer(GL_RENDERBUFFER, renderbuffer);
+    glRenderbufferStorageMultisample(GL_RENDERBUFFER, 4, GL_RGBA8, 4, 4);
+    REFUSED(CL_INVALID_OPERATION, clCreateFromGLRenderbuffer, context, 0, renderbuffer);
+    glRenderbufferStorage(GL_RENDERBUFFER, GL_RGB565, 4, 4);
+    REFUSED(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, clCreateFromGLRenderbuffer, context, 0, renderbuffer);
+
+    cl_mem plain = clCreateBuffer(context, 0, 4, NULL, NULL);
+    CHECK(clEnqueueAcquireGLObjects(queue, 1, &plain, 0, NULL, NULL) == CL_INVALID_GL_OBJECT);
+    CHECK(clEnqueueAcquireGLObjects(queue, 0, &plain, 0, NULL, NULL) == CL_INVALID_VALUE && !clReleaseMemObject(plain));
+
+    // Growing an object behind OpenCL's back must not overrun its copy.
+    glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, 4, 4);
+    cl_mem image = clCreateFromGLRenderbuffer(context, 0, renderbuffer, NULL);
+    glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, 512, 512);
+    acquire(image);
+    CHECK(clFinish(queue) == CL_OUT_OF_RESOURCES && !clReleaseMemObject(image));
+}
+
+static void copies_wait_for_their_turn_and_disturb_no_state(void) {
+    GLuint name, staging = new_buffer();
+    glGenBuffers(1, &name);
+    glBindBuffer(GL_ARRAY_BUFFER, name);
+    glBufferData(GL_ARRAY_BUFFER, BYTES, first, GL_DYNAMIC_DRAW);
+    glBindBuffer(GL_COPY_READ_BUFFER, staging);
+    glPixelStorei(GL_PACK_ALIGNMENT, 8);
+    glEnable(0);  // Leaves an error pending.
+    void *before = current_context();
+
+    cl_mem buffer = clCreateFromGLBuffer(context, CL_MEM_READ_WRITE, name, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    CHECK(!clEnqueueAcquireGLObjects(queue, 1, &buffer, 1, &gate, NULL));
+    CHECK(!clEnqueueCopyBuffer(queue, buffer, buffer, 0, 100, 100, 0, NULL, NULL));
+    release(buffer);
+    glBufferSubData(GL_ARRAY_BUFFER, 0, BYTES, second);
+    glFinish();
+    CHECK(!clSetUserEventStatus(gate, CL_COMPLETE) && !clFinish(queue));
+
+    GLint binding, alignment;
+    glGetIntegerv(GL_COPY_READ_BUFFER_BINDING, &binding);
+    glGetIntegerv(GL_PACK_ALIGNMENT, &alignment);
+    CHECK(current_context() == before && binding == (int)staging && alignment == 8 && glGetError() == GL_INVALID_ENUM);
+    CHECK(buffer_holds(second, 100, 100) && !clReleaseEvent(gate) && !clReleaseMemObject(buffer));
+}
+
+static void a_fence_is_an_event(void) {
+    GLsync sync = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    cl_event event = clCreateEventFromGLsyncKHR(context, sync, NULL);
+    glDeleteSync(sync);
+    cl_command_type type;
+    CHECK(event && !clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, NULL));
+    CHECK(type == CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR);
+    CHECK(clEnqueueMarkerWithWaitList(queue, 1, &event, NULL) == CL_INVALID_EVENT);
+    CHECK(!clEnqueueAcquireGLObjects(queue, 0, NULL, 1, &event, NULL) && !clFinish(queue));
+    CHECK(!clWaitForEvents(1, &event) && !clReleaseEvent(event));
+    REFUSED(CL_INVALID_GL_OBJECT, clCreateEventFromGLsyncKHR, context, (cl_GLsync)seen);
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    is_glx = !strcmp(argv[1], "glx"), is_es = !strcmp(argv[1], "gles");
+    void *display = is_glx ? start_glx() : start_egl();
+    start_opencl(display);
+    for (int i = 0; i < BYTES; i++) first[i] = 4 + i % 53, second[i] = 58 - i % 47;
+    GLuint framebuffers[2];
+    glGenFramebuffers(2, framebuffers);
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffers[0]);
+    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, framebuffers[1]);
+    glPixelStorei(GL_PACK_ALIGNMENT, 1);
+    glPixelStorei(GL_UNPACK_ALIGNMENT, 1);
+
+    buffers_follow_their_access_flags();
+    every_format_works_in_textures_and_renderbuffers();
+    every_target_works_at_its_level();
+    bad_objects_are_refused();
+    CHECK(glGetError() == GL_NO_ERROR);
+    copies_wait_for_their_turn_and_disturb_no_state();
+    a_fence_is_an_event();
+
+    // Programs shut down in either order.
+    if (is_glx) glXMakeContextCurrent(x_display, None, None, NULL), XCloseDisplay(x_display);
+    else eglTerminate(display);
+    CHECK(!clReleaseCommandQueue(queue) && !clReleaseContext(context));
+    puts("ok");
+}

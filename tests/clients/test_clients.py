@@ -1,0 +1,85 @@
+"""Real programs, in several languages, through the system's loader."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import HERE, LIBRARY, ROOT, SQUARES, on_davit, run
+
+
+def test_clinfo_shows_the_device_with_no_error():
+    done = on_davit("clinfo")
+    assert "Davit on " in done.stdout
+    assert "error -" not in done.stdout + done.stderr
+
+
+def test_a_c_program_runs_a_kernel_in_silence(squares):
+    done = on_davit(squares)
+    assert (done.stdout, done.stderr) == (SQUARES, "")
+
+
+def test_closing_the_library_with_work_in_flight_is_harmless(squares):
+    Path("davit.icd").write_text(str(LIBRARY))
+    assert run(squares, "unload", LIBRARY, env={"OCL_ICD_VENDORS": Path.cwd()}).stdout == SQUARES
+
+
+def test_pyopencl_runs_kernels_before_and_after_a_fork():
+    assert on_davit(sys.executable, HERE / "squares.py").stdout == "Davit [0, 1, 4, 9]\n"
+
+
+def test_java_hears_of_a_fault_from_a_thread_of_ours():
+    java = ["java", "-Djava.library.path=/usr/lib/jni", "-cp", "/usr/share/java/lwjgl.jar", HERE / "Callback.java"]
+    result, heard = on_davit(*java).stdout.splitlines()
+    assert result == "4 9"
+    assert heard.startswith("other thread: clEnqueueNDRangeKernel: ") and "null" in heard and "square" in heard
+
+
+@pytest.fixture(scope="module")
+def gl_sharing(compile_c):
+    return compile_c(HERE / "gl_sharing.c", "OpenCL", "EGL", "GL", "X11")
+
+
+@pytest.mark.parametrize("binding", ["egl", "gles", "glx"])
+def test_opengl_sharing(gl_sharing, binding):
+    server = ["xvfb-run", "--auto-servernum"] if binding == "glx" else []
+    assert on_davit(*server, gl_sharing, binding).stdout == "ok\n"
+
+
+def test_the_particles_example_draws_a_spiral(compile_c):
+    from PIL import Image
+
+    on_davit(compile_c(ROOT / "examples/particles.c", "OpenCL", "EGL", "OpenGL", "png"))
+    light = np.asarray(Image.open("particles.png")).sum(axis=2)
+    y, x = np.mgrid[-1:1:640j, -1:1:640j]
+    assert not light[np.hypot(x, y) > 0.97].any()
+    # Each ring has turned by the time elapsed over its radius, and carries two arms.
+    for radius in (0.4, 0.6, 0.8):
+        ring = abs(np.hypot(x, y) - radius) < 0.01
+        arms = (light[ring] * np.exp(2j * np.arctan2(-y[ring], x[ring]))).sum()
+        assert abs(np.angle(arms * np.exp(-2j * 40 * 16 * 0.003 / radius))) < 0.3
+
+
+def test_mpi_ranks_keep_to_their_cores_and_agree_with_one_rank():
+    ranks = min(2, len(os.sched_getaffinity(0)))
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    mpirun = ["mpirun", *as_root, "--host", f"localhost:{ranks}", "--mca", "btl", "self,vader", "--use-hwthread-cpus"]
+    example = [sys.executable, ROOT / "examples/halo_exchange.py"]
+    shared = on_davit(*mpirun, "--bind-to", "hwthread", "-n", str(ranks), *example, "shared.npy")
+    assert shared.stdout.count("with 1 compute units") == ranks
+    on_davit(*mpirun, "--bind-to", "none", "-n", "1", *example, "alone.npy")
+    alone = np.load("alone.npy")
+    assert np.array_equal(np.load("shared.npy"), alone)
+    assert 0 < alone[128, 85 + 40] < alone[128, 85] <= 1
+
+
+@pytest.mark.parametrize("backend", ["wide", "cranelift", "plain"])
+def test_every_fault_scenario_is_survived(backend):
+    command = [sys.executable, ROOT / "tests/faults/run", f"davit={LIBRARY}", "--json", "verdicts.json"]
+    # The device takes no SPIR-V, so that one scenario cannot start, which the runner counts as a failure.
+    run(*command, status=1, env={"DAVIT_BACKEND": backend, "DAVIT_CACHE_DIR": ""})
+    results = json.loads(Path("verdicts.json").read_text())["results"]
+    others = {name: row["davit"]["verdict"] for name, row in results.items() if row["davit"]["verdict"] != "ok"}
+    assert others == {"spirv_truncated": "unsupported(cl_khr_il_program)"}

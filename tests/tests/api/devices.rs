@@ -1,0 +1,98 @@
+//! The platform, the device and its sub-devices.
+
+use crate::prelude::*;
+
+fn device_info(device: cl_device_id, name: cl_device_info) -> Answer {
+    query!(clGetDeviceInfo(device, name)).unwrap()
+}
+
+#[test]
+fn no_slot_of_the_dispatch_table_is_null() {
+    let table = unsafe { *platform().cast::<*const [usize; size_of::<cl_icd::cl_icd_dispatch>() / 8]>() };
+    assert!(!unsafe { *table }.contains(&0));
+}
+
+#[test]
+fn every_query_of_opencl_3_is_answered() {
+    let unassigned = [0x1033, 0x105F];
+    for name in (CL_DEVICE_TYPE..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED).filter(|name| !unassigned.contains(name)) {
+        let is_reserved = (0x106A..=0x106F).contains(&name);
+        assert_eq!(query!(clGetDeviceInfo(device(), name)).is_ok(), !is_reserved, "{name:#x}");
+    }
+    assert_eq!(query!(clGetDeviceInfo(device(), 0)), Err(CL_INVALID_VALUE));
+    assert_eq!(call!(clGetDeviceInfo(device(), CL_DEVICE_TYPE, 4, pointer(&0u64), null_mut())), CL_INVALID_VALUE);
+}
+
+#[test]
+fn names_and_limits_are_as_promised() {
+    assert_eq!(query!(clGetPlatformInfo(platform(), CL_PLATFORM_NAME)).unwrap().text(), "Davit");
+    assert!(device_info(device(), CL_DEVICE_VERSION).text().starts_with("OpenCL 3.0 "));
+    let number = |name| device_info(device(), name).one::<u64>();
+    assert_eq!(number(CL_DEVICE_TYPE), CL_DEVICE_TYPE_CPU);
+    assert!(number(CL_DEVICE_MAX_WORK_GROUP_SIZE) >= 1024 && number(CL_DEVICE_LOCAL_MEM_SIZE) >= 256 << 10);
+    assert!(number(CL_DEVICE_MAX_MEM_ALLOC_SIZE) > number(CL_DEVICE_GLOBAL_MEM_SIZE) / 2);
+
+    let names = device_info(device(), CL_DEVICE_EXTENSIONS).text();
+    let versions = device_info(device(), CL_DEVICE_EXTENSIONS_WITH_VERSION).0;
+    let listed = versions.chunks(68).map(|entry| std::str::from_utf8(&entry[4..]).unwrap().trim_end_matches('\0'));
+    assert_eq!(listed.collect::<Vec<_>>().join(" "), names);
+}
+
+#[test]
+fn settings_choose_the_type_and_the_threads() {
+    let find = |kind| call!(clGetDeviceIDs(platform(), kind, 0, null_mut(), &mut 0));
+    in_own_process(&[("DAVIT_DEVICE_TYPE", "gpu"), ("DAVIT_THREADS", "5")], || {
+        assert_eq!([CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_DEFAULT, CL_DEVICE_TYPE_CPU].map(find), [0, 0, CL_DEVICE_NOT_FOUND]);
+        assert_eq!([0, 1 << 20].map(find), [CL_INVALID_DEVICE_TYPE; 2]);
+        assert_eq!(device_info(device(), CL_DEVICE_MAX_COMPUTE_UNITS).one::<u32>(), 5);
+    });
+}
+
+#[test]
+fn a_bad_setting_is_named_with_the_values_allowed() {
+    if let Some(printed) = in_own_process(&[("DAVIT_BACKEND", "fast")], || drop(Cl::new().kernel(ADD))) {
+        assert!(printed.stderr.contains("DAVIT_BACKEND is \"fast\", but must be wide, cranelift or plain"), "{printed:?}");
+    }
+}
+
+fn partition(device: cl_device_id, properties: &[isize]) -> Result<Vec<cl_device_id>, cl_int> {
+    let (mut parts, mut count) = (vec![null_mut(); 8], 0);
+    let code = call!(clCreateSubDevices(device, properties.as_ptr(), 8, parts.as_mut_ptr(), &mut count));
+    if code == 0 { Ok(parts[..count as usize].to_vec()) } else { Err(code) }
+}
+
+#[test]
+fn sub_devices_split_the_threads_and_run_kernels() {
+    in_own_process(&[("DAVIT_THREADS", "5")], || {
+        let units = |parts: &[Raw]| parts.iter().map(|&it| device_info(it, CL_DEVICE_MAX_COMPUTE_UNITS).one()).collect::<Vec<u32>>();
+        let by_counts = [CL_DEVICE_PARTITION_BY_COUNTS, 3, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0];
+        let parts = partition(device(), &by_counts).unwrap();
+        assert_eq!(units(&parts), [3, 1]);
+        assert_eq!(device_info(parts[0], CL_DEVICE_PARTITION_TYPE).all::<isize>(), by_counts);
+        assert_eq!(device_info(parts[0], CL_DEVICE_PARENT_DEVICE).handle(), device());
+        assert_eq!(units(&partition(device(), &[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap()), [2, 2]);
+        assert_eq!(partition(parts[0], &[CL_DEVICE_PARTITION_BY_COUNTS, 2, 2, 0, 0]), Err(CL_INVALID_DEVICE_PARTITION_COUNT));
+        assert_eq!(partition(device(), &[CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 1, 0]), Err(CL_INVALID_VALUE));
+
+        let cl = Cl::new();
+        let (queue, data, add) = (create!(clCreateCommandQueue(cl.context, parts[0], 0)).unwrap(), cl.buffer(&[1; 99_999]), cl.kernel(ADD));
+        must!(clReleaseDevice(parts[0]));
+        add.set(&[&data, &2]);
+        must!(clWaitForEvents(1, &launch_after(queue, &add, 99_999, &[])));
+        assert_eq!(data.read::<i32>(), [3; 99_999]);
+        let other = create!(clCreateContext(null(), 1, &parts[1], None, null_mut())).unwrap();
+        assert_eq!(create!(clCreateCommandQueue(other, device(), 0)), Err(CL_INVALID_DEVICE));
+    });
+}
+
+#[test]
+fn absent_features_refuse_as_specified() {
+    let cl = Cl::new();
+    assert_eq!(create!(clCreatePipe(cl.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
+    assert_eq!(call!(clSetDefaultDeviceCommandQueue(cl.context, cl.device, cl.queue)), CL_INVALID_OPERATION);
+    assert_eq!(query!(clGetCommandQueueInfo(cl.queue, CL_QUEUE_SIZE)), Err(CL_INVALID_COMMAND_QUEUE));
+    let queue = |bits| create!(clCreateCommandQueueWithProperties(cl.context, cl.device, [CL_QUEUE_PROPERTIES.into(), bits, 0].as_ptr()));
+    assert_eq!(queue(CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), Err(CL_INVALID_QUEUE_PROPERTIES));
+    assert_eq!(queue(CL_QUEUE_ON_DEVICE), Err(CL_INVALID_VALUE));
+    assert_eq!(create!(clCreateFromEGLImageKHR(cl.context, null_mut(), null_mut(), 0, null())), Err(CL_INVALID_OPERATION));
+}

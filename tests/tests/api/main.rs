@@ -1,0 +1,82 @@
+//! The OpenCL API, through the loader.
+
+#![allow(non_upper_case_globals, clippy::undocumented_unsafe_blocks, reason = "C calls with C's names")]
+
+mod buffers;
+mod callbacks;
+mod contexts;
+mod devices;
+mod events;
+mod images;
+mod kernels;
+mod manners;
+mod programs;
+mod stress;
+mod svm;
+
+/// What every module uses.
+mod prelude {
+    pub use std::ptr::{null, null_mut};
+    use std::time::{Duration, Instant};
+
+    pub use davit_tests::sys::*;
+    pub use davit_tests::*;
+
+    pub const ADD: &str = "kernel void k(global int *p, int n) { p[get_global_id(0)] += n; }";
+    pub const ENDLESS: &str = "kernel void k(volatile global int *p) { while (p[0] == 0) p[1] = 1; }";
+
+    /// A command with no wait list and no event. It gives the code.
+    #[macro_export]
+    macro_rules! enqueue {
+        ($name:ident($($argument:expr),*)) => { call!($name($($argument,)* 0, null(), null_mut())) };
+    }
+
+    /// A command that must be accepted, after some events. It gives its own.
+    #[macro_export]
+    macro_rules! after {
+        ($events:expr, $name:ident($($argument:expr),*)) => {{
+            let (events, mut event): (&[cl_event], _) = (&$events, null_mut());
+            let list = if events.is_empty() { null() } else { events.as_ptr() };
+            must!($name($($argument,)* events.len() as u32, list, &mut event));
+            event
+        }};
+    }
+    pub use crate::{after, enqueue};
+
+    pub fn pointer<T>(value: &T) -> Raw {
+        std::ptr::from_ref(value) as Raw
+    }
+
+    pub fn user_event(cl: &Cl) -> cl_event {
+        create!(clCreateUserEvent(cl.context)).unwrap()
+    }
+
+    pub fn queue_with(cl: &Cl, properties: cl_command_queue_properties) -> cl_command_queue {
+        create!(clCreateCommandQueue(cl.context, cl.device, properties)).unwrap()
+    }
+
+    pub fn launch_after(queue: cl_command_queue, kernel: &Kernel, items: usize, events: &[cl_event]) -> cl_event {
+        after!(events, clEnqueueNDRangeKernel(queue, kernel.raw, 1, null(), &items, null()))
+    }
+
+    pub fn release(events: &[cl_event]) {
+        events.iter().for_each(|&event| must!(clReleaseEvent(event)));
+    }
+
+    /// Waits for something that another thread does. The limit only turns a hang into a failure.
+    #[track_caller]
+    pub fn eventually(condition: impl Fn() -> bool) {
+        let start = Instant::now();
+        while !condition() {
+            assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// The last thing that `pfn_notify` heard must have all these words.
+    #[track_caller]
+    pub fn assert_heard(cl: &Cl, words: &[&str]) {
+        let message = cl.take_messages().pop().expect("pfn_notify was called");
+        assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
+    }
+}
