@@ -43,3 +43,8 @@ $SPACE void *to_$SPACE(const void *p) { return _is_$SPACE(p) ? _as_$SPACE(p) : (
 
 @since 200
 cl_mem_fence_flags get_fence(const void *p) { return _is_local(p) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE; }
+
+// Every scope has the same clock.
+@for SCOPE: device work_group sub_group
+ulong clock_read_$SCOPE(void) = native clock;
+uint2 clock_read_hilo_$SCOPE(void) { return as_uint2(clock_read_$SCOPE()); }

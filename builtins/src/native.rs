@@ -1,4 +1,4 @@
-//! The helpers in Rust that generated code calls: `printf`, and rare hard ranges of the maths.
+//! The helpers in Rust that generated code calls: `printf`, the clock, and rare hard ranges of the maths.
 
 /// What a helper may ask of the launch that calls it.
 pub trait Host {
@@ -59,7 +59,20 @@ pub const NATIVES: &[Native] = &[
     pure!("cos", libm::cos, f64, x),
     pure!("tan", libm::tan, f64, x),
     pure!("fmod", libm::fmod, f64, x, y),
+    Native { name: "clock", pure: false, address: || clock as *const () as usize },
 ];
+
+/// Nanoseconds on the clock of kernels, of profiling and of both timers.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+extern "C" fn clock(_: &Env) -> u64 {
+    now()
+}
 
 /// # Safety
 /// `arguments` points to `count` records.

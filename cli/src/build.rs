@@ -15,7 +15,9 @@ use davit_runtime::host::{guard, machine};
 use davit_runtime::program::kernel_names;
 
 #[derive(clap::Args)]
-#[command(after_help = "Options with one dash, such as -D NAME=1, -I FOLDER and -cl-std=CL3.0, are those of clBuildProgram.")]
+#[command(
+    after_help = "Options with one dash, such as -D NAME=1, -I FOLDER and -cl-std=CL3.0, are those of clBuildProgram."
+)]
 pub struct Arguments {
     /// The OpenCL C source
     #[arg(value_name = "FILE.cl")]
@@ -97,11 +99,16 @@ pub fn main(arguments: &Arguments, compiler_options: &[OsString]) -> Result<Exit
 /// Colours a line of the log as clang does. The stream drops the colours unless it is a terminal.
 fn coloured(line: &str) -> String {
     const LEVELS: [(&str, u8); 3] = [("error: ", 31), ("warning: ", 35), ("note: ", 36)];
-    let is_excerpt = line.split_once('|').is_some_and(|(gutter, _)| gutter.trim().bytes().all(|byte| byte.is_ascii_digit()));
+    let is_excerpt =
+        line.split_once('|').is_some_and(|(gutter, _)| gutter.trim().bytes().all(|byte| byte.is_ascii_digit()));
     let level = LEVELS.into_iter().filter_map(|(level, colour)| Some((line.find(level)?, level, colour))).min();
     match level.filter(|_| !is_excerpt) {
-        Some((at, level, colour)) => format!("\x1b[1m{}\x1b[{colour}m{level}\x1b[39m{}\x1b[0m", &line[..at], &line[at + level.len()..]),
-        None if line.contains('^') && line.bytes().all(|byte| b" \t|^~".contains(&byte)) => format!("\x1b[1;32m{line}\x1b[0m"),
+        Some((at, level, colour)) => {
+            format!("\x1b[1m{}\x1b[{colour}m{level}\x1b[39m{}\x1b[0m", &line[..at], &line[at + level.len()..])
+        }
+        None if line.contains('^') && line.bytes().all(|byte| b" \t|^~".contains(&byte)) => {
+            format!("\x1b[1;32m{line}\x1b[0m")
+        }
         None => line.to_owned(),
     }
 }
@@ -122,13 +129,20 @@ impl Arguments {
                 println!("{}", program.explain(index, &variant, target).map_err(Error::msg)?.trim_end());
             }
             match self.emit {
-                Some(Emit::Ir) => write!(emitted, "{}", program.lowered_ir(index, &variant, target).map_err(Error::msg)?)?,
-                Some(Emit::Asm) => write!(emitted, "; kernel {}\n{}", kernel.name, davit_compiler::disassemble(&blob.code))?,
+                Some(Emit::Ir) => {
+                    write!(emitted, "{}", program.lowered_ir(index, &variant, target).map_err(Error::msg)?)?
+                }
+                Some(Emit::Asm) => {
+                    write!(emitted, "; kernel {}\n{}", kernel.name, davit_compiler::disassemble(&blob.code))?
+                }
                 _ => {}
             }
         }
         if self.emit == Some(Emit::Binary) {
-            ensure!(self.output.is_some() || !io::stdout().is_terminal(), "a binary is no text for a terminal; give -o FILE");
+            ensure!(
+                self.output.is_some() || !io::stdout().is_terminal(),
+                "a binary is no text for a terminal; give -o FILE"
+            );
             emitted = program.to_binary();
         }
         match &self.output {
@@ -148,7 +162,9 @@ impl Arguments {
         let argument = |(position, arg): (u64, &davit_compiler::KernelArg)| {
             let within = Region { address: position << 32, bytes: 1 << 28, writable: true };
             match arg.kind {
-                ArgKind::Value { bytes } | ArgKind::Aggregate { bytes, .. } => Arg::Bytes(&ZEROS[..ZEROS.len().min(bytes as usize)]),
+                ArgKind::Value { bytes } | ArgKind::Aggregate { bytes, .. } => {
+                    Arg::Bytes(&ZEROS[..ZEROS.len().min(bytes as usize)])
+                }
                 ArgKind::Pointer(Space::Local) => Arg::Local(16 << 10),
                 ArgKind::Pointer(_) => Arg::Pointer { address: within.address, within },
                 ArgKind::Image(..) => Arg::Image(typical_image(within)),
@@ -164,5 +180,15 @@ impl Arguments {
 
 fn typical_image(pixels: Region) -> Image {
     let (channel_order, channel_type) = (CL_RGBA, CL_UNORM_INT8);
-    Image { pixels, width: 1024, height: 1024, depth: 1, array_size: 1, row_pitch: 4096, slice_pitch: 0, channel_order, channel_type }
+    Image {
+        pixels,
+        width: 1024,
+        height: 1024,
+        depth: 1,
+        array_size: 1,
+        row_pitch: 4096,
+        slice_pitch: 0,
+        channel_order,
+        channel_type,
+    }
 }

@@ -32,7 +32,9 @@ pub fn describe() -> String {
     let Some(cache) = cache() else { return "off: DAVIT_CACHE_SIZE is 0, or there is no home folder".into() };
     let (folder, limit) = (cache.folder.display(), cache.limit_bytes >> 20);
     match cache.usage() {
-        Ok((entries, bytes)) => format!("{folder}: {entries} entries, {:.1} of {limit} MiB", bytes as f64 / f64::from(1 << 20)),
+        Ok((entries, bytes)) => {
+            format!("{folder}: {entries} entries, {:.1} of {limit} MiB", bytes as f64 / f64::from(1 << 20))
+        }
         Err(error) => format!("{folder} cannot be used: {error}"),
     }
 }

@@ -71,14 +71,17 @@ fn draw(pixels: &[u32]) {
 pub fn main() -> Result<ExitCode> {
     let mut pixels = vec![0; WIDTH * HEIGHT];
     let (first, warm) = render(&mut pixels)?;
-    let (expected, plain) = timed(|| Ok((0..pixels.len()).map(|at| escape_time(at % WIDTH, at / WIDTH)).collect::<Vec<_>>()))?;
+    let (expected, plain) =
+        timed(|| Ok((0..pixels.len()).map(|at| escape_time(at % WIDTH, at / WIDTH)).collect::<Vec<_>>()))?;
     let wrong = pixels.iter().zip(&expected).filter(|(found, expected)| found != expected).count();
     ensure!(wrong == 0, "{wrong} of {} pixels are wrong; this is a bug in Davit, please report it", pixels.len());
 
     draw(&pixels);
     println!("\n{}: {}, {} threads", device::name(), vector_path(), machine::threads());
     println!("Mandelbrot set of {WIDTH} x {HEIGHT} pixels, all of them right");
-    for (label, time) in [("build and first launch", first), ("later launches", warm), ("plain Rust, one thread", plain)] {
+    for (label, time) in
+        [("build and first launch", first), ("later launches", warm), ("plain Rust, one thread", plain)]
+    {
         println!("  {label:<24}{:>8.1} ms", time.as_secs_f64() * 1e3);
     }
     Ok(ExitCode::SUCCESS)

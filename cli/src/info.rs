@@ -34,18 +34,29 @@ pub fn main() -> Result<ExitCode> {
     row("Device", &format!("{} ({kind})", device::name()));
     row("Vector path", &vector_path());
     row("Threads", &machine::threads());
-    row("Memory", &format!("{} MiB, of which one buffer may take {}", machine::memory_bytes() >> 20, device::max_allocation_bytes() >> 20));
+    row(
+        "Memory",
+        &format!(
+            "{} MiB, of which one buffer may take {}",
+            machine::memory_bytes() >> 20,
+            device::max_allocation_bytes() >> 20
+        ),
+    );
     row("Cache", &cache::describe());
     row("Loader", &loader_verdict());
     for folder in active_environment().iter().flat_map(|prefix| vendor_folders(prefix)) {
-        let verdict = if registrations(&folder).is_empty() { "not registered; run `davit install`" } else { "registered" };
+        let verdict =
+            if registrations(&folder).is_empty() { "not registered; run `davit install`" } else { "registered" };
         row("Environment", &format!("{}: {verdict}", folder.display()));
     }
 
     println!();
     for setting in TABLE {
         let value = env::var_os(setting.name).filter(|value| !value.is_empty());
-        row(setting.name, &value.map_or_else(|| format!("(default: {})", setting.default), |value| value.display().to_string()));
+        row(
+            setting.name,
+            &value.map_or_else(|| format!("(default: {})", setting.default), |value| value.display().to_string()),
+        );
     }
     let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     for name in names.filter(|name| name.starts_with("DAVIT_") && TABLE.iter().all(|setting| setting.name != name)) {
@@ -59,7 +70,9 @@ fn loader_verdict() -> String {
     let names = match platform_names() {
         Ok(names) => names,
         Err(error) => {
-            return format!("none: {error}. Install one, such as Debian's ocl-icd-libopencl1; PyOpenCL's wheel has its own");
+            return format!(
+                "none: {error}. Install one, such as Debian's ocl-icd-libopencl1; PyOpenCL's wheel has its own"
+            );
         }
     };
     if names.iter().any(|name| name == "Davit") {
@@ -71,7 +84,8 @@ fn loader_verdict() -> String {
     let why = match (registrations(folder).first(), &redirection) {
         (Some((file, library)), _) => {
             // SAFETY: the loader has just tried to open this very library.
-            let cause = unsafe { Library::new(library) }.map_or_else(|error| error.to_string(), |_| "it is no OpenCL driver".into());
+            let cause = unsafe { Library::new(library) }
+                .map_or_else(|error| error.to_string(), |_| "it is no OpenCL driver".into());
             format!("{} names a library that does not load ({cause}). Remove that file, and run", file.display())
         }
         (None, Some((name, _))) => format!("{name} makes it read only {}. Unset that, and run", folder.display()),

@@ -57,7 +57,11 @@ impl Arguments {
 }
 
 fn explain(error: io::Error, action: &str, file: &Path) -> anyhow::Error {
-    let hint = if error.kind() == io::ErrorKind::PermissionDenied { " (try sudo, or `davit run`, which needs no root)" } else { "" };
+    let hint = if error.kind() == io::ErrorKind::PermissionDenied {
+        " (try sudo, or `davit run`, which needs no root)"
+    } else {
+        ""
+    };
     anyhow::anyhow!("cannot {action} {}: {error}{hint}", file.display())
 }
 

@@ -45,7 +45,9 @@ enum Command {
 }
 
 fn settings_help() -> String {
-    let rows = TABLE.iter().map(|row| format!("  {}: {} (default: {})\n      {}\n", row.name, row.allowed, row.default, row.meaning));
+    let rows = TABLE
+        .iter()
+        .map(|row| format!("  {}: {} (default: {})\n      {}\n", row.name, row.allowed, row.default, row.meaning));
     format!("Environment variables:\n{}", rows.collect::<String>())
 }
 

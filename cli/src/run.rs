@@ -13,7 +13,9 @@ use davit_runtime::settings::TABLE;
 use crate::{library, profile};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: the program's; 128 + N if signal N ended it; 127 if it was not found; 126 if it could not start.")]
+#[command(
+    after_help = "Exit status: the program's; 128 + N if signal N ended it; 127 if it was not found; 126 if it could not start."
+)]
 pub struct Arguments {
     /// Report the device as a GPU, for programs that ask only for one
     #[arg(long)]

@@ -59,7 +59,8 @@ const FLAGS: &[Flag] = &[
     ("-cl-mad-enable", SOURCE, NO_EFFECT),
 ];
 
-const VERSIONS: &[(&str, u16)] = &[("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300)];
+const VERSIONS: &[(&str, u16)] =
+    &[("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300), ("CL3.1", 310)];
 
 /// Splits at white space outside double quotes. A backslash takes the meaning from a quote or a space.
 fn words(mut text: &[u8]) -> Result<Vec<Vec<u8>>, String> {
@@ -124,7 +125,8 @@ impl Options {
 
     fn version(&mut self, name: &str) -> Result<(), &'static str> {
         let version = VERSIONS.iter().find(|version| version.0.eq_ignore_ascii_case(name));
-        self.settings.version = version.ok_or("names no supported version: use CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0")?.1;
+        self.settings.version =
+            version.ok_or("names no supported version: use CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1")?.1;
         Ok(())
     }
 

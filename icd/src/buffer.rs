@@ -2,6 +2,7 @@
 
 use davit_runtime::memory::{Block, Flags, Memory, Shape};
 
+use crate::command_buffer::transfer;
 use crate::memory::{fill_pattern, no_properties, publish};
 use crate::prelude::*;
 
@@ -67,7 +68,7 @@ fn clEnqueueReadBuffer(
     order: Order,
 ) -> Result {
     let place = order.on(queue)?.blocking(blocking);
-    let (buffer, shape) = (place.buffer(buffer)?, Shape::linear(size));
+    let (buffer, shape) = (place.context().buffer(buffer)?, Shape::linear(size));
     place.read(CL_COMMAND_READ_BUFFER, &buffer, buffer.block(offset, shape)?, host_block(ptr, 0, shape)?)
 }
 
@@ -82,23 +83,16 @@ fn clEnqueueWriteBuffer(
     order: Order,
 ) -> Result {
     let place = order.on(queue)?.blocking(blocking);
-    let (buffer, shape) = (place.buffer(buffer)?, Shape::linear(size));
+    let (buffer, shape) = (place.context().buffer(buffer)?, Shape::linear(size));
     place.write(CL_COMMAND_WRITE_BUFFER, &buffer, buffer.block(offset, shape)?, host_block(ptr, 0, shape)?)
 }
 
-#[entry]
-fn clEnqueueCopyBuffer(
-    queue: cl_command_queue,
-    source: cl_mem,
-    target: cl_mem,
-    source_offset: usize,
-    target_offset: usize,
-    size: usize,
-    order: Order,
-) -> Result {
-    let place = order.on(queue)?;
-    let (source, target, shape) = (place.buffer(source)?, place.buffer(target)?, Shape::linear(size));
-    place.copy(CL_COMMAND_COPY_BUFFER, source.block(source_offset, shape)?, target.block(target_offset, shape)?)
+transfer! {
+    clEnqueueCopyBuffer, clCommandCopyBufferKHR, CL_COMMAND_COPY_BUFFER,
+    |context| (source: cl_mem, target: cl_mem, source_offset: usize, target_offset: usize, size: usize,) {
+        let (source, target, shape) = (context.buffer(source)?, context.buffer(target)?, Shape::linear(size));
+        source.block(source_offset, shape)?.copy_apart(target.block(target_offset, shape)?)
+    }
 }
 
 /// One side of a rectangular transfer.
@@ -147,7 +141,7 @@ macro_rules! rectangular_transfer {
             order: Order,
         ) -> Result {
             let place = order.on(queue)?.blocking(blocking);
-            let buffer = place.buffer(buffer)?;
+            let buffer = place.context().buffer(buffer)?;
             let block = Rect::new(buffer_origin, &region, buffer_row_pitch, buffer_slice_pitch)?.of_buffer(&buffer)?;
             let host = Rect::new(host_origin, &region, host_row_pitch, host_slice_pitch)?.of_host(ptr)?;
             place.$direction($kind, &buffer, block, host)
@@ -158,48 +152,40 @@ macro_rules! rectangular_transfer {
 rectangular_transfer!(clEnqueueReadBufferRect, *mut c_void, read, CL_COMMAND_READ_BUFFER_RECT);
 rectangular_transfer!(clEnqueueWriteBufferRect, *const c_void, write, CL_COMMAND_WRITE_BUFFER_RECT);
 
-#[entry]
-fn clEnqueueCopyBufferRect(
-    queue: cl_command_queue,
-    source: cl_mem,
-    target: cl_mem,
-    source_origin: In<usize>,
-    target_origin: In<usize>,
-    region: In<usize>,
-    source_row_pitch: usize,
-    source_slice_pitch: usize,
-    target_row_pitch: usize,
-    target_slice_pitch: usize,
-    order: Order,
-) -> Result {
-    let place = order.on(queue)?;
-    let (source, target) = (place.buffer(source)?, place.buffer(target)?);
-    let from = Rect::new(source_origin, &region, source_row_pitch, source_slice_pitch)?;
-    let to = Rect::new(target_origin, &region, target_row_pitch, target_slice_pitch)?;
-    ensure!(
-        !Arc::ptr_eq(&source, &target) || from.shape == to.shape,
-        CL_INVALID_VALUE,
-        "a copy within one buffer needs equal pitches, but they are {:?} and {:?}",
-        from.shape.pitches(),
-        to.shape.pitches()
-    );
-    place.copy(CL_COMMAND_COPY_BUFFER_RECT, from.of_buffer(&source)?, to.of_buffer(&target)?)
+transfer! {
+    clEnqueueCopyBufferRect, clCommandCopyBufferRectKHR, CL_COMMAND_COPY_BUFFER_RECT,
+    |context| (
+        source: cl_mem,
+        target: cl_mem,
+        source_origin: In<usize>,
+        target_origin: In<usize>,
+        region: In<usize>,
+        source_row_pitch: usize,
+        source_slice_pitch: usize,
+        target_row_pitch: usize,
+        target_slice_pitch: usize,
+    ) {
+        let (source, target) = (context.buffer(source)?, context.buffer(target)?);
+        let from = Rect::new(source_origin, &region, source_row_pitch, source_slice_pitch)?;
+        let to = Rect::new(target_origin, &region, target_row_pitch, target_slice_pitch)?;
+        ensure!(
+            !Arc::ptr_eq(&source, &target) || from.shape == to.shape,
+            CL_INVALID_VALUE,
+            "a copy within one buffer needs equal pitches, but they are {:?} and {:?}",
+            from.shape.pitches(),
+            to.shape.pitches()
+        );
+        from.of_buffer(&source)?.copy_apart(to.of_buffer(&target)?)
+    }
 }
 
-#[entry]
-fn clEnqueueFillBuffer(
-    queue: cl_command_queue,
-    buffer: cl_mem,
-    pattern: *const c_void,
-    pattern_size: usize,
-    offset: usize,
-    size: usize,
-    order: Order,
-) -> Result {
-    let place = order.on(queue)?;
-    let block = place.buffer(buffer)?.block(offset, Shape::linear(size))?;
-    // SAFETY: what the specification asks of `pattern`.
-    place.submit(CL_COMMAND_FILL_BUFFER, block.fill(unsafe { fill_pattern(pattern, pattern_size, offset, size) }?)?)
+transfer! {
+    clEnqueueFillBuffer, clCommandFillBufferKHR, CL_COMMAND_FILL_BUFFER,
+    |context| (buffer: cl_mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize,) {
+        let block = context.buffer(buffer)?.block(offset, Shape::linear(size))?;
+        // SAFETY: what the specification asks of `pattern`.
+        block.fill(unsafe { fill_pattern(pattern, pattern_size, offset, size) }?)
+    }
 }
 
 #[entry]
@@ -213,7 +199,7 @@ fn clEnqueueMapBuffer(
     order: Order,
 ) -> Result<*mut c_void> {
     let place = order.on(queue)?.blocking(blocking);
-    let buffer = place.buffer(buffer)?;
+    let buffer = place.context().buffer(buffer)?;
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
     place.map(CL_COMMAND_MAP_BUFFER, &buffer, flags, buffer.block(offset, Shape::linear(size))?)
 }

@@ -16,6 +16,10 @@ const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
 /// The value that the headers of OpenCL 1.2 gave to `CL_DEVICE_TERMINATE_CAPABILITY_KHR`, which clinfo asks for.
 const TERMINATE_CAPABILITY_IN_1_2: cl_device_info = 0x200F;
+const UNIFIED_ACCESS: cl_bitfield = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
+    | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL
+    | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
+    | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
 const MAX_ARGUMENTS: u32 = 256;
 
 /// The features that each add to the atomic capabilities.
@@ -59,6 +63,12 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_NAME => query.text(device::name()),
         CL_DEVICE_VENDOR => query.text("Davit"),
         CL_DEVICE_VENDOR_ID => query.uint(0),
+        CL_DEVICE_UUID => query.slice(&device::uuid()),
+        CL_DRIVER_UUID => query.slice(&device::driver_uuid()),
+        // Only Windows has LUIDs.
+        CL_DEVICE_LUID_VALID => query.bool(false),
+        CL_DEVICE_LUID => query.slice(&[0u8; CL_LUID_SIZE_KHR]),
+        CL_DEVICE_NODE_MASK => query.uint(0),
         CL_DEVICE_PLATFORM => query.slice(&[platform::platform()]),
         CL_DEVICE_PROFILE => query.text(platform::PROFILE),
         CL_DEVICE_VERSION => query.text(platform::version()),
@@ -105,7 +115,16 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         }
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => query.bool(has("__opencl_c_generic_address_space")),
         CL_DEVICE_EXECUTION_CAPABILITIES => query.ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => query.ulong(Queue::SUPPORTED),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+            query.ulong(Queue::SUPPORTED)
+        }
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => query.ulong(0),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => query.ulong(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => query.ulong(
+            CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+        ),
         CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => query.ulong(0),
         CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
@@ -196,6 +215,12 @@ fn memory(name: cl_device_info, query: &Query) -> Option<Result> {
         CL_DEVICE_SVM_CAPABILITIES => {
             query.ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS)
         }
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => query.ulong(UNIFIED_ACCESS),
+        // The guards know only the allocations that the context has made.
+        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => query.ulong(0),
         CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_SAMPLERS => query.uint(MAX_ARGUMENTS),
         CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS => query.uint(MAX_ARGUMENTS),
         CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => query.uint(with("__opencl_c_read_write_images", MAX_ARGUMENTS)),

@@ -4,8 +4,8 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    absent::*, buffer::*, context::*, device::*, event::*, gl::*, image::*, kernel::*, launch::*, memory::*,
-    platform::*, program::*, queue::*, sampler::*, svm::*,
+    absent::*, buffer::*, command_buffer::*, context::*, device::*, event::*, gl::*, image::*, kernel::*, launch::*,
+    memory::*, platform::*, program::*, queue::*, sampler::*, svm::*, usm::*,
 };
 
 pub type Table = cl_icd_dispatch;
@@ -71,25 +71,38 @@ pub static TABLE: Table = table! {
     clGetKernelSuggestedLocalWorkSize: Some(clGetKernelSuggestedLocalWorkSizeKHR),
 };
 
+/// The function of the list that is called `name`, or null.
+macro_rules! by_name {
+    ($name:ident: $($function:ident)*) => {
+        match $name {
+            $(_ if $name == stringify!($function).as_bytes() => $function as _,)*
+            _ => null_mut(),
+        }
+    };
+}
+
 pub fn extension_function(name: &[u8]) -> *mut c_void {
     match name {
         b"clIcdGetPlatformIDsKHR" => clGetPlatformIDs as _,
         // Not an extension, but Debian's loader asks for it this way.
         b"clGetPlatformInfo" => clGetPlatformInfo as _,
         b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as _,
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSizeKHR as _,
-        b"clTerminateContextKHR" => clTerminateContextKHR as _,
-        b"clCreateFromGLBuffer" => clCreateFromGLBuffer as _,
-        b"clCreateFromGLTexture2D" => clCreateFromGLTexture2D as _,
-        b"clCreateFromGLTexture3D" => clCreateFromGLTexture3D as _,
-        b"clCreateFromGLRenderbuffer" => clCreateFromGLRenderbuffer as _,
-        b"clGetGLObjectInfo" => clGetGLObjectInfo as _,
-        b"clGetGLTextureInfo" => clGetGLTextureInfo as _,
-        b"clEnqueueAcquireGLObjects" => clEnqueueAcquireGLObjects as _,
-        b"clEnqueueReleaseGLObjects" => clEnqueueReleaseGLObjects as _,
-        b"clGetGLContextInfoKHR" => clGetGLContextInfoKHR as _,
-        b"clCreateEventFromGLsyncKHR" => clCreateEventFromGLsyncKHR as _,
-        b"clCreateFromGLTexture" => clCreateFromGLTexture as _,
-        _ => null_mut(),
+        _ => by_name! { name:
+            clGetKernelSuggestedLocalWorkSizeKHR clTerminateContextKHR
+
+            clCreateFromGLBuffer clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLRenderbuffer
+            clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects
+            clGetGLContextInfoKHR clCreateEventFromGLsyncKHR clCreateFromGLTexture
+
+            clCreateCommandBufferKHR clRetainCommandBufferKHR clReleaseCommandBufferKHR clFinalizeCommandBufferKHR
+            clEnqueueCommandBufferKHR clGetCommandBufferInfoKHR clCommandBarrierWithWaitListKHR clCommandCopyBufferKHR
+            clCommandCopyBufferRectKHR clCommandCopyBufferToImageKHR clCommandCopyImageKHR clCommandCopyImageToBufferKHR
+            clCommandFillBufferKHR clCommandFillImageKHR clCommandNDRangeKernelKHR clCommandSVMMemcpyKHR
+            clCommandSVMMemFillKHR
+
+            clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL clMemBlockingFreeINTEL
+            clGetMemAllocInfoINTEL clSetKernelArgMemPointerINTEL clEnqueueMemFillINTEL clEnqueueMemcpyINTEL
+            clEnqueueMigrateMemINTEL clEnqueueMemAdviseINTEL
+        },
     }
 }

@@ -128,7 +128,7 @@ fn clGetGLTextureInfo(memory: cl_mem, name: cl_gl_texture_info, query: Query) ->
 }
 
 fn listed(place: &Place, objects: &List<cl_mem>) -> Result<Vec<Arc<Memory>>> {
-    objects.optional("mem_objects")?.iter().map(|&raw| place.memory(raw)).collect()
+    objects.optional("mem_objects")?.iter().map(|&raw| place.context().memory(raw)).collect()
 }
 
 #[entry]

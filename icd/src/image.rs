@@ -3,6 +3,7 @@
 use davit_runtime::memory::{Block, Flags, Format, Image, ImageType, Memory, Shape};
 
 use crate::buffer::host_block;
+use crate::command_buffer::transfer;
 use crate::memory::{no_properties, publish};
 use crate::prelude::*;
 
@@ -190,7 +191,7 @@ macro_rules! image_transfer {
             order: Order,
         ) -> Result {
             let place = order.on(queue)?.blocking(blocking);
-            let image = place.image(image)?;
+            let image = place.context().image(image)?;
             let block = pixels(&image, &origin, &region)?;
             let shape = image.as_image()?.host_shape(region.triple("region")?, [row_pitch, slice_pitch])?;
             place.$direction($kind, &image, block, host_block(ptr, 0, shape)?)
@@ -201,25 +202,14 @@ macro_rules! image_transfer {
 image_transfer!(clEnqueueReadImage, *mut c_void, read, CL_COMMAND_READ_IMAGE);
 image_transfer!(clEnqueueWriteImage, *const c_void, write, CL_COMMAND_WRITE_IMAGE);
 
-#[entry]
-fn clEnqueueCopyImage(
-    queue: cl_command_queue,
-    source: cl_mem,
-    target: cl_mem,
-    source_origin: In<usize>,
-    target_origin: In<usize>,
-    region: In<usize>,
-    order: Order,
-) -> Result {
-    let place = order.on(queue)?;
-    let (source, target) = (place.image(source)?, place.image(target)?);
-    let (from, to) = (source.as_image()?.format, target.as_image()?.format);
-    ensure!(from == to, CL_IMAGE_FORMAT_MISMATCH, "the source has {from}, and the destination {to}");
-    place.copy(
-        CL_COMMAND_COPY_IMAGE,
-        pixels(&source, &source_origin, &region)?,
-        pixels(&target, &target_origin, &region)?,
-    )
+transfer! {
+    clEnqueueCopyImage, clCommandCopyImageKHR, CL_COMMAND_COPY_IMAGE,
+    |context| (source: cl_mem, target: cl_mem, source_origin: In<usize>, target_origin: In<usize>, region: In<usize>,) {
+        let (source, target) = (context.image(source)?, context.image(target)?);
+        let (from, to) = (source.as_image()?.format, target.as_image()?.format);
+        ensure!(from == to, CL_IMAGE_FORMAT_MISMATCH, "the source has {from}, and the destination {to}");
+        pixels(&source, &source_origin, &region)?.copy_apart(pixels(&target, &target_origin, &region)?)
+    }
 }
 
 /// The bytes of `buffer` from `offset` that hold as much as some `pixels` of `image`.
@@ -235,59 +225,37 @@ fn packed(buffer: &Arc<Memory>, offset: usize, image: &Memory, pixels: &Block) -
     buffer.block(offset, Shape::linear(pixels.shape().bytes()))
 }
 
-#[entry]
-fn clEnqueueCopyImageToBuffer(
-    queue: cl_command_queue,
-    image: cl_mem,
-    buffer: cl_mem,
-    origin: In<usize>,
-    region: In<usize>,
-    offset: usize,
-    order: Order,
-) -> Result {
-    let place = order.on(queue)?;
-    let (image, buffer) = (place.image(image)?, place.buffer(buffer)?);
-    let from = pixels(&image, &origin, &region)?;
-    let to = packed(&buffer, offset, &image, &from)?;
-    place.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, from.copy_to(to)?)
+transfer! {
+    clEnqueueCopyImageToBuffer, clCommandCopyImageToBufferKHR, CL_COMMAND_COPY_IMAGE_TO_BUFFER,
+    |context| (image: cl_mem, buffer: cl_mem, origin: In<usize>, region: In<usize>, offset: usize,) {
+        let (image, buffer) = (context.image(image)?, context.buffer(buffer)?);
+        let from = pixels(&image, &origin, &region)?;
+        let to = packed(&buffer, offset, &image, &from)?;
+        from.copy_to(to)
+    }
 }
 
-#[entry]
-fn clEnqueueCopyBufferToImage(
-    queue: cl_command_queue,
-    buffer: cl_mem,
-    image: cl_mem,
-    offset: usize,
-    origin: In<usize>,
-    region: In<usize>,
-    order: Order,
-) -> Result {
-    let place = order.on(queue)?;
-    let (buffer, image) = (place.buffer(buffer)?, place.image(image)?);
-    let to = pixels(&image, &origin, &region)?;
-    place.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, packed(&buffer, offset, &image, &to)?.copy_to(to)?)
+transfer! {
+    clEnqueueCopyBufferToImage, clCommandCopyBufferToImageKHR, CL_COMMAND_COPY_BUFFER_TO_IMAGE,
+    |context| (buffer: cl_mem, image: cl_mem, offset: usize, origin: In<usize>, region: In<usize>,) {
+        let (buffer, image) = (context.buffer(buffer)?, context.image(image)?);
+        let to = pixels(&image, &origin, &region)?;
+        packed(&buffer, offset, &image, &to)?.copy_to(to)
+    }
 }
 
-#[entry]
-fn clEnqueueFillImage(
-    queue: cl_command_queue,
-    image: cl_mem,
-    colour: *const c_void,
-    origin: In<usize>,
-    region: In<usize>,
-    order: Order,
-) -> Result {
-    let place = order.on(queue)?;
-    let image = place.image(image)?;
-    let format = image.as_image()?.format;
-    let count = if format.order() == CL_DEPTH { 1 } else { 4 };
-    ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
-    // SAFETY: the specification gives a depth one component, and every other colour four.
-    let component = |index| if index < count { unsafe { colour.cast::<u32>().add(index).read_unaligned() } } else { 0 };
-    place.submit(
-        CL_COMMAND_FILL_IMAGE,
-        pixels(&image, &origin, &region)?.fill(&format.encode(std::array::from_fn(component)))?,
-    )
+transfer! {
+    clEnqueueFillImage, clCommandFillImageKHR, CL_COMMAND_FILL_IMAGE,
+    |context| (image: cl_mem, colour: *const c_void, origin: In<usize>, region: In<usize>,) {
+        let image = context.image(image)?;
+        let format = image.as_image()?.format;
+        let count = if format.order() == CL_DEPTH { 1 } else { 4 };
+        ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");
+        // SAFETY: the specification gives a depth one component, and every other colour four.
+        let read = |index| unsafe { colour.cast::<u32>().add(index).read_unaligned() };
+        let components = std::array::from_fn(|index| if index < count { read(index) } else { 0 });
+        pixels(&image, &origin, &region)?.fill(&format.encode(components))
+    }
 }
 
 #[entry]
@@ -303,7 +271,7 @@ fn clEnqueueMapImage(
     order: Order,
 ) -> Result<*mut c_void> {
     let place = order.on(queue)?.blocking(blocking);
-    let memory = place.image(image)?;
+    let memory = place.context().image(image)?;
     let (image, block) = (memory.as_image()?, pixels(&memory, &origin, &region)?);
     let slice_pitch = if image.kind.has_slices() { slice_pitch.required("image_slice_pitch")? } else { slice_pitch };
     row_pitch.required("image_row_pitch")?.set(image.row_pitch);

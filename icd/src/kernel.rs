@@ -40,14 +40,19 @@ fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c
     Kernel::from_raw(kernel)?.set_svm_argument(index as usize, pointer as usize)
 }
 
-/// A kernel can reach all of its context's SVM anyway, so these are only checked.
+/// A kernel can reach all of its context's SVM and USM anyway, so these are only checked.
 #[entry]
 fn clSetKernelExecInfo(kernel: cl_kernel, name: cl_kernel_exec_info, size: usize, value: *const c_void) -> Result {
     Kernel::from_raw(kernel)?;
     ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null, but its size is {size}");
     match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             ensure!(size.is_multiple_of(size_of::<Raw>()), CL_INVALID_VALUE, "{size} bytes are not whole pointers");
+        }
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
             ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");

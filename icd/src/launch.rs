@@ -1,7 +1,9 @@
 //! Enqueuing kernels, in OpenCL C and native.
 
+use davit_runtime::command_buffer::Step;
 use davit_runtime::program::{Kernel, Range};
 
+use crate::command_buffer::recordable;
 use crate::prelude::*;
 
 type NativeKernel = Option<unsafe extern "C" fn(*mut c_void)>;
@@ -43,6 +45,13 @@ fn clEnqueueNDRangeKernel(
     let place = order.on(queue)?;
     let kernel = kernel_for(&place.queue, kernel)?;
     place.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&range(dims, offset, global, Some(local))?)?)
+}
+
+recordable! {
+    clCommandNDRangeKernelKHR,
+    |recorder| (kernel: cl_kernel, dims: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>,) {
+        Step::kernel(&*kernel_for(&recorder.queue, kernel)?, range(dims, offset, global, Some(local))?)
+    }
 }
 
 #[entry]
@@ -102,7 +111,7 @@ fn clEnqueueNativeKernel(
         let offset = location.wrapping_sub(args as usize);
         let is_inside = size.checked_sub(size_of::<Raw>()).is_some_and(|last| offset <= last);
         ensure!(is_inside, CL_INVALID_VALUE, "location {location:#x} is not within the {size} bytes of args");
-        let buffer = place.buffer(buffer)?;
+        let buffer = place.context().buffer(buffer)?;
         // SAFETY: the location is inside the copy.
         unsafe { copy.as_mut_ptr().byte_add(offset).cast::<usize>().write_unaligned(buffer.address) };
         held.push(buffer);

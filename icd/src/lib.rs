@@ -9,6 +9,7 @@ mod absent;
 mod args;
 mod boundary;
 mod buffer;
+mod command_buffer;
 mod context;
 mod device;
 mod dispatch;
@@ -23,6 +24,7 @@ mod program;
 mod queue;
 mod sampler;
 mod svm;
+mod usm;
 
 /// What nearly every module uses.
 mod prelude {

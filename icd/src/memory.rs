@@ -7,23 +7,8 @@ use crate::prelude::*;
 use crate::queue::Place;
 
 impl Place {
-    /// The memory object at `raw`, if it is of the queue's context.
-    pub fn memory(&self, raw: cl_mem) -> Result<Arc<Memory>> {
-        self.owned(Memory::from_raw(raw)?)
-    }
-
-    pub fn buffer(&self, raw: cl_mem) -> Result<Arc<Memory>> {
-        self.owned(Memory::buffer_from_raw(raw)?)
-    }
-
-    pub fn image(&self, raw: cl_mem) -> Result<Arc<Memory>> {
-        let memory = Memory::from_raw(raw)?;
-        memory.as_image()?;
-        self.owned(memory)
-    }
-
-    fn owned(&self, memory: Arc<Memory>) -> Result<Arc<Memory>> {
-        self.queue.context.check_owns(&*memory, &memory.context).map(|()| memory)
+    pub fn context(&self) -> &Context {
+        &self.queue.context
     }
 
     pub fn read(&self, kind: cl_command_type, memory: &Memory, from: Block, to_host: Block) -> Result {
@@ -34,11 +19,6 @@ impl Place {
     pub fn write(&self, kind: cl_command_type, memory: &Memory, to: Block, from_host: Block) -> Result {
         memory.flags.check_host_writes()?;
         self.submit(kind, from_host.copy_to(to)?)
-    }
-
-    pub fn copy(&self, kind: cl_command_type, from: Block, to: Block) -> Result {
-        from.check_apart(&to)?;
-        self.submit(kind, from.copy_to(to)?)
     }
 
     /// The host gets the object's own memory, so whatever the flags, nothing is copied.
@@ -131,7 +111,7 @@ fn clSetMemObjectDestructorCallback(memory: cl_mem, callback: ObjectCallback, us
 #[entry]
 fn clEnqueueUnmapMemObject(queue: cl_command_queue, memory: cl_mem, mapped: *mut c_void, order: Order) -> Result {
     let place = order.on(queue)?;
-    let memory = place.memory(memory)?;
+    let memory = place.context().memory(memory)?;
     memory.note_unmapped(mapped as usize)?;
     place.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Work::holding(memory))
 }
@@ -144,7 +124,8 @@ fn clEnqueueMigrateMemObjects(
     order: Order,
 ) -> Result {
     let place = order.on(queue)?;
-    let objects = objects.required("mem_objects")?.iter().map(|&raw| place.memory(raw)).collect::<Result<Vec<_>>>()?;
+    let objects =
+        objects.required("mem_objects")?.iter().map(|&raw| place.context().memory(raw)).collect::<Result<Vec<_>>>()?;
     check_migration_flags(flags)?;
     place.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Work::holding(objects))
 }

@@ -60,8 +60,8 @@ impl Place {
         Self { blocking: blocking != CL_FALSE, ..self }
     }
 
-    pub fn submit(&self, kind: cl_command_type, work: Work) -> Result {
-        self.submit_for_event(kind, work).map(drop)
+    pub fn submit(&self, kind: cl_command_type, work: impl Into<Work>) -> Result {
+        self.submit_for_event(kind, work.into()).map(drop)
     }
 
     pub fn submit_for_event(&self, kind: cl_command_type, work: Work) -> Result<Arc<Event>> {

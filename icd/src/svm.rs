@@ -1,7 +1,8 @@
 //! Shared virtual memory.
 
-use davit_runtime::memory::Flags;
+use davit_runtime::memory::{Flags, Transfer};
 
+use crate::command_buffer::{recordable, transfer};
 use crate::memory::{check_migration_flags, fill_pattern};
 use crate::prelude::*;
 
@@ -42,6 +43,13 @@ fn clEnqueueSVMFree(
     place.submit(CL_COMMAND_SVM_FREE, work)
 }
 
+/// Each pointer is into an allocation of the context, or else the application's own memory.
+pub fn copy(context: &Context, target: *mut c_void, source: *const c_void, size: usize) -> Result<Transfer> {
+    // SAFETY: the specification has the application keep this memory valid until the command completes.
+    let block = |pointer: *const c_void| unsafe { context.svm.block_or_host(pointer as usize, size) };
+    block(source)?.copy_apart(block(target)?)
+}
+
 #[entry]
 fn clEnqueueSVMMemcpy(
     queue: cl_command_queue,
@@ -52,26 +60,23 @@ fn clEnqueueSVMMemcpy(
     order: Order,
 ) -> Result {
     let place = order.on(queue)?.blocking(blocking);
-    // SAFETY: the specification has the application keep this memory valid until the command completes.
-    let block = |pointer: *const c_void| unsafe { place.queue.context.svm.block_or_host(pointer as usize, size) };
-    place.copy(CL_COMMAND_SVM_MEMCPY, block(source)?, block(target)?)
+    place.submit(CL_COMMAND_SVM_MEMCPY, copy(place.context(), target, source, size)?)
 }
 
-#[entry]
-fn clEnqueueSVMMemFill(
-    queue: cl_command_queue,
-    pointer: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
-    order: Order,
-) -> Result {
-    let (place, address) = (order.on(queue)?, pointer as usize);
-    // SAFETY: what the specification asks of both pointers.
-    let (block, pattern) = unsafe {
-        (place.queue.context.svm.block_or_host(address, size)?, fill_pattern(pattern, pattern_size, address, size)?)
-    };
-    place.submit(CL_COMMAND_SVM_MEMFILL, block.fill(pattern)?)
+recordable! {
+    clCommandSVMMemcpyKHR,
+    |recorder| (target: *mut c_void, source: *const c_void, size: usize,) {
+        copy(&recorder.queue.context, target, source, size).map(Into::into)
+    }
+}
+
+transfer! {
+    clEnqueueSVMMemFill, clCommandSVMMemFillKHR, CL_COMMAND_SVM_MEMFILL,
+    |context| (pointer: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize,) {
+        let address = pointer as usize;
+        // SAFETY: what the specification asks of both pointers.
+        unsafe { context.svm.block_or_host(address, size)?.fill(fill_pattern(pattern, pattern_size, address, size)?) }
+    }
 }
 
 #[entry]

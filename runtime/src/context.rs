@@ -1,7 +1,7 @@
 //! Contexts: their properties, callbacks and termination.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 
 use davit_exec::{Policy, Scratch};
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use crate::handle::{Handle, Object, Raw, object};
 use crate::host::machine;
 use crate::memory::Svm;
 use crate::report::{Listener, Report};
-use crate::schedule::Unfinished;
+use crate::schedule::{Queue, Unfinished};
 use crate::settings::settings;
 use crate::{Result, ensure, error};
 
@@ -46,6 +46,7 @@ pub struct Context {
     pub(crate) terminated: Arc<AtomicBool>,
     /// The commands that termination must end. Only a context that can be terminated lists them.
     pub(crate) commands: Mutex<Unfinished>,
+    queues: Mutex<Vec<Weak<Queue>>>,
     scratch: Box<[ScratchSlot]>,
     destructors: Mutex<Vec<Destructor>>,
 }
@@ -62,6 +63,7 @@ impl Context {
             listener,
             terminated: Arc::default(),
             commands: Mutex::default(),
+            queues: Mutex::default(),
             scratch: (0..2 * machine::threads() + 8).map(|_| ScratchSlot::default()).collect(),
             destructors: Mutex::default(),
         })
@@ -106,6 +108,22 @@ impl Context {
 
     pub fn on_destruction(&self, destructor: Destructor) {
         self.destructors.lock().push(destructor);
+    }
+
+    pub(crate) fn note_queue(&self, queue: &Arc<Queue>) {
+        let mut queues = self.queues.lock();
+        if queues.len() == queues.capacity() {
+            queues.retain(|queue| queue.strong_count() > 0);
+            let live = queues.len();
+            queues.reserve(live);
+        }
+        queues.push(Arc::downgrade(queue));
+    }
+
+    /// Waits for the commands that are in any of its queues now.
+    pub fn drain_queues(&self) {
+        let queues = self.queues.lock().clone();
+        queues.iter().filter_map(Weak::upgrade).for_each(|queue| queue.drain());
     }
 
     /// Fails every command that has not started, and stops the kernels that have.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use davit_builtins::{Capability, EXTENSIONS, FEATURES};
+use sha2::{Digest, Sha256};
 
 use crate::cl::*;
 use crate::handle::{Handle, Object, object};
@@ -21,7 +22,10 @@ pub const MAX_IMAGE_LAYERS: usize = 2048;
 
 /// The extensions that concern only the API.
 const API_EXTENSIONS: &[Capability] = &[
+    Capability { name: "cl_intel_unified_shared_memory", version: [1, 2, 0] },
+    Capability { name: "cl_khr_command_buffer", version: [0, 9, 8] },
     first_version("cl_khr_create_command_queue"),
+    first_version("cl_khr_device_uuid"),
     first_version("cl_khr_extended_versioning"),
     first_version("cl_khr_gl_event"),
     first_version("cl_khr_gl_sharing"),
@@ -51,6 +55,26 @@ pub fn has(name: &str) -> bool {
 
 pub fn name() -> String {
     format!("Davit on {}", machine::processor().model)
+}
+
+/// The same for every process and release on one model of CPU.
+pub fn uuid() -> [u8; 16] {
+    uuid_of(&name())
+}
+
+/// The same for builds that make the same machine code.
+pub fn driver_uuid() -> [u8; 16] {
+    uuid_of(&format!("Davit {} {}", crate::VERSION, env!("COMPILER_BUILD")))
+}
+
+/// A UUID of version 8, made from a name with SHA-256.
+fn uuid_of(name: &str) -> [u8; 16] {
+    let hash = Sha256::digest(name);
+    std::array::from_fn(|index| match index {
+        6 => hash[index] & 0x0F | 0x80,
+        8 => hash[index] & 0x3F | 0x80,
+        _ => hash[index],
+    })
 }
 
 pub fn device_type() -> cl_device_type {

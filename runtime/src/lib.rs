@@ -3,6 +3,7 @@
 
 #![allow(non_upper_case_globals, reason = "the specification's names")]
 
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod error;

@@ -17,6 +17,7 @@ pub struct Settings {
     pub backend: Option<Backend>,
     pub isa: Option<Isa>,
     pub threads: Option<usize>,
+    pub memory_megabytes: Option<u64>,
     pub device_type: Option<cl_device_type>,
     pub timeout: Option<Duration>,
     pub log_errors: bool,
@@ -61,6 +62,15 @@ pub const TABLE: &[Setting] = &[
         meaning: "How many threads share a launch, and the device's compute units.",
         store: |settings, text| {
             number(text).filter(|count| (1..=1024).contains(count)).map(|count| settings.threads = Some(count))
+        },
+    },
+    Setting {
+        name: "DAVIT_MEMORY",
+        allowed: "a whole number of MiB, from 256",
+        default: "the memory that the machine and the cgroup allow",
+        meaning: "The most global memory that the device reports and allocates, for programs that fill all of it.",
+        store: |settings, text| {
+            number::<u32>(text).filter(|&size| size >= 256).map(|size| settings.memory_megabytes = Some(size.into()))
         },
     },
     Setting {

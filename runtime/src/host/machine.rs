@@ -32,12 +32,13 @@ pub fn page_bytes() -> usize {
     sysconf(libc::_SC_PAGESIZE) as usize
 }
 
-/// The physical memory, or the tightest limit of the cgroups that the process is in.
+/// The physical memory, or the tightest limit of `DAVIT_MEMORY` and the cgroups that the process is in.
 pub fn memory_bytes() -> u64 {
     static BYTES: LazyLock<u64> = LazyLock::new(|| {
         let physical = sysconf(libc::_SC_PHYS_PAGES) * page_bytes() as u64;
         let memberships = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        cgroup_limit(&memberships, Path::new("/sys/fs/cgroup")).map_or(physical, |limit| limit.min(physical))
+        let chosen = settings().memory_megabytes.map(|size| size << 20);
+        cgroup_limit(&memberships, Path::new("/sys/fs/cgroup")).into_iter().chain(chosen).fold(physical, u64::min)
     });
     *BYTES
 }

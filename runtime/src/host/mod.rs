@@ -9,6 +9,8 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, Ordering::AcqRel, Ordering::Acquire, Ordering::Release};
 use std::time::Duration;
 
+pub use davit_builtins::native::now;
+
 use crate::handle::Vacancies;
 use crate::report::Printed;
 use crate::schedule::{Crew, Deadlines, Dispatcher};
@@ -59,14 +61,6 @@ extern "C" fn forget_parent() {
 /// Without this moment's grace, a short program would never leave anything in the cache.
 extern "C" fn finish_chores() {
     process().chores.settle(Duration::from_millis(250));
-}
-
-/// Nanoseconds on the clock of profiling and of both timers.
-pub fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid for writing.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 /// Writes through the C library's `stdout`, so that a kernel's output keeps its place among the host's.

@@ -18,9 +18,9 @@ pub use format::Format;
 pub use image::{Image, ImageType};
 pub use sampler::Sampler;
 pub use storage::Storage;
-pub use svm::Svm;
 pub(crate) use svm::SvmSnapshot;
-pub use transfer::{Block, Shape};
+pub use svm::{Svm, Unified};
+pub use transfer::{Block, Shape, Transfer};
 
 use crate::cl::*;
 use crate::context::{Context, Destructor};
@@ -194,6 +194,27 @@ impl Memory {
 
     pub fn on_destruction(&self, destructor: Destructor) {
         self.destructors.lock().push(destructor);
+    }
+}
+
+impl Context {
+    /// The memory object at `raw`, if it is of this context.
+    pub fn memory(&self, raw: Raw) -> Result<Arc<Memory>> {
+        self.owned(Memory::from_raw(raw)?)
+    }
+
+    pub fn buffer(&self, raw: Raw) -> Result<Arc<Memory>> {
+        self.owned(Memory::buffer_from_raw(raw)?)
+    }
+
+    pub fn image(&self, raw: Raw) -> Result<Arc<Memory>> {
+        let memory = Memory::from_raw(raw)?;
+        memory.as_image()?;
+        self.owned(memory)
+    }
+
+    fn owned(&self, memory: Arc<Memory>) -> Result<Arc<Memory>> {
+        self.check_owns(&*memory, &memory.context).map(|()| memory)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use crate::host::process;
-use crate::schedule::{Cost, Work};
+use crate::schedule::{Cost, Queue, Work};
 use crate::{Result, ensure, error};
 
 /// Transfers are shared out in units of this many bytes, a multiple of every pattern's size.
@@ -124,7 +124,7 @@ impl Block {
     }
 
     /// Refuses two blocks that share a byte.
-    pub fn check_apart(&self, other: &Self) -> Result {
+    fn check_apart(&self, other: &Self) -> Result {
         let (own, theirs) = (self.address, other.address);
         if own + self.shape.span <= theirs || theirs + other.shape.span <= own || self.shape.span == 0 {
             return Ok(());
@@ -147,13 +147,16 @@ impl Block {
         Ok(())
     }
 
-    /// A command that copies this block to another of as many bytes.
-    pub fn copy_to(self, to: Self) -> Result<Work> {
+    /// A copy of this block to another of as many bytes.
+    pub fn copy_to(self, to: Self) -> Result<Transfer> {
         to.check_writable()?;
-        Ok(Work::task(move |queue| {
-            self.copy_now(&to, queue.device.compute_units);
-            Ok(())
-        }))
+        Ok(Transfer { from: Source::Block(self), to })
+    }
+
+    /// The same, unless they share a byte.
+    pub fn copy_apart(self, to: Self) -> Result<Transfer> {
+        self.check_apart(&to)?;
+        self.copy_to(to)
     }
 
     pub(super) fn copy_now(&self, to: &Self, threads: usize) {
@@ -174,30 +177,63 @@ impl Block {
         });
     }
 
-    /// A command that repeats `pattern` over the block. Its size is a power of two that divides a row's.
-    pub fn fill(self, pattern: &[u8]) -> Result<Work> {
+    /// A fill that repeats `pattern` over the block. Its size is a power of two that divides a row's.
+    pub fn fill(self, pattern: &[u8]) -> Result<Transfer> {
         self.check_writable()?;
-        let is_one_byte = pattern.iter().all(|&byte| byte == pattern[0]);
-        let tile = pattern.repeat(self.shape.bytes().min(4096).div_ceil(pattern.len()));
-        Ok(Work::task(move |queue| {
-            share_bytes(self.shape.bytes(), queue.device.compute_units, |mut bytes| {
-                while !bytes.is_empty() {
-                    let (offset, run) = self.shape.run_at(bytes.start);
-                    let length = run.min(bytes.len()).min(if is_one_byte { usize::MAX } else { tile.len() });
-                    let target = (self.address + offset) as *mut u8;
-                    // SAFETY: the run is inside the block, and no longer than the tile where that is copied.
-                    unsafe {
-                        if is_one_byte {
-                            target.write_bytes(tile[0], length)
-                        } else {
-                            target.copy_from(tile.as_ptr(), length)
-                        }
-                    }
-                    bytes.start += length;
-                }
-            });
-            Ok(())
-        }))
+        let from = match *pattern {
+            [first, ..] if pattern.iter().all(|&byte| byte == first) => Source::Byte(first),
+            _ => Source::Tile(pattern.repeat(self.shape.bytes().min(4096).div_ceil(pattern.len()))),
+        };
+        Ok(Transfer { from, to: self })
+    }
+
+    /// Gives `write` the start and the length of each run without a gap, cut to at most `longest`.
+    fn for_each_run(&self, threads: usize, longest: usize, write: impl Fn(*mut u8, usize) + Sync) {
+        share_bytes(self.shape.bytes(), threads, |mut bytes| {
+            while !bytes.is_empty() {
+                let (offset, run) = self.shape.run_at(bytes.start);
+                let length = run.min(bytes.len()).min(longest);
+                write((self.address + offset) as *mut u8, length);
+                bytes.start += length;
+            }
+        });
+    }
+}
+
+enum Source {
+    Block(Block),
+    Byte(u8),
+    /// A pattern, repeated.
+    Tile(Vec<u8>),
+}
+
+/// A checked copy or fill, which may run any number of times.
+pub struct Transfer {
+    from: Source,
+    to: Block,
+}
+
+impl Transfer {
+    pub(crate) fn run(&self, queue: &Queue) -> Result {
+        let (to, threads) = (&self.to, queue.device.compute_units);
+        match self.from {
+            Source::Block(ref from) => from.copy_now(to, threads),
+            // SAFETY: the run is inside the block.
+            Source::Byte(byte) => {
+                to.for_each_run(threads, usize::MAX, |at, length| unsafe { at.write_bytes(byte, length) })
+            }
+            Source::Tile(ref tile) => {
+                // SAFETY: the run is inside the block, and no longer than the tile.
+                to.for_each_run(threads, tile.len(), |at, length| unsafe { at.copy_from(tile.as_ptr(), length) });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl From<Transfer> for Work {
+    fn from(transfer: Transfer) -> Self {
+        Self::task(move |queue| transfer.run(queue))
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) enum Value {
     Memory(Weak<Memory>),
     /// An SVM pointer, or 0 for a null one or a null buffer.
     Address(usize),
+    /// A USM pointer. It may have any value, though only the allocations of the context can be reached.
+    AnyAddress(usize),
     Local(u64),
     Sampler(u32),
 }
@@ -115,13 +117,26 @@ impl Kernel {
     }
 
     pub fn set_svm_argument(&self, index: usize, address: usize) -> Result {
+        self.set_pointer(index, Value::Address(address))
+    }
+
+    pub fn set_usm_argument(&self, index: usize, address: usize) -> Result {
+        self.set_pointer(index, Value::AnyAddress(address))
+    }
+
+    fn set_pointer(&self, index: usize, value: Value) -> Result {
         if !matches!(self.parameter(index)?.kind, ArgKind::Pointer(space) if space != Space::Local) {
-            let error =
-                error!(CL_INVALID_ARG_VALUE, "only a pointer to global or constant memory takes an SVM pointer");
+            let error = error!(CL_INVALID_ARG_VALUE, "only a pointer to global or constant memory takes an address");
             return Err(self.about_argument(index, error));
         }
-        self.values.lock()[index] = Some(Value::Address(address));
+        self.values.lock()[index] = Some(value);
         Ok(())
+    }
+
+    /// The memory objects among its arguments.
+    pub(crate) fn memory_objects(&self) -> Vec<Arc<Memory>> {
+        let object = |value: &Value| if let Value::Memory(memory) = value { memory.upgrade() } else { None };
+        self.values.lock().iter().flatten().filter_map(object).collect()
     }
 
     fn check(&self, kind: ArgKind, Argument { size, is_null, value }: Argument) -> Result<Value> {

@@ -157,6 +157,10 @@ fn bind<'a>(value: Option<&'a Value>, svm: Option<&SvmSnapshot>, held: &mut Held
             let refusal = || error!(CL_INVALID_OPERATION, "{address:#x} is in no live allocation of clSVMAlloc");
             Arg::Pointer { address: address as u64, within: within.ok_or_else(refusal)? }
         }
+        Value::AnyAddress(address) => {
+            let within = svm.and_then(|svm| svm.region_at(address as u64));
+            Arg::Pointer { address: address as u64, within: within.unwrap_or_default() }
+        }
         Value::Memory(ref memory) => {
             let refusal = || error!(CL_INVALID_KERNEL_ARGS, "a memory object has been released since it was set");
             let memory = memory.upgrade().ok_or_else(refusal)?;

@@ -29,6 +29,8 @@ pub enum Work {
     Nothing,
     Kernel(Box<KernelLaunch>),
     Task(Task),
+    /// Runs each in turn, until one fails.
+    Sequence(Vec<Work>),
 }
 
 impl Work {
@@ -49,6 +51,16 @@ impl Work {
             Self::Nothing => None,
             Self::Kernel(launch) => launch.run(queue),
             Self::Task(task) => task(queue).err().map(Report::of_command),
+            Self::Sequence(steps) => {
+                let due = steps.into_iter().take_while(|_| !queue.context.is_terminated());
+                for report in due.filter_map(|step| step.perform(queue)) {
+                    if report.code < 0 {
+                        return Some(report);
+                    }
+                    report.post(&queue.context);
+                }
+                None
+            }
         }
     }
 }

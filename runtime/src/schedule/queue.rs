@@ -76,7 +76,7 @@ impl Queue {
         properties: cl_command_queue_properties,
         property_list: Vec<cl_queue_properties>,
     ) -> Arc<Self> {
-        Arc::new(Self {
+        let queue = Arc::new(Self {
             handle: Handle::default(),
             context,
             device,
@@ -84,7 +84,9 @@ impl Queue {
             properties: properties.into(),
             tail: Mutex::default(),
             unseen_failure: false.into(),
-        })
+        });
+        queue.context.note_queue(&queue);
+        queue
     }
 
     pub fn properties(&self) -> cl_command_queue_properties {
@@ -183,7 +185,7 @@ impl Queue {
         self.check_unseen_failure()
     }
 
-    fn drain(&self) {
+    pub(crate) fn drain(&self) {
         let tail = self.tail.lock();
         let last: Events = tail.barrier.upgrade().into_iter().chain(tail.since_barrier.iter()).collect();
         drop(tail);

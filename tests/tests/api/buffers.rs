@@ -32,7 +32,10 @@ fn bad_buffers_are_refused() {
     ] {
         assert_eq!(create!(clCreateBuffer(cl.context, flags, size, host)), Err(code), "{flags:#x}");
     }
-    assert_eq!(create!(clCreateBufferWithProperties(cl.context, [9, 9, 0].as_ptr(), 0, 8, null_mut())), Err(CL_INVALID_PROPERTY));
+    assert_eq!(
+        create!(clCreateBufferWithProperties(cl.context, [9, 9, 0].as_ptr(), 0, 8, null_mut())),
+        Err(CL_INVALID_PROPERTY)
+    );
 }
 
 #[test]
@@ -69,7 +72,10 @@ fn large_copies_and_fills_reach_every_byte_and_no_other() {
     assert!(target.read::<u8>() == expected);
     for pattern in [counting(128), counting(2), vec![9; 4]] {
         let (start, length) = (128, size - 256 - pattern.len());
-        assert_eq!(enqueue!(clEnqueueFillBuffer(cl.queue, target.raw, pattern.as_ptr().cast(), pattern.len(), start, length)), 0);
+        assert_eq!(
+            enqueue!(clEnqueueFillBuffer(cl.queue, target.raw, pattern.as_ptr().cast(), pattern.len(), start, length)),
+            0
+        );
         expected[start..start + length].copy_from_slice(&pattern.repeat(length / pattern.len()));
         assert!(target.read::<u8>() == expected);
     }
@@ -87,7 +93,10 @@ fn ranges_and_patterns_are_checked() {
     assert_eq!(read(other.buffer(&host).raw, 0, 4, pointer(&host)), CL_INVALID_CONTEXT);
     assert_eq!(read(8 as Raw, 0, 4, pointer(&host)), CL_INVALID_MEM_OBJECT);
     for (size, offset, length) in [(3, 0, 6), (256, 0, 256), (0, 0, 4), (4, 2, 4), (4, 0, 6)] {
-        assert_eq!(enqueue!(clEnqueueFillBuffer(cl.queue, buffer.raw, pointer(&host), size, offset, length)), CL_INVALID_VALUE);
+        assert_eq!(
+            enqueue!(clEnqueueFillBuffer(cl.queue, buffer.raw, pointer(&host), size, offset, length)),
+            CL_INVALID_VALUE
+        );
     }
 }
 
@@ -111,7 +120,10 @@ fn sub_buffers_share_bytes_and_inherit_flags() {
         assert_eq!(sub_buffer(&narrow, flags, 0, 8), Err(CL_INVALID_VALUE));
     }
     let part = cl.adopt(sub_buffer(&narrow, CL_MEM_HOST_NO_ACCESS, 0, 8).unwrap());
-    assert_eq!(query!(clGetMemObjectInfo(part.raw, CL_MEM_FLAGS)).unwrap().one::<u64>(), CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS);
+    assert_eq!(
+        query!(clGetMemObjectInfo(part.raw, CL_MEM_FLAGS)).unwrap().one::<u64>(),
+        CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS
+    );
 }
 
 #[test]
@@ -121,9 +133,23 @@ fn rectangles_follow_their_pitches() {
     let [origin, host_origin, region] = [[1usize, 2, 1], [1, 0, 0], [2, 2, 2]];
     let mut read = |region: [usize; 3], row, slice| {
         let (origins, host) = ([origin.as_ptr(), host_origin.as_ptr()], host.as_mut_ptr().cast());
-        enqueue!(clEnqueueReadBufferRect(cl.queue, buffer.raw, CL_TRUE, origins[0], origins[1], region.as_ptr(), row, slice, 4, 12, host))
+        enqueue!(clEnqueueReadBufferRect(
+            cl.queue,
+            buffer.raw,
+            CL_TRUE,
+            origins[0],
+            origins[1],
+            region.as_ptr(),
+            row,
+            slice,
+            4,
+            12,
+            host
+        ))
     };
-    for (region, row, slice) in [([0, 2, 2], 10, 50), (region, 1, 50), (region, 10, 55), (region, 10, 90), (region, 1 << 63, 0)] {
+    for (region, row, slice) in
+        [([0, 2, 2], 10, 50), (region, 1, 50), (region, 10, 55), (region, 10, 90), (region, 1 << 63, 0)]
+    {
         assert_eq!(read(region, row, slice), CL_INVALID_VALUE, "{region:?} {row} {slice}");
     }
     assert_eq!(read(region, 10, 50), 0);
@@ -131,7 +157,18 @@ fn rectangles_follow_their_pitches() {
     assert_eq!(written, [(1, 71), (2, 72), (5, 81), (6, 82), (13, 121), (14, 122), (17, 131), (18, 132)]);
 
     let copy = |to: [usize; 3]| {
-        enqueue!(clEnqueueCopyBufferRect(cl.queue, buffer.raw, buffer.raw, origin.as_ptr(), to.as_ptr(), region.as_ptr(), 10, 50, 10, 50))
+        enqueue!(clEnqueueCopyBufferRect(
+            cl.queue,
+            buffer.raw,
+            buffer.raw,
+            origin.as_ptr(),
+            to.as_ptr(),
+            region.as_ptr(),
+            10,
+            50,
+            10,
+            50
+        ))
     };
     assert_eq!([copy([2, 3, 2]), copy([3, 2, 1])], [CL_MEM_COPY_OVERLAP, 0]);
     assert_eq!(buffer.read::<u8>()[130..136], [130, 131, 132, 131, 132, 135]);
@@ -146,13 +183,21 @@ fn maps_copy_nothing_and_honour_the_host_flags() {
     assert_eq!(mapped, address.wrapping_add(2).cast());
     unsafe { *mapped.cast() = 9 };
     assert_eq!(query!(clGetMemObjectInfo(buffer.raw, CL_MEM_MAP_COUNT)).unwrap().one::<u32>(), 1);
-    assert_eq!([(); 2].map(|()| enqueue!(clEnqueueUnmapMemObject(cl.queue, buffer.raw, mapped))), [0, CL_INVALID_VALUE]);
+    assert_eq!(
+        [(); 2].map(|()| enqueue!(clEnqueueUnmapMemObject(cl.queue, buffer.raw, mapped))),
+        [0, CL_INVALID_VALUE]
+    );
     assert_eq!(buffer.read::<i32>(), [5, 5, 9, 5]);
     assert_eq!(map(&cl, &buffer, CL_MAP_READ | CL_MAP_WRITE_INVALIDATE_REGION, 0), Err(CL_INVALID_VALUE));
 
-    for (flags, reads, writes) in [(CL_MEM_HOST_READ_ONLY, true, false), (CL_MEM_HOST_WRITE_ONLY, false, true), (CL_MEM_HOST_NO_ACCESS, false, false)] {
+    for (flags, reads, writes) in [
+        (CL_MEM_HOST_READ_ONLY, true, false),
+        (CL_MEM_HOST_WRITE_ONLY, false, true),
+        (CL_MEM_HOST_NO_ACCESS, false, false),
+    ] {
         let (buffer, code) = (empty(&cl, flags, 4), |allowed| if allowed { 0 } else { CL_INVALID_OPERATION });
-        let maps = [CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION].map(|flags| map(&cl, &buffer, flags, 0).err().unwrap_or(0));
+        let maps = [CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION]
+            .map(|flags| map(&cl, &buffer, flags, 0).err().unwrap_or(0));
         assert_eq!(maps, [reads, writes, writes].map(code));
         assert_eq!(enqueue!(clEnqueueReadBuffer(cl.queue, buffer.raw, CL_TRUE, 0, 4, address.cast())), code(reads));
         assert_eq!(enqueue!(clEnqueueWriteBuffer(cl.queue, buffer.raw, CL_TRUE, 0, 4, address.cast())), code(writes));

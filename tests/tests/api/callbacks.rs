@@ -40,7 +40,8 @@ impl Journal {
 fn destructors_fire_in_reverse_once_the_last_command_is_done() {
     let (journal, cl) = (Journal::default(), Cl::new());
     let (buffer, gate) = (cl.buffer(&[0u8; 256]), user_event(&cl));
-    let part = create!(clCreateSubBuffer(buffer.raw, 0, CL_BUFFER_CREATE_TYPE_REGION, pointer(&[128usize, 128]))).unwrap();
+    let part =
+        create!(clCreateSubBuffer(buffer.raw, 0, CL_BUFFER_CREATE_TYPE_REGION, pointer(&[128usize, 128]))).unwrap();
     for label in ["first", "second"] {
         must!(clSetContextDestructorCallback(cl.context, Some(on_destruction), journal.entry(label)));
     }
@@ -108,7 +109,8 @@ fn a_failed_call_is_reported_with_its_value_and_rule() {
     let cl = Cl::new();
     let status = cl.kernel(ADD).try_run(None, &[1000], Some(&[48]), &[&cl.buffer(&[0; 1000]), &1]);
     let [Report { message, record }] = &cl.take_reports()[..] else { panic!("not one report") };
-    let sentence = "clEnqueueNDRangeKernel: local size 48 does not divide global size 1000 in dimension 0 (kernel \"k\")";
+    let sentence =
+        "clEnqueueNDRangeKernel: local size 48 does not divide global size 1000 in dimension 0 (kernel \"k\")";
     assert_eq!((status, message.as_str()), (CL_INVALID_WORK_GROUP_SIZE, sentence));
     assert_eq!(parse(record), ([1, status, 0, 0, 0, 0], [0; 3], vec![String::new(); 2]));
 }
@@ -120,7 +122,10 @@ fn a_kernels_fault_is_reported_with_its_place_and_work_item() {
     let cl = Cl::new();
     assert_eq!(cl.kernel(STRAY).try_run(None, &[6], None, &[&cl.buffer(&[0; 5])]), CL_COMPLETE);
     let ([version, code, kind, line, ..], item, names) = parse(&cl.take_reports()[0].record);
-    assert_eq!(([version, code, kind, line], item, &names[..]), ([1, 0, 2, 3], [5, 0, 0], &["k", "<source>"].map(String::from)[..]));
+    assert_eq!(
+        ([version, code, kind, line], item, &names[..]),
+        ([1, 0, 2, 3], [5, 0, 0], &["k", "<source>"].map(String::from)[..])
+    );
 
     assert_eq!(cl.kernel(STRAY).try_run(None, &[6], None, &[&0usize]), CL_OUT_OF_RESOURCES);
     assert_eq!(parse(&cl.take_reports()[0].record).0[1..3], [CL_OUT_OF_RESOURCES, 3]);
@@ -153,7 +158,11 @@ fn with_no_callback_a_fault_is_printed_once_and_other_errors_only_on_request() {
     for (log, calls, faults) in [("off", 0, 1), ("errors", 1, 50)] {
         if let Some(Printed { stderr, .. }) = in_own_process(&[("DAVIT_LOG", log)], misbehave) {
             let count = |start| stderr.lines().filter(|line| line.starts_with(start)).count();
-            assert_eq!([count("davit: clCreateBuffer: size 0"), count("davit: clEnqueueNDRangeKernel")], [calls, faults], "{stderr}");
+            assert_eq!(
+                [count("davit: clCreateBuffer: size 0"), count("davit: clEnqueueNDRangeKernel")],
+                [calls, faults],
+                "{stderr}"
+            );
         }
     }
 }

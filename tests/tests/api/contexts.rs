@@ -17,9 +17,17 @@ fn bad_properties_get_their_code_and_a_sentence_from_both_calls() {
         (&[TERMINATE, 2], CL_INVALID_PROPERTY, "CL_CONTEXT_TERMINATE_KHR is 2"),
         (&[INITIALIZE, 4], CL_INVALID_PROPERTY, "CL_CONTEXT_MEMORY_INITIALIZE_KHR is 0x4"),
         (&[CL_CONTEXT_INTEROP_USER_SYNC, 7], CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is 7"),
-        (&[CL_CONTEXT_INTEROP_USER_SYNC, 0, CL_GL_CONTEXT_KHR, 8, CL_EGL_DISPLAY_KHR, 8], CL_INVALID_PROPERTY, "together"),
+        (
+            &[CL_CONTEXT_INTEROP_USER_SYNC, 0, CL_GL_CONTEXT_KHR, 8, CL_EGL_DISPLAY_KHR, 8],
+            CL_INVALID_PROPERTY,
+            "together",
+        ),
         (&[CL_GL_CONTEXT_KHR, 8], CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, "needs CL_EGL_DISPLAY_KHR"),
-        (&[CL_GL_CONTEXT_KHR, 8, CL_EGL_DISPLAY_KHR, 8, CL_GLX_DISPLAY_KHR, 8], CL_INVALID_OPERATION, "two window systems"),
+        (
+            &[CL_GL_CONTEXT_KHR, 8, CL_EGL_DISPLAY_KHR, 8, CL_GLX_DISPLAY_KHR, 8],
+            CL_INVALID_OPERATION,
+            "two window systems",
+        ),
         (&[CL_GL_CONTEXT_KHR, 8, CL_WGL_HDC_KHR, 8], CL_INVALID_OPERATION, "Windows"),
         (&[CL_CGL_SHAREGROUP_KHR, 8], CL_INVALID_OPERATION, "macOS"),
         (&[0x2025, 8], CL_INVALID_PROPERTY, "Direct3D 9,"),
@@ -31,8 +39,15 @@ fn bad_properties_get_their_code_and_a_sentence_from_both_calls() {
     for &(given, code, words) in cases {
         let (list, reports) = ([&[CL_CONTEXT_PLATFORM, own], given, &[0]].concat(), Reports::default());
         let data = pointer(&reports);
-        assert_eq!(create!(clCreateContext(list.as_ptr(), 1, &device(), Some(keep_report), data)), Err(code), "{words}");
-        assert_eq!(create!(clCreateContextFromType(list.as_ptr(), CL_DEVICE_TYPE_CPU, Some(keep_report), data)), Err(code));
+        assert_eq!(
+            create!(clCreateContext(list.as_ptr(), 1, &device(), Some(keep_report), data)),
+            Err(code),
+            "{words}"
+        );
+        assert_eq!(
+            create!(clCreateContextFromType(list.as_ptr(), CL_DEVICE_TYPE_CPU, Some(keep_report), data)),
+            Err(code)
+        );
         let reports = reports.into_inner().unwrap();
         assert_eq!(reports.len(), 2);
         for (Report { message, .. }, call) in reports.iter().zip(["clCreateContext: ", "clCreateContextFromType: "]) {
@@ -44,14 +59,21 @@ fn bad_properties_get_their_code_and_a_sentence_from_both_calls() {
 #[test]
 fn other_bad_arguments_are_refused() {
     assert_eq!(create!(clCreateContext(null(), 1, &device(), None, pointer(&0))), Err(CL_INVALID_VALUE));
-    assert_eq!(create!(clCreateContext(null(), 2, [device(), platform()].as_ptr(), None, null_mut())), Err(CL_INVALID_DEVICE));
+    assert_eq!(
+        create!(clCreateContext(null(), 2, [device(), platform()].as_ptr(), None, null_mut())),
+        Err(CL_INVALID_DEVICE)
+    );
     let list = [CL_CONTEXT_PLATFORM, platform() as isize, 0];
-    assert_eq!(create!(clCreateContextFromType(list.as_ptr(), CL_DEVICE_TYPE_GPU, None, null_mut())), Err(CL_DEVICE_NOT_FOUND));
+    assert_eq!(
+        create!(clCreateContextFromType(list.as_ptr(), CL_DEVICE_TYPE_GPU, None, null_mut())),
+        Err(CL_DEVICE_NOT_FOUND)
+    );
 }
 
 #[test]
 fn properties_come_back_in_order() {
-    let all = [TERMINATE, 1, CL_CONTEXT_INTEROP_USER_SYNC, 1, INITIALIZE, 3, CL_CONTEXT_PLATFORM, platform() as isize, 0];
+    let all =
+        [TERMINATE, 1, CL_CONTEXT_INTEROP_USER_SYNC, 1, INITIALIZE, 3, CL_CONTEXT_PLATFORM, platform() as isize, 0];
     for list in [&all[..], &[CL_GL_CONTEXT_KHR, 0, CL_WGL_HDC_KHR, 0, 0], &[0]] {
         let cl = Cl::with_properties(list);
         assert_eq!(query!(clGetContextInfo(cl.context, CL_CONTEXT_PROPERTIES)).unwrap().all::<isize>(), list);
@@ -95,7 +117,8 @@ fn termination_ends_every_command_and_spares_other_contexts() {
         let (data, endless, gate) = (cl.buffer(&[0, 0]), cl.kernel(ENDLESS), user_event(&cl));
         endless.set(&[&data]);
         let queues = [queue_with(&cl, CL_QUEUE_PROFILING_ENABLE), cl.queue];
-        let events = [(0, &[][..]), (0, &[]), (1, &[gate])].map(|(at, list)| launch_after(queues[at], &endless, 1 << 16, list));
+        let events =
+            [(0, &[][..]), (0, &[]), (1, &[gate])].map(|(at, list)| launch_after(queues[at], &endless, 1 << 16, list));
         let statuses = [1, 1, 1].map(AtomicI32::new);
         must!(clSetEventCallback(events[0], CL_COMPLETE, Some(keep_status), pointer(&statuses[0])));
         must!(clSetEventCallback(events[2], CL_RUNNING, Some(keep_status), pointer(&statuses[1])));
@@ -103,13 +126,19 @@ fn termination_ends_every_command_and_spares_other_contexts() {
         let (sums, add) = (other.buffer(&[1; 9]), other.kernel(ADD));
         add.run(&[9], None, &[&sums, &1]);
 
-        assert_eq!([other.context, cl.context, cl.context].map(terminate), [CL_INVALID_OPERATION, 0, CL_CONTEXT_TERMINATED_KHR]);
+        assert_eq!(
+            [other.context, cl.context, cl.context].map(terminate),
+            [CL_INVALID_OPERATION, 0, CL_CONTEXT_TERMINATED_KHR]
+        );
         assert!(cl.take_messages()[0].contains("was terminated"));
         assert_eq!(call!(clWaitForEvents(3, events.as_ptr())), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         assert_eq!(events.map(status_of), [CL_CONTEXT_TERMINATED_KHR; 3]);
         must!(clSetEventCallback(events[1], CL_COMPLETE, Some(keep_status), pointer(&statuses[2])));
         eventually(|| statuses.iter().all(|status| status.load(SeqCst) == CL_CONTEXT_TERMINATED_KHR));
-        assert_eq!(query!(clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_END)), Err(CL_PROFILING_INFO_NOT_AVAILABLE));
+        assert_eq!(
+            query!(clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_END)),
+            Err(CL_PROFILING_INFO_NOT_AVAILABLE)
+        );
         must!(clSetUserEventStatus(gate, CL_COMPLETE));
 
         let refusals = [

@@ -15,9 +15,9 @@ fn no_slot_of_the_dispatch_table_is_null() {
 #[test]
 fn every_query_of_opencl_3_is_answered() {
     let unassigned = [0x1033, 0x105F];
-    for name in (CL_DEVICE_TYPE..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED).filter(|name| !unassigned.contains(name)) {
-        let is_reserved = (0x106A..=0x106F).contains(&name);
-        assert_eq!(query!(clGetDeviceInfo(device(), name)).is_ok(), !is_reserved, "{name:#x}");
+    for name in (CL_DEVICE_TYPE..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED).filter(|name| !unassigned.contains(name))
+    {
+        assert!(query!(clGetDeviceInfo(device(), name)).is_ok(), "{name:#x}");
     }
     assert_eq!(query!(clGetDeviceInfo(device(), 0)), Err(CL_INVALID_VALUE));
     assert_eq!(call!(clGetDeviceInfo(device(), CL_DEVICE_TYPE, 4, pointer(&0u64), null_mut())), CL_INVALID_VALUE);
@@ -42,16 +42,55 @@ fn names_and_limits_are_as_promised() {
 fn settings_choose_the_type_and_the_threads() {
     let find = |kind| call!(clGetDeviceIDs(platform(), kind, 0, null_mut(), &mut 0));
     in_own_process(&[("DAVIT_DEVICE_TYPE", "gpu"), ("DAVIT_THREADS", "5")], || {
-        assert_eq!([CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_DEFAULT, CL_DEVICE_TYPE_CPU].map(find), [0, 0, CL_DEVICE_NOT_FOUND]);
+        assert_eq!(
+            [CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_DEFAULT, CL_DEVICE_TYPE_CPU].map(find),
+            [0, 0, CL_DEVICE_NOT_FOUND]
+        );
         assert_eq!([0, 1 << 20].map(find), [CL_INVALID_DEVICE_TYPE; 2]);
         assert_eq!(device_info(device(), CL_DEVICE_MAX_COMPUTE_UNITS).one::<u32>(), 5);
     });
 }
 
 #[test]
+fn a_setting_limits_the_memory() {
+    in_own_process(&[("DAVIT_MEMORY", "256")], || {
+        let cl = Cl::new();
+        assert_eq!(device_info(cl.device, CL_DEVICE_GLOBAL_MEM_SIZE).one::<u64>(), 256 << 20);
+        let refusals = [(); 2].map(|()| create!(clCreateBuffer(cl.context, 0, 150 << 20, null_mut())).err());
+        assert_eq!(refusals, [None, Some(CL_MEM_OBJECT_ALLOCATION_FAILURE)]);
+    });
+}
+
+#[test]
+fn the_device_and_the_driver_have_distinct_well_formed_uuids() {
+    let uuids = [CL_DEVICE_UUID, CL_DRIVER_UUID].map(|name| device_info(device(), name).one::<[u8; 16]>());
+    assert_ne!(uuids[0], uuids[1]);
+    assert_eq!(uuids.map(|uuid| (uuid[6] >> 4, uuid[8] >> 6)), [(8, 2); 2]);
+}
+
+#[test]
+fn kernels_read_the_clock_of_the_timers() {
+    on_each_path(|| {
+        let cl = Cl::new();
+        let source = "kernel void k(global ulong4 *times) {
+            ulong a = clock_read_device(), b = clock_read_work_group(), c = as_ulong(clock_read_hilo_sub_group());
+            times[get_global_id(0)] = (ulong4)(a, b, c, clock_read_device());
+        }";
+        let (times, mut before, mut after) = (cl.buffer(&[[0u64; 4]; 20]), 0, 0);
+        must!(clGetHostTimer(cl.device, &mut before));
+        cl.kernel_with(source, "-cl-std=CL3.1").run(&[20], None, &[&times]);
+        must!(clGetHostTimer(cl.device, &mut after));
+        assert!(times.read::<[u64; 4]>().into_iter().all(|[a, b, c, d]| [before, a, b, c, d, after].is_sorted()));
+    });
+}
+
+#[test]
 fn a_bad_setting_is_named_with_the_values_allowed() {
     if let Some(printed) = in_own_process(&[("DAVIT_BACKEND", "fast")], || drop(Cl::new().kernel(ADD))) {
-        assert!(printed.stderr.contains("DAVIT_BACKEND is \"fast\", but must be wide, cranelift or plain"), "{printed:?}");
+        assert!(
+            printed.stderr.contains("DAVIT_BACKEND is \"fast\", but must be wide, cranelift or plain"),
+            "{printed:?}"
+        );
     }
 }
 
@@ -64,18 +103,24 @@ fn partition(device: cl_device_id, properties: &[isize]) -> Result<Vec<cl_device
 #[test]
 fn sub_devices_split_the_threads_and_run_kernels() {
     in_own_process(&[("DAVIT_THREADS", "5")], || {
-        let units = |parts: &[Raw]| parts.iter().map(|&it| device_info(it, CL_DEVICE_MAX_COMPUTE_UNITS).one()).collect::<Vec<u32>>();
+        let units = |parts: &[Raw]| {
+            parts.iter().map(|&it| device_info(it, CL_DEVICE_MAX_COMPUTE_UNITS).one()).collect::<Vec<u32>>()
+        };
         let by_counts = [CL_DEVICE_PARTITION_BY_COUNTS, 3, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0];
         let parts = partition(device(), &by_counts).unwrap();
         assert_eq!(units(&parts), [3, 1]);
         assert_eq!(device_info(parts[0], CL_DEVICE_PARTITION_TYPE).all::<isize>(), by_counts);
         assert_eq!(device_info(parts[0], CL_DEVICE_PARENT_DEVICE).handle(), device());
         assert_eq!(units(&partition(device(), &[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap()), [2, 2]);
-        assert_eq!(partition(parts[0], &[CL_DEVICE_PARTITION_BY_COUNTS, 2, 2, 0, 0]), Err(CL_INVALID_DEVICE_PARTITION_COUNT));
+        assert_eq!(
+            partition(parts[0], &[CL_DEVICE_PARTITION_BY_COUNTS, 2, 2, 0, 0]),
+            Err(CL_INVALID_DEVICE_PARTITION_COUNT)
+        );
         assert_eq!(partition(device(), &[CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 1, 0]), Err(CL_INVALID_VALUE));
 
         let cl = Cl::new();
-        let (queue, data, add) = (create!(clCreateCommandQueue(cl.context, parts[0], 0)).unwrap(), cl.buffer(&[1; 99_999]), cl.kernel(ADD));
+        let (queue, data, add) =
+            (create!(clCreateCommandQueue(cl.context, parts[0], 0)).unwrap(), cl.buffer(&[1; 99_999]), cl.kernel(ADD));
         must!(clReleaseDevice(parts[0]));
         add.set(&[&data, &2]);
         must!(clWaitForEvents(1, &launch_after(queue, &add, 99_999, &[])));
@@ -91,8 +136,17 @@ fn absent_features_refuse_as_specified() {
     assert_eq!(create!(clCreatePipe(cl.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
     assert_eq!(call!(clSetDefaultDeviceCommandQueue(cl.context, cl.device, cl.queue)), CL_INVALID_OPERATION);
     assert_eq!(query!(clGetCommandQueueInfo(cl.queue, CL_QUEUE_SIZE)), Err(CL_INVALID_COMMAND_QUEUE));
-    let queue = |bits| create!(clCreateCommandQueueWithProperties(cl.context, cl.device, [CL_QUEUE_PROPERTIES.into(), bits, 0].as_ptr()));
+    let queue = |bits| {
+        create!(clCreateCommandQueueWithProperties(
+            cl.context,
+            cl.device,
+            [CL_QUEUE_PROPERTIES.into(), bits, 0].as_ptr()
+        ))
+    };
     assert_eq!(queue(CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), Err(CL_INVALID_QUEUE_PROPERTIES));
     assert_eq!(queue(CL_QUEUE_ON_DEVICE), Err(CL_INVALID_VALUE));
-    assert_eq!(create!(clCreateFromEGLImageKHR(cl.context, null_mut(), null_mut(), 0, null())), Err(CL_INVALID_OPERATION));
+    assert_eq!(
+        create!(clCreateFromEGLImageKHR(cl.context, null_mut(), null_mut(), 0, null())),
+        Err(CL_INVALID_OPERATION)
+    );
 }

@@ -19,7 +19,9 @@ fn work_that_nobody_flushes_or_waits_for_still_runs() {
 fn out_of_order_commands_obey_markers_and_barriers() {
     let cl = Cl::new();
     let (queue, buffer) = (queue_with(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), cl.buffer(&[0u8; 3]));
-    let fill = |offset, events: &[cl_event]| after!(events, clEnqueueFillBuffer(queue, buffer.raw, pointer(&1u8), 1, offset, 1));
+    let fill = |offset, events: &[cl_event]| {
+        after!(events, clEnqueueFillBuffer(queue, buffer.raw, pointer(&1u8), 1, offset, 1))
+    };
     let gate = user_event(&cl);
     let held = fill(0, &[gate]);
     let marker = after!([], clEnqueueMarkerWithWaitList(queue));
@@ -41,14 +43,22 @@ fn out_of_order_commands_obey_markers_and_barriers() {
 fn failure_passes_along_wait_lists_only() {
     let cl = Cl::new();
     let (buffer, gate, mut host) = (cl.buffer(&[0u8; 3]), user_event(&cl), 0u8);
-    let fill = |offset, events: &[cl_event]| after!(events, clEnqueueFillBuffer(cl.queue, buffer.raw, pointer(&1u8), 1, offset, 1));
+    let fill = |offset, events: &[cl_event]| {
+        after!(events, clEnqueueFillBuffer(cl.queue, buffer.raw, pointer(&1u8), 1, offset, 1))
+    };
     let first = fill(0, &[gate]);
     let events = [first, fill(1, &[first]), fill(2, &[])];
-    assert_eq!([1, -5, 0].map(|status| call!(clSetUserEventStatus(gate, status))), [CL_INVALID_VALUE, 0, CL_INVALID_OPERATION]);
+    assert_eq!(
+        [1, -5, 0].map(|status| call!(clSetUserEventStatus(gate, status))),
+        [CL_INVALID_VALUE, 0, CL_INVALID_OPERATION]
+    );
     assert_eq!(buffer.read::<u8>(), [0, 0, 1]);
     let failed = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     assert_eq!(events.map(status_of), [failed, failed, CL_COMPLETE]);
-    assert_eq!(call!(clEnqueueReadBuffer(cl.queue, buffer.raw, CL_TRUE, 0, 1, (&raw mut host).cast(), 1, &gate, null_mut())), failed);
+    assert_eq!(
+        call!(clEnqueueReadBuffer(cl.queue, buffer.raw, CL_TRUE, 0, 1, (&raw mut host).cast(), 1, &gate, null_mut())),
+        failed
+    );
     assert_eq!(call!(clSetUserEventStatus(first, 0)), CL_INVALID_EVENT);
     release(&[gate, events[0], events[1], events[2]]);
 }

@@ -4,7 +4,13 @@ use crate::prelude::*;
 
 const RGBA8: [u32; 2] = [CL_RGBA, CL_UNORM_INT8];
 
-fn create(cl: &Cl, flags: cl_mem_flags, [order, channel]: [u32; 2], desc: cl_image_desc, host: Raw) -> Result<cl_mem, cl_int> {
+fn create(
+    cl: &Cl,
+    flags: cl_mem_flags,
+    [order, channel]: [u32; 2],
+    desc: cl_image_desc,
+    host: Raw,
+) -> Result<cl_mem, cl_int> {
     let format = cl_image_format { image_channel_order: order, image_channel_data_type: channel };
     create!(clCreateImage(cl.context, flags, &format, &desc, host))
 }
@@ -30,17 +36,34 @@ fn every_type_is_filled_copied_and_mapped_by_region() {
         assert_eq!(fill(&cl, &image, [70_000; 4], corner, region), 0);
         assert_eq!(fill(&cl, &image, [0; 4], corner, [2, 2, 1]), CL_INVALID_VALUE);
         expected[last_row + 3..].fill(u16::MAX);
-        let copy = |to: [usize; 3]| enqueue!(clEnqueueCopyImage(cl.queue, image.raw, image.raw, corner.as_ptr(), to.as_ptr(), region.as_ptr()));
+        let copy = |to: [usize; 3]| {
+            enqueue!(clEnqueueCopyImage(cl.queue, image.raw, image.raw, corner.as_ptr(), to.as_ptr(), region.as_ptr()))
+        };
         assert_eq!([copy([2, corner[1], corner[2]]), copy([0; 3])], [CL_MEM_COPY_OVERLAP, 0]);
         expected[..2].fill(u16::MAX);
 
         let (buffer, origin) = (cl.buffer(&[7u16, 8, 9]), [1, corner[1], corner[2]]);
-        assert_eq!(enqueue!(clEnqueueCopyBufferToImage(cl.queue, buffer.raw, image.raw, 2, origin.as_ptr(), region.as_ptr())), 0);
+        assert_eq!(
+            enqueue!(clEnqueueCopyBufferToImage(cl.queue, buffer.raw, image.raw, 2, origin.as_ptr(), region.as_ptr())),
+            0
+        );
         expected[last_row + 1..][..2].copy_from_slice(&[8, 9]);
         assert_eq!(image.read::<u16>(), expected, "{kind:#x}");
 
         let (mut row, mut slice, origin) = (0, 0, origin.as_ptr());
-        let mapped = create!(clEnqueueMapImage(cl.queue, image.raw, 1, CL_MAP_READ, origin, region.as_ptr(), &mut row, &mut slice, 0, null(), null_mut()));
+        let mapped = create!(clEnqueueMapImage(
+            cl.queue,
+            image.raw,
+            1,
+            CL_MAP_READ,
+            origin,
+            region.as_ptr(),
+            &mut row,
+            &mut slice,
+            0,
+            null(),
+            null_mut()
+        ));
         assert_eq!((row, unsafe { *mapped.unwrap().cast::<[u16; 2]>() }), (10, [8, 9]));
         assert_eq!(slice, if kind == CL_MEM_OBJECT_IMAGE1D_ARRAY { 10 } else { 30 * (size[2] - 1) });
     }
@@ -76,15 +99,18 @@ fn host_memory_and_buffers_keep_their_pitch() {
         create(&cl, CL_MEM_USE_HOST_PTR, RGBA8, desc, pointer(&pixels)),
         create(&cl, 0, RGBA8, cl_image_desc { buffer: buffer.raw, ..desc }, null_mut()),
     ];
-    let copy = cl.kernel("kernel void k(read_only image2d_t from, global uchar4 *to) {
+    let copy = cl.kernel(
+        "kernel void k(read_only image2d_t from, global uchar4 *to) {
         int x = get_global_id(0), y = get_global_id(1);
         to[2 * y + x] = convert_uchar4_rte(read_imagef(from, (int2)(x, y)) * 255);
-    }");
+    }",
+    );
     for image in images.map(|image| cl.adopt(image.unwrap())) {
         let seen = cl.buffer(&[0u32; 4]);
         copy.run(&[2, 2], None, &[&image, &seen]);
         assert_eq!([image.read::<u32>(), seen.read()], [[1, 2, 3, 4]; 2]);
-        let view = |order| create(&cl, 0, [order, CL_UNORM_INT8], cl_image_desc { buffer: image.raw, ..desc }, null_mut());
+        let view =
+            |order| create(&cl, 0, [order, CL_UNORM_INT8], cl_image_desc { buffer: image.raw, ..desc }, null_mut());
         assert_eq!(cl.adopt(view(CL_sRGBA).unwrap()).read::<u32>(), [1, 2, 3, 4]);
         assert_eq!(view(CL_BGRA), Err(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR));
     }
@@ -114,7 +140,14 @@ fn bad_images_are_refused() {
 fn every_listed_format_makes_an_image() {
     let (cl, mut formats, mut count) = (Cl::new(), [[0u32; 2]; 200], 0);
     for kind in [CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D] {
-        must!(clGetSupportedImageFormats(cl.context, CL_MEM_READ_WRITE, kind, 200, formats.as_mut_ptr().cast(), &mut count));
+        must!(clGetSupportedImageFormats(
+            cl.context,
+            CL_MEM_READ_WRITE,
+            kind,
+            200,
+            formats.as_mut_ptr().cast(),
+            &mut count
+        ));
         assert_eq!(count, if kind == CL_MEM_OBJECT_IMAGE2D { 91 } else { 89 });
         for &format in &formats[..count as usize] {
             cl.adopt(create(&cl, 0, format, image_descriptor(kind, [2; 3]), null_mut()).unwrap());

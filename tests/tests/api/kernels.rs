@@ -12,7 +12,8 @@ const MANY: &str = "kernel void k(global const float *restrict in, local int *sc
 fn arguments_are_checked_against_their_parameters() {
     let cl = Cl::new();
     let (kernel, buffer) = (cl.kernel(MANY), cl.buffer(&[0]));
-    let (flat, solid) = [CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D].map(|kind| cl.image(kind, CL_R, CL_FLOAT, [1; 3], &[0])).into();
+    let (flat, solid) =
+        [CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D].map(|kind| cl.image(kind, CL_R, CL_FLOAT, [1; 3], &[0])).into();
     for (index, size, value, code) in [
         (5, 4, pointer(&0), CL_INVALID_ARG_INDEX),
         (0, 4, pointer(&buffer.raw), CL_INVALID_ARG_SIZE),
@@ -34,7 +35,9 @@ fn arguments_are_checked_against_their_parameters() {
     let sampler = cl.sampler(false, CL_ADDRESS_NONE, CL_FILTER_NEAREST);
     let launch = |local| kernel.try_run(None, &[1], None, &[&buffer, &Local(local), &0, &flat, &sampler]);
     assert_eq!([usize::MAX, 1 << 20, 60].map(launch), [CL_OUT_OF_RESOURCES, CL_OUT_OF_RESOURCES, CL_COMPLETE]);
-    assert!(query!(clGetKernelWorkGroupInfo(kernel.raw, null_mut(), CL_KERNEL_LOCAL_MEM_SIZE)).unwrap().one::<u64>() >= 100);
+    assert!(
+        query!(clGetKernelWorkGroupInfo(kernel.raw, null_mut(), CL_KERNEL_LOCAL_MEM_SIZE)).unwrap().one::<u64>() >= 100
+    );
 }
 
 #[test]
@@ -43,7 +46,10 @@ fn arguments_are_described() {
     let kernel = cl.kernel_with(MANY, "-cl-kernel-arg-info");
     let info = |index, name| query!(clGetKernelArgInfo(kernel.raw, index, name)).unwrap();
     assert_eq!([info(0, CL_KERNEL_ARG_NAME).text(), info(0, CL_KERNEL_ARG_TYPE_NAME).text()], ["in", "float*"]);
-    assert_eq!(info(0, CL_KERNEL_ARG_TYPE_QUALIFIER).one::<u64>(), (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT).into());
+    assert_eq!(
+        info(0, CL_KERNEL_ARG_TYPE_QUALIFIER).one::<u64>(),
+        (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT).into()
+    );
     assert_eq!(info(1, CL_KERNEL_ARG_ADDRESS_QUALIFIER).one::<u32>(), CL_KERNEL_ARG_ADDRESS_LOCAL);
     assert_eq!(info(3, CL_KERNEL_ARG_ACCESS_QUALIFIER).one::<u32>(), CL_KERNEL_ARG_ACCESS_WRITE_ONLY);
 }
@@ -95,11 +101,25 @@ fn sub_group_queries_agree_with_kernels() {
     let source = "kernel void k(global uint *p) { p[0] = get_max_sub_group_size(); p[1] = get_num_sub_groups(); }";
     let (kernel, seen, local) = (cl.kernel_with(source, "-cl-std=CL3.0"), cl.buffer(&[0u32; 2]), [5usize, 4]);
     kernel.run(&local, Some(&local), &[&seen]);
-    let ask = |name| query!(clGetKernelSubGroupInfo(kernel.raw, cl.device, name, 16, pointer(&local))).unwrap().one::<usize>() as u32;
-    assert_eq!(seen.read::<u32>(), [CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE].map(ask));
+    let ask = |name| {
+        query!(clGetKernelSubGroupInfo(kernel.raw, cl.device, name, 16, pointer(&local))).unwrap().one::<usize>() as u32
+    };
+    assert_eq!(
+        seen.read::<u32>(),
+        [CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE].map(ask)
+    );
     for (count, expected) in [(3usize, [24, 1]), (1000, [0, 0])] {
         let (name, mut size) = (CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, [9usize; 2]);
-        must!(clGetKernelSubGroupInfo(kernel.raw, cl.device, name, 8, pointer(&count), 16, size.as_mut_ptr().cast(), null_mut()));
+        must!(clGetKernelSubGroupInfo(
+            kernel.raw,
+            cl.device,
+            name,
+            8,
+            pointer(&count),
+            16,
+            size.as_mut_ptr().cast(),
+            null_mut()
+        ));
         assert_eq!(size, expected);
     }
 }

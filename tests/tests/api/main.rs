@@ -4,6 +4,7 @@
 
 mod buffers;
 mod callbacks;
+mod command_buffers;
 mod contexts;
 mod devices;
 mod events;
@@ -13,6 +14,7 @@ mod manners;
 mod programs;
 mod stress;
 mod svm;
+mod usm;
 
 /// What every module uses.
 mod prelude {
@@ -41,7 +43,19 @@ mod prelude {
             event
         }};
     }
-    pub use crate::{after, enqueue};
+
+    /// Calls an extension's function, given the name of its type.
+    #[macro_export]
+    macro_rules! extension {
+        ($type:ident($($argument:expr),*)) => {{
+            let name = std::ffi::CString::new(stringify!($type).trim_end_matches("_t")).unwrap();
+            let address = call!(clGetExtensionFunctionAddressForPlatform(platform(), name.as_ptr()));
+            #[allow(clippy::macro_metavars_in_unsafe)]
+            let result = unsafe { std::mem::transmute::<Raw, $type>(address).unwrap()($($argument),*) };
+            result
+        }};
+    }
+    pub use crate::{after, enqueue, extension};
 
     pub fn pointer<T>(value: &T) -> Raw {
         std::ptr::from_ref(value) as Raw

@@ -17,7 +17,8 @@ fn no_page_is_both_writable_and_executable() {
 fn read_only_and_unmapped_pages_are_never_written() {
     in_own_process(&[], || {
         let cl = Cl::new();
-        let pages = unsafe { libc::mmap(null_mut(), 8192, libc::PROT_READ, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0) };
+        let pages =
+            unsafe { libc::mmap(null_mut(), 8192, libc::PROT_READ, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0) };
         unsafe { libc::munmap(pages.byte_add(4096), 4096) };
         let wrap = |size| create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, size, pages));
         assert_eq!(wrap(8192), Err(CL_INVALID_HOST_PTR));
@@ -59,12 +60,15 @@ fn a_signal_that_the_host_blocks_is_not_taken_by_our_threads() {
         let blocked_by_ours = || {
             let tasks = std::fs::read_dir("/proc/self/task").unwrap();
             let statuses = tasks.map(|task| std::fs::read_to_string(task.unwrap().path().join("status")).unwrap());
-            let mask = |status: String| u64::from_str_radix(&status.split_once("SigBlk:\t").unwrap().1[..16], 16).unwrap();
+            let mask =
+                |status: String| u64::from_str_radix(&status.split_once("SigBlk:\t").unwrap().1[..16], 16).unwrap();
             statuses.filter(|status| status.starts_with("Name:\tdavit-")).map(mask).collect::<Vec<_>>()
         };
         eventually(|| !blocked_by_ours().is_empty());
         let bit = |signal: i32| 1 << (signal - 1);
-        assert!(blocked_by_ours().iter().all(|mask| mask & (bit(libc::SIGINT) | bit(libc::SIGSEGV)) == bit(libc::SIGINT)));
+        assert!(
+            blocked_by_ours().iter().all(|mask| mask & (bit(libc::SIGINT) | bit(libc::SIGSEGV)) == bit(libc::SIGINT))
+        );
     });
 }
 
@@ -72,7 +76,8 @@ fn a_signal_that_the_host_blocks_is_not_taken_by_our_threads() {
 fn an_endless_kernel_does_not_hold_up_other_queues() {
     in_own_process(&[], || {
         let cl = Cl::new();
-        let (endless, flag, add, data) = (cl.kernel(ENDLESS), cl.buffer(&[0, 0]), cl.kernel(ADD), cl.buffer(&[0; 9999]));
+        let (endless, flag, add, data) =
+            (cl.kernel(ENDLESS), cl.buffer(&[0, 0]), cl.kernel(ADD), cl.buffer(&[0; 9999]));
         endless.set(&[&flag]);
         add.set(&[&data, &1]);
         let stuck = launch_after(queue_with(&cl, 0), &endless, 1 << 20, &[]);

@@ -16,22 +16,44 @@ fn build(program: &Program, options: &CStr) -> cl_int {
 
 fn compiled<'a>(cl: &'a Cl, source: &str) -> Program<'a> {
     let (program, header) = (cl.program(source), cl.program("#define STEP 5"));
-    must!(clCompileProgram(program.raw, 0, null(), null(), 1, &header.raw, &mut c"my/step.h".as_ptr(), None, null_mut()));
+    must!(clCompileProgram(
+        program.raw,
+        0,
+        null(),
+        null(),
+        1,
+        &header.raw,
+        &mut c"my/step.h".as_ptr(),
+        None,
+        null_mut()
+    ));
     program
 }
 
 fn link<'a>(inputs: &[&Program<'a>], options: &CStr) -> (Option<Program<'a>>, cl_int) {
     let (cl, raws, mut code) = (inputs[0].cl, inputs.iter().map(|input| input.raw).collect::<Vec<_>>(), 0);
-    let raw = call!(clLinkProgram(cl.context, 0, null(), options.as_ptr(), raws.len() as u32, raws.as_ptr(), None, null_mut(), &mut code));
+    let raw = call!(clLinkProgram(
+        cl.context,
+        0,
+        null(),
+        options.as_ptr(),
+        raws.len() as u32,
+        raws.as_ptr(),
+        None,
+        null_mut(),
+        &mut code
+    ));
     ((!raw.is_null()).then(|| Program { cl, raw }), code)
 }
 
 /// The same program again, by way of its binary.
 fn reloaded<'a>(program: &Program<'a>) -> Program<'a> {
-    let (cl, size) = (program.cl, query!(clGetProgramInfo(program.raw, CL_PROGRAM_BINARY_SIZES)).unwrap().one::<usize>());
+    let (cl, size) =
+        (program.cl, query!(clGetProgramInfo(program.raw, CL_PROGRAM_BINARY_SIZES)).unwrap().one::<usize>());
     let (mut binary, mut status) = (vec![0u8; size], 1);
     must!(clGetProgramInfo(program.raw, CL_PROGRAM_BINARIES, 8, pointer(&binary.as_mut_ptr()), null_mut()));
-    let mut load = |size| create!(clCreateProgramWithBinary(cl.context, 1, &cl.device, &size, &mut binary.as_ptr(), &mut status));
+    let mut load =
+        |size| create!(clCreateProgramWithBinary(cl.context, 1, &cl.device, &size, &mut binary.as_ptr(), &mut status));
     assert_eq!(load(size - 1), Err(CL_INVALID_BINARY));
     Program { cl, raw: load(size).unwrap() }
 }
@@ -82,7 +104,10 @@ fn objects_libraries_and_executables_link_and_survive_as_binaries() {
     let library = reloaded(&link(&[&helper], c"-create-library").0.unwrap());
     let executable = link(&[&reloaded(&main), &library], c"").0.unwrap();
     let kinds = [&main, &library, &executable].map(|program| build_info(program, CL_PROGRAM_BINARY_TYPE) as u32);
-    assert_eq!(kinds, [CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_LIBRARY, CL_PROGRAM_BINARY_TYPE_EXECUTABLE]);
+    assert_eq!(
+        kinds,
+        [CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_LIBRARY, CL_PROGRAM_BINARY_TYPE_EXECUTABLE]
+    );
     assert_adds(&executable, 5);
     let copy = reloaded(&executable);
     assert_eq!(build(&copy, c""), 0);

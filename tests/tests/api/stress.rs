@@ -40,13 +40,26 @@ struct Caller<'a> {
 }
 
 fn build(cl: &Cl, factor: u32) -> Kernel<'_> {
-    cl.kernel(&format!("kernel void k(global uint *p, uint n) {{ size_t i = get_global_id(0); p[i] = p[i] * {factor} + n; }}"))
+    cl.kernel(&format!(
+        "kernel void k(global uint *p, uint n) {{ size_t i = get_global_id(0); p[i] = p[i] * {factor} + n; }}"
+    ))
 }
 
 impl<'a> Caller<'a> {
     fn new(cl: &'a Cl, seed: u64) -> Self {
-        let queues = [cl.queue, queue_with(cl, CL_QUEUE_PROFILING_ENABLE), queue_with(cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)];
-        let mut caller = Self { cl, random: fastrand::Rng::with_seed(seed), queues, kernel: build(cl, 3), factor: 3, slots: Vec::new() };
+        let queues = [
+            cl.queue,
+            queue_with(cl, CL_QUEUE_PROFILING_ENABLE),
+            queue_with(cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        ];
+        let mut caller = Self {
+            cl,
+            random: fastrand::Rng::with_seed(seed),
+            queues,
+            kernel: build(cl, 3),
+            factor: 3,
+            slots: Vec::new(),
+        };
         caller.slots = (0..4).map(|_| caller.tracked()).collect();
         caller
     }
@@ -73,11 +86,19 @@ impl<'a> Caller<'a> {
             0..35 => self.launch(slot, queue, value),
             35..50 => {
                 model[start..].fill(value);
-                self.follow(slot, after!([last], clEnqueueFillBuffer(queue, raw, pointer(&value), 4, 4 * start, 4 * (length - start))));
+                self.follow(
+                    slot,
+                    after!(
+                        [last],
+                        clEnqueueFillBuffer(queue, raw, pointer(&value), 4, 4 * start, 4 * (length - start))
+                    ),
+                );
             }
             50..62 => self.copy((slot + 1 + value as usize % 3) % 4, slot, queue),
             62..70 => {
-                let mapped = create!(clEnqueueMapBuffer(queue, raw, CL_TRUE, CL_MAP_WRITE, 4 * start, 4, 1, &last, null_mut())).unwrap();
+                let mapped =
+                    create!(clEnqueueMapBuffer(queue, raw, CL_TRUE, CL_MAP_WRITE, 4 * start, 4, 1, &last, null_mut()))
+                        .unwrap();
                 assert_eq!(unsafe { mapped.cast::<u32>().replace(value) }, std::mem::replace(&mut model[start], value));
                 self.follow(slot, after!([], clEnqueueUnmapMemObject(queue, raw, mapped)));
             }
@@ -104,7 +125,8 @@ impl<'a> Caller<'a> {
         model.iter_mut().for_each(|item| *item = item.wrapping_mul(self.factor).wrapping_add(value));
         self.kernel.set(&[buffer, &value]);
         let gate = value.is_multiple_of(4).then(|| user_event(self.cl));
-        let event = launch_after(queue, &self.kernel, model.len(), &[*last].into_iter().chain(gate).collect::<Vec<_>>());
+        let event =
+            launch_after(queue, &self.kernel, model.len(), &[*last].into_iter().chain(gate).collect::<Vec<_>>());
         if let Some(gate) = gate {
             assert_eq!(status_of(event), CL_QUEUED);
             must!(clSetUserEventStatus(gate, CL_COMPLETE));
@@ -117,7 +139,10 @@ impl<'a> Caller<'a> {
         let [source, target] = self.slots.get_disjoint_mut([from, to]).unwrap();
         let length = source.model.len().min(target.model.len());
         target.model[..length].copy_from_slice(&source.model[..length]);
-        let event = after!([source.last, target.last], clEnqueueCopyBuffer(queue, source.buffer.raw, target.buffer.raw, 0, 0, 4 * length));
+        let event = after!(
+            [source.last, target.last],
+            clEnqueueCopyBuffer(queue, source.buffer.raw, target.buffer.raw, 0, 0, 4 * length)
+        );
         must!(clRetainEvent(event));
         [from, to].into_iter().for_each(|slot| self.follow(slot, event));
     }
@@ -125,7 +150,17 @@ impl<'a> Caller<'a> {
     fn check(&self, slot: usize, queue: cl_command_queue) {
         let Tracked { buffer, model, last } = &self.slots[slot];
         let mut found = vec![0u32; model.len()];
-        must!(clEnqueueReadBuffer(queue, buffer.raw, CL_TRUE, 0, 4 * found.len(), found.as_mut_ptr().cast(), 1, last, null_mut()));
+        must!(clEnqueueReadBuffer(
+            queue,
+            buffer.raw,
+            CL_TRUE,
+            0,
+            4 * found.len(),
+            found.as_mut_ptr().cast(),
+            1,
+            last,
+            null_mut()
+        ));
         assert!(found == *model, "a buffer differs from its model");
     }
 
@@ -152,7 +187,9 @@ fn random_calls_from_eight_threads_match_a_model() {
         let (cl, end) = (Cl::new(), Instant::now() + Duration::from_secs(setting("STRESS_SECONDS")));
         let round = |number: u64| {
             let (cl, first_seed) = (&cl, (setting("STRESS_SEED") << 32) + number * THREADS);
-            std::thread::scope(|scope| (0..THREADS).for_each(|index| _ = scope.spawn(move || Caller::new(cl, first_seed + index).run())));
+            std::thread::scope(|scope| {
+                (0..THREADS).for_each(|index| _ = scope.spawn(move || Caller::new(cl, first_seed + index).run()))
+            });
             eventually(|| OWED.load(SeqCst) == 0);
         };
         (0..2).for_each(round);
@@ -160,7 +197,11 @@ fn random_calls_from_eight_threads_match_a_model() {
         let rounds = (2..).take_while(|&number| number < 8 || Instant::now() < end).map(round).count();
         let (after, cores) = (usage(), std::thread::available_parallelism().unwrap().get());
         println!("{rounds} rounds; heap, threads and files went from {before:?} to {after:?}");
-        assert!(after[0] < before[0] + (2 << 20) && after[1] <= before[1] + cores + 4 + THREADS as usize && after[2] == before[2]);
+        assert!(
+            after[0] < before[0] + (2 << 20)
+                && after[1] <= before[1] + cores + 4 + THREADS as usize
+                && after[2] == before[2]
+        );
         assert_eq!(cl.take_messages(), [""; 0]);
     });
     printed.inspect(|printed| print!("{}", printed.stdout));

@@ -34,7 +34,8 @@ fn kernels_follow_pointers_between_allocations_but_not_into_freed_ones() {
 #[test]
 fn the_host_and_a_running_kernel_see_each_others_atomics() {
     let cl = Cl::new();
-    let source = "kernel void k(global atomic_int *p) { atomic_store(p, 1); while (atomic_load(p) != 2); atomic_store(p, 3); }";
+    let source =
+        "kernel void k(global atomic_int *p) { atomic_store(p, 1); while (atomic_load(p) != 2); atomic_store(p, 3); }";
     let (kernel, shared) = (cl.kernel_with(source, "-cl-std=CL3.0"), unsafe { &*allocate::<AtomicI32>(&cl) });
     must!(clSetKernelArgSVMPointer(kernel.raw, 0, pointer(shared)));
     assert_eq!(enqueue!(clEnqueueTask(cl.queue, kernel.raw)), 0);
@@ -49,11 +50,17 @@ fn commands_fill_copy_map_and_free() {
     let (cl, mut host) = (Cl::new(), [0i32; 4]);
     let mut memory: Raw = allocate::<[i32; 4]>(&cl).cast();
     let (second, host_pointer) = (memory.wrapping_byte_add(4), host.as_mut_ptr().cast());
-    assert_eq!([12, 16].map(|size| enqueue!(clEnqueueSVMMemFill(cl.queue, second, pointer(&6), 4, size))), [0, CL_INVALID_VALUE]);
+    assert_eq!(
+        [12, 16].map(|size| enqueue!(clEnqueueSVMMemFill(cl.queue, second, pointer(&6), 4, size))),
+        [0, CL_INVALID_VALUE]
+    );
     assert_eq!(enqueue!(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, memory, second, 8)), CL_MEM_COPY_OVERLAP);
     assert_eq!(enqueue!(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, host_pointer, memory, 16)), 0);
     assert_eq!(host, [0, 6, 6, 6]);
-    assert_eq!([memory, host_pointer].map(|at| enqueue!(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_READ, at, 16))), [0, CL_INVALID_VALUE]);
+    assert_eq!(
+        [memory, host_pointer].map(|at| enqueue!(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_READ, at, 16))),
+        [0, CL_INVALID_VALUE]
+    );
     assert_eq!(enqueue!(clEnqueueSVMUnmap(cl.queue, memory)), 0);
 
     let buffer = cl.adopt(create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 16, memory)).unwrap());

@@ -76,6 +76,7 @@ fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
         "CL_VERSION_1_1" => " 110",
         "CL_VERSION_1_2" => " 120",
         "CL_VERSION_2_0" => " 200",
+        "CL_VERSION_3_1" => " 310",
         "__DAVIT__" | "__STDC__" | "__ENDIAN_LITTLE__" | "__LITTLE_ENDIAN__" | "__IMAGE_SUPPORT__" | "__LP64__" => " 1",
         "__FAST_RELAXED_MATH__" if settings.fast_relaxed_math => " 1",
         "__STDC_VERSION__" => " 199901L",
