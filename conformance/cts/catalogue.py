@@ -1,0 +1,78 @@
+"""The suites of the Khronos CTS that apply to Davit, and how each is run."""
+
+import shlex
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Suite:
+    program: str
+    # Words of a command line: `NAME=VALUE` is a setting, and the rest are the program's arguments.
+    always: str = ""
+    # More such words, which cut a run of hours down to minutes.
+    thinning: str = ""
+    needs_display: bool = False
+
+    def mode(self, full: bool) -> str:
+        return " ".join(filter(None, [self.always, "" if full else self.thinning]))
+
+
+def split_mode(mode: str) -> tuple[dict[str, str], list[str]]:
+    """The settings and the arguments."""
+    words = shlex.split(mode)
+    return dict(word.split("=", 1) for word in words if "=" in word), [word for word in words if "=" not in word]
+
+
+CRANELIFT = "DAVIT_BACKEND=cranelift"
+# Many tests size their work by the device's memory.
+SMALL = "DAVIT_MEMORY=1024"
+SPARSE = "-w -[512]"
+
+SUITES = {
+    "allocations": Suite("test_allocations", "single", SMALL),
+    "allocations-multiple": Suite("test_allocations", "multiple", SMALL),
+    "api": Suite("test_api", thinning=SMALL),
+    "atomics": Suite("test_atomics"),
+    "basic": Suite("test_basic", thinning=SMALL),
+    "basic-cranelift": Suite("test_basic", CRANELIFT, SMALL),
+    "buffers": Suite("test_buffers", thinning=SMALL),
+    "c11_atomics": Suite("test_c11_atomics"),
+    "cl_khr_command_buffer": Suite("test_cl_khr_command_buffer"),
+    "cl_khr_kernel_clock": Suite("test_cl_khr_kernel_clock"),
+    "commonfns": Suite("test_commonfns"),
+    "compiler": Suite("test_compiler"),
+    "computeinfo": Suite("test_computeinfo"),
+    "contractions": Suite("test_contractions"),
+    "conversions": Suite("test_conversions", thinning=SPARSE),
+    "device_partition": Suite("test_device_partition", "DAVIT_THREADS=4"),
+    "device_timer": Suite("test_device_timer"),
+    "events": Suite("test_events", thinning=SMALL),
+    "generic_address_space": Suite("test_generic_address_space"),
+    "geometrics": Suite("test_geometrics"),
+    "gl": Suite("test_gl", needs_display=True),
+    "half": Suite("test_half", thinning="-w -[4096]"),
+    "images-copy": Suite("test_cl_copy_images", thinning="small_images"),
+    "images-fill": Suite("test_cl_fill_images", thinning="small_images"),
+    "images-info": Suite("test_cl_get_info", thinning=SMALL),
+    "images-kernel": Suite("test_image_streams", thinning=SMALL),
+    "images-methods": Suite("test_kernel_image_methods", thinning=SMALL),
+    "images-read-write": Suite("test_cl_read_write_images", thinning=SMALL),
+    "images-samplerless": Suite("test_samplerless_reads", thinning=SMALL),
+    "integer_ops": Suite("test_integer_ops", thinning="-w"),
+    "math_brute_force": Suite("test_bruteforce", thinning=SPARSE),
+    "math_brute_force-cranelift": Suite("test_bruteforce", CRANELIFT, SPARSE),
+    "mem_host_flags": Suite("test_mem_host_flags"),
+    "multiple_device_context": Suite("test_multiples"),
+    "non_uniform_work_group": Suite("test_non_uniform_work_group"),
+    "printf": Suite("test_printf"),
+    "profiling": Suite("test_profiling"),
+    "relationals": Suite("test_relationals"),
+    "select": Suite("test_select", thinning="-w"),
+    "spirv_new": Suite("test_spirv_new"),
+    "subgroups": Suite("test_subgroups"),
+    "subgroups-cranelift": Suite("test_subgroups", CRANELIFT),
+    "SVM": Suite("test_svm"),
+    "thread_dimensions": Suite("test_thread_dimensions", thinning=f"{SMALL} -w"),
+    "vectors": Suite("test_vectors", thinning="-w"),
+    "workgroups": Suite("test_workgroups"),
+}
