@@ -26,6 +26,7 @@ def split_mode(mode: str) -> tuple[dict[str, str], list[str]]:
 CRANELIFT = "DAVIT_BACKEND=cranelift"
 # Many tests size their work by the device's memory.
 SMALL = "DAVIT_MEMORY=1024"
+SMALL_LOCAL = f"{SMALL} DAVIT_LOCAL_MEMORY=32"
 SPARSE = "-w -[512]"
 
 SUITES = {
@@ -33,8 +34,8 @@ SUITES = {
     "allocations-multiple": Suite("test_allocations", "multiple", SMALL),
     "api": Suite("test_api", thinning=SMALL),
     "atomics": Suite("test_atomics"),
-    "basic": Suite("test_basic", thinning=SMALL),
-    "basic-cranelift": Suite("test_basic", CRANELIFT, SMALL),
+    "basic": Suite("test_basic", thinning=SMALL_LOCAL),
+    "basic-cranelift": Suite("test_basic", CRANELIFT, SMALL_LOCAL),
     "buffers": Suite("test_buffers", thinning=SMALL),
     "c11_atomics": Suite("test_c11_atomics"),
     "cl_khr_command_buffer": Suite("test_cl_khr_command_buffer"),

@@ -205,7 +205,7 @@ fn memory(name: cl_device_info, query: &Query) -> Option<Result> {
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => query.uint(64),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => query.ulong(machine::cache_bytes()),
         CL_DEVICE_LOCAL_MEM_TYPE => query.uint(CL_GLOBAL),
-        CL_DEVICE_LOCAL_MEM_SIZE => query.ulong(device::LOCAL_BYTES),
+        CL_DEVICE_LOCAL_MEM_SIZE => query.ulong(device::local_bytes()),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => query.ulong(device::max_allocation_bytes().min(64 << 20)),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             query.size(with("__opencl_c_program_scope_global_variables", 16 << 20))

@@ -13,7 +13,6 @@ use crate::{Result, ensure, fail};
 
 pub const MAX_GROUP_ITEMS: usize = 1024;
 pub const SUB_GROUP_ITEMS: usize = 8;
-pub const LOCAL_BYTES: u64 = 512 << 10;
 /// The size of `long16`. Every allocation and sub-buffer starts at a multiple of it.
 pub const ALIGNMENT: usize = 128;
 pub const MAX_IMAGE_2D: usize = 32768;
@@ -81,6 +80,10 @@ pub fn device_type() -> cl_device_type {
     settings().device_type.unwrap_or(CL_DEVICE_TYPE_CPU)
 }
 
+pub fn local_bytes() -> u64 {
+    settings().local_kilobytes.unwrap_or(512) << 10
+}
+
 /// The largest buffer leaves a quarter of the memory to the host.
 pub fn max_allocation_bytes() -> u64 {
     (machine::memory_bytes() / 4 * 3) & !0xFFFFF
@@ -141,7 +144,11 @@ impl Device {
         let counts = match *properties {
             [CL_DEVICE_PARTITION_EQUALLY, each, 0] => {
                 ensure!(each > 0, CL_INVALID_VALUE, "a sub-device cannot have {each} compute units");
-                ensure!(each as usize <= units, CL_DEVICE_PARTITION_FAILED, "{each} compute units exceed all {units}");
+                ensure!(
+                    (each as usize) < units,
+                    CL_DEVICE_PARTITION_FAILED,
+                    "a part with {each} compute units is no smaller than the whole, which has {units}"
+                );
                 vec![each as usize; units / each as usize]
             }
             [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ .., CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0] => {

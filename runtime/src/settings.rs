@@ -18,6 +18,7 @@ pub struct Settings {
     pub isa: Option<Isa>,
     pub threads: Option<usize>,
     pub memory_megabytes: Option<u64>,
+    pub local_kilobytes: Option<u64>,
     pub device_type: Option<cl_device_type>,
     pub timeout: Option<Duration>,
     pub log_errors: bool,
@@ -71,6 +72,15 @@ pub const TABLE: &[Setting] = &[
         meaning: "The most global memory that the device reports and allocates, for programs that fill all of it.",
         store: |settings, text| {
             number::<u32>(text).filter(|&size| size >= 256).map(|size| settings.memory_megabytes = Some(size.into()))
+        },
+    },
+    Setting {
+        name: "DAVIT_LOCAL_MEMORY",
+        allowed: "a whole number of KiB, from 32 to 16384",
+        default: "512",
+        meaning: "The local memory that a work-group may use, to hold kernels to the limit of another device.",
+        store: |settings, text| {
+            number(text).filter(|size| (32..=16384).contains(size)).map(|size| settings.local_kilobytes = Some(size))
         },
     },
     Setting {

@@ -144,11 +144,11 @@ impl Kernel {
             ensure!(size == needed, CL_INVALID_ARG_SIZE, "arg_size is {size}, but must be {needed}");
             Ok(value())
         };
-        let required = |bytes: Option<_>| bytes.ok_or_else(|| error!(CL_INVALID_ARG_VALUE, "arg_value is null"));
+        let required = |needed, code| read(needed)?.ok_or_else(|| Error::new(code, format_args!("arg_value is null")));
         let handle = |bytes: &[u8]| usize::from_ne_bytes(bytes.try_into().unwrap_or_default()) as Raw;
         Ok(match kind {
             ArgKind::Value { bytes } | ArgKind::Aggregate { bytes, .. } => {
-                Value::Bytes(SmallVec::from_slice(required(read(bytes as usize)?)?))
+                Value::Bytes(SmallVec::from_slice(required(bytes as usize, CL_INVALID_ARG_VALUE)?))
             }
             ArgKind::Pointer(Space::Local) => {
                 ensure!(size > 0, CL_INVALID_ARG_SIZE, "arg_size is 0 for local memory");
@@ -160,17 +160,20 @@ impl Kernel {
                 None => Value::Address(0),
             },
             ArgKind::Image(kind, access) => {
-                let memory = Memory::from_raw(handle(required(read(size_of::<Raw>())?)?))?;
+                let memory = Memory::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_MEM_OBJECT)?))?;
                 check_image(&memory, kind, access)?;
                 self.memory_value(&memory)?
             }
-            ArgKind::Sampler => Value::Sampler(Sampler::from_raw(handle(required(read(size_of::<Raw>())?)?))?.bits),
+            ArgKind::Sampler => {
+                let sampler = Sampler::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_SAMPLER)?))?;
+                self.program.context.check_owns(&*sampler, &sampler.context)?;
+                Value::Sampler(sampler.bits)
+            }
         })
     }
 
     fn memory_value(&self, memory: &Arc<Memory>) -> Result<Value> {
-        let owned = self.program.context.check_owns(&**memory, &memory.context);
-        owned.map_err(|error| error.with_code(CL_INVALID_MEM_OBJECT))?;
+        self.program.context.check_owns(&**memory, &memory.context)?;
         Ok(Value::Memory(Arc::downgrade(memory)))
     }
 }

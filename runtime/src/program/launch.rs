@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Kernel;
 use super::code::Code;
 use super::kernel::Value;
-use crate::device::{LOCAL_BYTES, MAX_GROUP_ITEMS};
+use crate::device::{self, MAX_GROUP_ITEMS};
 use crate::host::{process, write_stdout};
 use crate::memory::{Memory, SvmSnapshot};
 use crate::profile::{self, Activity};
@@ -117,9 +117,9 @@ impl Kernel {
         let local = self.local_size(range).map_err(|error| self.about(error))?;
         let passed = args.iter().map(|arg| if let Arg::Local(bytes) = arg { *bytes } else { 0 });
         let local_bytes = passed.fold(self.summary()?.local_bytes, u64::saturating_add);
-        if local_bytes > LOCAL_BYTES {
-            let error =
-                error!(CL_OUT_OF_RESOURCES, "{local_bytes} bytes of local memory exceed the device's {LOCAL_BYTES}");
+        let limit = device::local_bytes();
+        if local_bytes > limit {
+            let error = error!(CL_OUT_OF_RESOURCES, "{local_bytes} bytes of local memory exceed the device's {limit}");
             return Err(self.about(error));
         }
         let items = range.global.iter().product();

@@ -52,12 +52,15 @@ fn settings_choose_the_type_and_the_threads() {
 }
 
 #[test]
-fn a_setting_limits_the_memory() {
-    in_own_process(&[("DAVIT_MEMORY", "256")], || {
+fn settings_limit_the_memory() {
+    in_own_process(&[("DAVIT_MEMORY", "256"), ("DAVIT_LOCAL_MEMORY", "32")], || {
         let cl = Cl::new();
         assert_eq!(device_info(cl.device, CL_DEVICE_GLOBAL_MEM_SIZE).one::<u64>(), 256 << 20);
         let refusals = [(); 2].map(|()| create!(clCreateBuffer(cl.context, 0, 150 << 20, null_mut())).err());
         assert_eq!(refusals, [None, Some(CL_MEM_OBJECT_ALLOCATION_FAILURE)]);
+        let kernel = cl.kernel("kernel void k(local int *p) {}");
+        let launch = |bytes| kernel.try_run(None, &[1], None, &[&Local(bytes)]);
+        assert_eq!([32 << 10, 33 << 10].map(launch), [CL_COMPLETE, CL_OUT_OF_RESOURCES]);
     });
 }
 
@@ -112,6 +115,7 @@ fn sub_devices_split_the_threads_and_run_kernels() {
         assert_eq!(device_info(parts[0], CL_DEVICE_PARTITION_TYPE).all::<isize>(), by_counts);
         assert_eq!(device_info(parts[0], CL_DEVICE_PARENT_DEVICE).handle(), device());
         assert_eq!(units(&partition(device(), &[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap()), [2, 2]);
+        assert_eq!(partition(device(), &[CL_DEVICE_PARTITION_EQUALLY, 5, 0]), Err(CL_DEVICE_PARTITION_FAILED));
         assert_eq!(
             partition(parts[0], &[CL_DEVICE_PARTITION_BY_COUNTS, 2, 2, 0, 0]),
             Err(CL_INVALID_DEVICE_PARTITION_COUNT)

@@ -14,6 +14,9 @@ fn arguments_are_checked_against_their_parameters() {
     let (kernel, buffer) = (cl.kernel(MANY), cl.buffer(&[0]));
     let (flat, solid) =
         [CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D].map(|kind| cl.image(kind, CL_R, CL_FLOAT, [1; 3], &[0])).into();
+    let other = Cl::new();
+    let (foreign_buffer, foreign_sampler) =
+        (other.buffer(&[0]), other.sampler(false, CL_ADDRESS_NONE, CL_FILTER_NEAREST));
     for (index, size, value, code) in [
         (5, 4, pointer(&0), CL_INVALID_ARG_INDEX),
         (0, 4, pointer(&buffer.raw), CL_INVALID_ARG_SIZE),
@@ -26,6 +29,10 @@ fn arguments_are_checked_against_their_parameters() {
         (3, 8, pointer(&solid.raw), CL_INVALID_MEM_OBJECT),
         (3, 8, pointer(&flat.raw), 0),
         (4, 8, pointer(&buffer.raw), CL_INVALID_SAMPLER),
+        (3, 8, null_mut(), CL_INVALID_MEM_OBJECT),
+        (4, 8, null_mut(), CL_INVALID_SAMPLER),
+        (0, 8, pointer(&foreign_buffer.raw), CL_INVALID_CONTEXT),
+        (4, 8, pointer(&foreign_sampler.0), CL_INVALID_CONTEXT),
         (2, usize::MAX, pointer(&0), CL_INVALID_ARG_SIZE),
     ] {
         assert_eq!(call!(clSetKernelArg(kernel.raw, index, size, value)), code, "{index} {size}");

@@ -6,6 +6,7 @@ mod buffers;
 mod callbacks;
 mod command_buffers;
 mod contexts;
+mod device_page;
 mod devices;
 mod events;
 mod images;
