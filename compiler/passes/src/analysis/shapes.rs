@@ -151,6 +151,11 @@ impl Shapes {
         self.values[value].unwrap_or(Shape::UNIFORM)
     }
 
+    /// Notes a new value that is computed as `original` is.
+    pub fn add_copy(&mut self, original: Value, copy: Value) {
+        self.values[copy] = self.values[original];
+    }
+
     pub fn lanes(&self, value: Value) -> Lanes {
         self.of(value).lanes
     }

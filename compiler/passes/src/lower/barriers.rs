@@ -69,7 +69,7 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     loop_form::unite_returns(&mut f);
     let flow = loop_form::close(&mut f);
     let nesting = Nesting::new(&flow);
-    let shapes =
+    let mut shapes =
         Shapes::new(&f, &flow, Some(&nesting), Setting { lockstep: None, params: &[], ranges: None, restarts: None });
     let under = shapes.under_divergence(&flow, &nesting);
     // Saved bounds must never be stale, even if a race makes a branch that should be uniform diverge.
@@ -86,7 +86,7 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     }
 
     let numbers: FxHashMap<Block, usize> = starts.iter().map(|&(start, _)| start).zip(0..).skip(1).collect();
-    let crossing = Crossing::new(&mut f, &shapes, &numbers, job, below);
+    let crossing = Crossing::new(&mut f, &mut shapes, &numbers, job, below);
     let splitter = Splitter { f: &f, job, numbers: &numbers, crossing: &crossing, outcome };
     Regions { all: starts.iter().map(|&(start, span)| splitter.region(start, span)).collect(), outcome }
 }

@@ -86,7 +86,7 @@ impl Crossing {
     /// Makes each value that lives across a barrier a variable, or computes it again where it is used.
     pub fn new(
         f: &mut Function,
-        shapes: &Shapes,
+        shapes: &mut Shapes,
         numbers: &FxHashMap<Block, usize>,
         job: &Job,
         below: &mut Below,
@@ -147,15 +147,16 @@ fn live_at_barriers(f: &Function, cfg: &Cfg, homes: &Homes, numbers: &FxHashMap<
 }
 
 /// Gives each block its own copy of the cheap values that would cross a barrier to reach it.
-fn recompute(f: &mut Function, cfg: &Cfg, shapes: &Shapes, numbers: &FxHashMap<Block, usize>) {
+fn recompute(f: &mut Function, cfg: &Cfg, shapes: &mut Shapes, numbers: &FxHashMap<Block, usize>) {
     let homes = flow::homes(f, cfg);
     let live = live_at_barriers(f, cfg, &homes, numbers);
-    let is_wanted = |f: &Function, value: Value| {
+    let is_wanted = |f: &Function, shapes: &Shapes, value: Value| {
         !live[value].is_empty() && is_cheap(f, shapes, value, shapes.is_uniform(value), &mut { RECOMPUTED })
     };
     for &block in &cfg.order {
-        let wanted: Vec<Value> =
-            flow::uses(f, block).filter(|&value| homes[value].expand() != Some(block) && is_wanted(f, value)).collect();
+        let wanted: Vec<Value> = flow::uses(f, block)
+            .filter(|&value| homes[value].expand() != Some(block) && is_wanted(f, shapes, value))
+            .collect();
         let insts = std::mem::take(&mut f[block].insts);
         let mut copies = FxHashMap::default();
         wanted.iter().for_each(|&value| _ = copy(f, shapes, block, value, &mut copies));
@@ -182,7 +183,13 @@ fn is_cheap(f: &Function, shapes: &Shapes, value: Value, from_scratch: bool, bud
         && (op.is_floating() || args.iter().all(|&arg| is_cheap(f, shapes, arg, from_scratch, budget)))
 }
 
-fn copy(f: &mut Function, shapes: &Shapes, block: Block, value: Value, copies: &mut FxHashMap<Value, Value>) -> Value {
+fn copy(
+    f: &mut Function,
+    shapes: &mut Shapes,
+    block: Block,
+    value: Value,
+    copies: &mut FxHashMap<Value, Value>,
+) -> Value {
     let Inst { op, ty, args, span } = f[value].clone();
     if op.is_floating() || shapes.is_uniform(value) && !is_cheap(f, shapes, value, true, &mut { RECOMPUTED }) {
         return value;
@@ -190,6 +197,7 @@ fn copy(f: &mut Function, shapes: &Shapes, block: Block, value: Value, copies: &
     copies.get(&value).copied().unwrap_or_else(|| {
         let args: Args = args.iter().map(|&arg| copy(f, shapes, block, arg, copies)).collect();
         let again = f.push(block, op, ty, &args, span);
+        shapes.add_copy(value, again);
         copies.insert(value, again);
         again
     })

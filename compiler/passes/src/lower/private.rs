@@ -92,8 +92,9 @@ impl Frame {
             if let Op::Guarded(access @ Access { origin: Origin::Slot(slot), .. }) = b.f[value].op
                 && let (_, Some(granule)) = self.places[Slot::from_u32(slot)]
             {
-                let item = item(b);
-                return self.interleaved(b, access, value, args, item, granule.into());
+                let (item, mut args) = (item(b), Args::from_slice(args));
+                args[1..].iter_mut().for_each(|arg| *arg = address(b, *arg));
+                return self.interleaved(b, access, value, &args, item, granule.into());
             }
             let mut args: Args = args.iter().map(|&arg| address(b, arg)).collect();
             if matches!(b.f[value].op, Op::Call(_)) {

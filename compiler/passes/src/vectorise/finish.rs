@@ -10,8 +10,9 @@ use crate::optimise::simplify::{expand_all, rewrite_all};
 use crate::optimise::{dead_code, hoist, requirements, simplify, tidy};
 use crate::{Job, check};
 
-/// The blocks of a fast body's loop at which a step begins, and at which it is handed to the general body. Nothing
-/// leads to the latter until requirements become branches, so it uses only the loops' counters, which stay as they are.
+/// The blocks of a fast body's loop at which a step begins, and at which it is handed to the general body. Until
+/// requirements become branches, an idle branch from the one to the other stands for them all, so that no value of the
+/// body is reused after it.
 #[derive(Clone, Copy)]
 pub struct Restart {
     pub top: Block,
@@ -28,7 +29,8 @@ pub fn run(f: &mut Function, job: &Job, restart: Option<Restart>) {
     if job.optimise {
         hoist::run(f, None);
     }
-    if let Some(Restart { otherwise, .. }) = restart {
+    if let Some(Restart { top, otherwise }) = restart {
+        f[top].term = Terminator::Jump(f[top].term.edges()[0].clone());
         expand_all(
             f,
             false,

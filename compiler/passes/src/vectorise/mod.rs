@@ -75,6 +75,8 @@ pub fn region(out: &mut Output, mut body: Function, plan: Plan) -> FuncId {
     let mut restart = None;
     walk(&mut b, starts, ends, lockstep, |b, at| {
         let (top, otherwise, next) = (b.block, b.f.add_block(), b.f.add_block());
+        let unknown = b.f.intern(Op::Idle, Type::BOOL, &[]);
+        b.continue_if(unknown, otherwise);
         for axis in (0..2).filter(|&axis| !divides(out.job, axis, lockstep.along(axis))) {
             let end = b.with(Binary::Add, at[axis], lockstep.along(axis).into());
             let is_whole = b.cmp(Cond::LeU, end, ends[axis]);

@@ -95,7 +95,9 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> Plan 
         (1, false) => "lanes would mostly gather, scatter or idle",
         _ => "estimated to be quickest",
     };
-    Plan { fast: (best.items() > 1 && insts.len() <= LARGEST_TWICE).then_some(best), general, reason }
+    // A step that is longer than the box would restart every time.
+    let fits = (0..2).all(|axis| job.nest.fixed[axis].is_none_or(|extent| best.along(axis) <= extent));
+    Plan { fast: (fits && best.items() > 1 && insts.len() <= LARGEST_TWICE).then_some(best), general, reason }
 }
 
 /// The 32-bit lanes of a register.
