@@ -1,4 +1,4 @@
-//! Seeded random kernels, on every path. `SEEDS=1000..9000 cargo test -p davit-tests --test generated` runs others
+//! Seeded random kernels, on every path. `SEEDS=1000..9000 cargo test --workspace --test generated` runs others
 //! than the usual few hundred.
 
 mod evaluate;
@@ -9,13 +9,14 @@ mod print;
 mod program;
 mod shrink;
 mod value;
+mod wild;
 mod worker;
 
 use std::ops::Range;
 
 use crate::program::Program;
 use crate::value::read_lane;
-use crate::worker::{Job, Worker};
+use crate::worker::{CANARY, Finished, Job, Worker};
 
 /// A test stops after this many failures.
 const MOST_FAILURES: usize = 4;
@@ -97,5 +98,40 @@ fn race_free_kernels_agree_with_the_evaluator() {
             break;
         }
     }
+    assert!(failures.is_empty(), "these seeds fail: {failures:?}");
+}
+
+/// What a wild kernel has harmed, if anything. It may fail its own command, for a null pointer or a barrier.
+fn harm(worker: &mut Worker, job: &Job, witness: Option<i32>) -> Option<String> {
+    let Finished { buffers, failure } = match worker.run(job) {
+        Ok(finished) => finished,
+        Err(problem) => return Some(problem),
+    };
+    let is_witnessed = |value: i32| buffers[0].chunks(4).all(|found| found == value.to_le_bytes());
+    match failure {
+        Some(message) if !message.contains("null pointer") && !message.contains("this barrier") => Some(message),
+        None if !witness.is_none_or(is_witnessed) => Some("a witness has changed".into()),
+        _ if buffers.iter().any(|bytes| bytes.windows(4).any(|it| it == &CANARY[..4])) => {
+            Some("a canary was read".into())
+        }
+        _ => None,
+    }
+}
+
+/// The paths take the seeds in turn.
+#[test]
+fn wild_kernels_do_no_harm() {
+    let Some(mut workers) = Worker::all() else { return };
+    let paths = workers.len();
+    let is_harmful = |&seed: &u64| {
+        let ((job, witness), worker) = (wild::generate(seed), &mut workers[seed as usize % paths]);
+        let Some(harm) = harm(worker, &job, witness) else { return false };
+        println!(
+            "// Seed {seed} on {:?}: {harm}\n// {:?}\n// {:?}\n{}",
+            worker.path, job.launch, job.arguments, job.source
+        );
+        true
+    };
+    let failures: Vec<u64> = seeds(0..400).filter(is_harmful).take(MOST_FAILURES).collect();
     assert!(failures.is_empty(), "these seeds fail: {failures:?}");
 }

@@ -8,8 +8,8 @@ use std::ptr::null;
 use std::time::Duration;
 use std::{env, io, thread};
 
-use davit_tests::sys::{CL_COMPLETE, CL_MEM_USE_HOST_PTR};
-use davit_tests::{Cl, Memory, Variables, call, create};
+use davit_tests::sys::*;
+use davit_tests::{Cl, Memory, Variables, call, create, image_descriptor};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ const WORKER: &str = "TEST_WORKER_OF_DAVIT";
 /// Far more than any generated kernel needs, even on a busy machine.
 const PATIENCE: Duration = Duration::from_secs(40);
 /// The bytes on either side of each buffer, which no kernel may change.
-const CANARY: [u8; 4096] = [0xA5; 4096];
+pub const CANARY: [u8; 4096] = [0xA5; 4096];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Launch {
@@ -45,6 +45,8 @@ impl Launch {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Argument {
     Buffer(usize),
+    /// That buffer's bytes as an image of this width and height, with four bytes a pixel.
+    Image(usize, [usize; 2]),
     Local(usize),
     Value(Vec<u8>),
 }
@@ -137,8 +139,17 @@ fn perform(cl: &Cl, job: &Job) -> Result<Finished, String> {
         cl.adopt(create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, size, start.cast())).unwrap())
     };
     let buffers: Vec<Memory> = hosts.iter_mut().map(lend).collect();
+    let mut images = Vec::new();
     for (index, argument) in (0..).zip(&job.arguments) {
         let (size, value) = match argument {
+            &Argument::Image(index, [width, height]) => {
+                let format =
+                    cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNSIGNED_INT8 };
+                let shape = image_descriptor(CL_MEM_OBJECT_IMAGE2D, [width, height, 1]);
+                let pixels = hosts[index][CANARY.len()..].as_mut_ptr().cast();
+                let image = create!(clCreateImage(cl.context, CL_MEM_USE_HOST_PTR, &format, &shape, pixels));
+                davit_tests::Argument::size_and_value(images.push_mut(cl.adopt(image.unwrap())))
+            }
             &Argument::Buffer(index) => davit_tests::Argument::size_and_value(&buffers[index]),
             &Argument::Local(size) => (size, null()),
             Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
@@ -152,7 +163,7 @@ fn perform(cl: &Cl, job: &Job) -> Result<Finished, String> {
         buffers: buffers.iter().map(|buffer| buffer.read()).collect(),
         failure: (status != CL_COMPLETE).then(|| format!("status {status}: {messages}")),
     };
-    drop(buffers);
+    drop((buffers, images));
     let is_intact = hosts.iter().all(|host| host.starts_with(&CANARY) && host.ends_with(&CANARY));
     if is_intact { Ok(finished) } else { Err("damage to a canary".into()) }
 }

@@ -94,7 +94,7 @@ pub fn generate(seed: u64) -> Program {
     generator.program
 }
 
-fn launch(rng: &mut Rng) -> Launch {
+pub fn launch(rng: &mut Rng) -> Launch {
     let dimensions = [1, 1, 1, 2, 2, 3][rng.usize(..6)];
     let sizes: &[usize] = match (dimensions, rng.bool()) {
         (1, true) => &[1, 2, 4, 8, 16, 32, 64, 64, 128],
