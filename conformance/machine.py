@@ -10,7 +10,7 @@ from typing import TextIO
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "target/conformance"
-PYTHON = WORK / "venv/bin/python"
+PYTHON = ROOT / "target/venv/bin/python"
 PIP = [str(PYTHON), "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 

@@ -30,7 +30,7 @@ class Suite:
 
 
 def piglit(session: Session) -> Outcomes:
-    session.run("piglit", "run", "cl", "--all-concurrent", "--timeout", "120", "--log-level", "quiet", "report")
+    session.run("piglit", "run", "cl", "--all-concurrent", "--timeout", "120", "--log-level", "dummy", "report")
     tests = json.loads(bz2.decompress((session.folder / "report/results.json.bz2").read_bytes()))["tests"]
     for name, test in tests.items():
         if test["result"] != "pass":
@@ -41,18 +41,9 @@ def piglit(session: Session) -> Outcomes:
 def pytest(session: Session, *arguments: str | Path) -> Outcomes:
     """Tests run in worker processes, so that a crash costs only its own test."""
     report = session.folder / "report.xml"
-    options = [
-        "-q",
-        "-rs",
-        "--tb=short",
-        "-n",
-        "2",
-        "--timeout=1800",
-        "--timeout-method=thread",
-        "-p",
-        "no:cacheprovider",
-    ]
-    session.run(PYTHON, "-B", "-m", "pytest", *options, f"--junitxml={report}", *arguments)
+    output = ["-q", "-rs", "--tb=short", "--durations=10", f"--junitxml={report}", "-p", "no:cacheprovider"]
+    workers = ["-n", "auto", "--maxprocesses=4", "--timeout=1800", "--timeout-method=thread"]
+    session.run(PYTHON, "-B", "-m", "pytest", *output, *workers, *arguments)
     found = {}
     for case in ElementTree.parse(report).iter("testcase"):
         tags = {child.tag for child in case}
