@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result, ensure};
-use davit_compiler::{ArgKind, Built, Kernel, NdRange, Options, Program, Source, Space, Stage, Variant};
+use davit_compiler::{
+    ArgKind, Built, Il, Kernel, NdRange, Options, Program, Source, Space, Specialised, Stage, Variant,
+};
 use davit_exec::{Arg, Image, Policy, Region};
 use davit_runtime::cl::{CL_RGBA, CL_UNORM_INT8};
 use davit_runtime::device::MAX_GROUP_ITEMS;
@@ -19,8 +21,8 @@ use davit_runtime::program::kernel_names;
     after_help = "Options with one dash, such as -D NAME=1, -I FOLDER and -cl-std=CL3.0, are those of clBuildProgram."
 )]
 pub struct Arguments {
-    /// The OpenCL C source
-    #[arg(value_name = "FILE.cl")]
+    /// The OpenCL C source, or the SPIR-V module
+    #[arg(value_name = "FILE")]
     file: PathBuf,
     /// Say how each kernel is vectorised, and which lines cost a gather or a scalar fallback
     #[arg(long)]
@@ -89,7 +91,14 @@ pub fn main(arguments: &Arguments, compiler_options: &[OsString]) -> Result<Exit
     let name = arguments.file.to_string_lossy();
     let text = fs::read(&arguments.file).with_context(|| format!("cannot read {name}"))?;
     guard::compiling(|| {
-        let Built { program, log } = davit_compiler::build(Source { name: &name, text: &text }, &options);
+        let Built { program, log } = if Il::has_magic(&text) || name.ends_with(".spv") {
+            let il =
+                Il::parse(&text).map_err(Error::msg).with_context(|| format!("{name} is no valid SPIR-V module"))?;
+            let input = Specialised { name: name.to_string(), il: il.into(), constants: Default::default() };
+            davit_compiler::build_il(input, &options)
+        } else {
+            davit_compiler::build(Source { name: &name, text: &text }, &options)
+        };
         log.lines().for_each(|line| anstream::eprintln!("{}", coloured(line)));
         program.map_or(Ok(ExitCode::FAILURE), |program| arguments.show(&program).map(|()| ExitCode::SUCCESS))
     })

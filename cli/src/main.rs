@@ -32,7 +32,7 @@ enum Command {
     Demo,
     /// Run a program with Davit as its only OpenCL driver
     Run(run::Arguments),
-    /// Compile an OpenCL C file, and show its diagnostics or its code
+    /// Compile OpenCL C or SPIR-V, and show its diagnostics or its code
     Build(build::Arguments),
     /// Show the device, the settings in force, and whether the OpenCL loader can see Davit
     Info,

@@ -2,12 +2,14 @@
 //!
 //! `docs/program-binaries.md` gives the format. What is written here under one [`VERSION`] must never change.
 
+use std::sync::Arc;
+
 use davit_clc::Stored;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::program::{Recipe, Unit};
-use crate::{Options, Program, Stage};
+use crate::program::{Input, Recipe, Unit};
+use crate::{Il, Options, Program, Specialisation, Specialised, Stage};
 
 const MAGIC: &[u8; 8] = b"DAVITBIN";
 const VERSION: u32 = 1;
@@ -21,6 +23,33 @@ struct Contents {
 #[derive(Serialize, Deserialize)]
 enum StoredUnit {
     OpenClC { options: String, source: Stored },
+    SpirV { options: String, name: String, module: Vec<u8>, constants: Specialisation },
+}
+
+impl StoredUnit {
+    fn new(unit: &Unit) -> Self {
+        let options = unit.options.clone();
+        match &unit.input {
+            Input::OpenClC(source) => Self::OpenClC { options, source: source.store() },
+            Input::SpirV(Specialised { name, il, constants }) => {
+                Self::SpirV { options, name: name.clone(), module: il.to_bytes(), constants: constants.clone() }
+            }
+        }
+    }
+
+    fn compile(self, recipe: Recipe) -> Result<Arc<Unit>, String> {
+        let (Self::OpenClC { options, .. } | Self::SpirV { options, .. }) = &self;
+        let options = Options::parse(options.as_bytes(), Stage::Compile)?;
+        match self {
+            Self::OpenClC { source, .. } => {
+                let outcome = davit_clc::recompile(source.load()?, &options.settings, recipe.roots());
+                outcome.product.map(|product| Unit::of_source(product, &options)).ok_or(outcome.log)
+            }
+            Self::SpirV { name, module, constants, .. } => {
+                Unit::of_il(Specialised { name, il: Arc::new(Il::parse(&module)?), constants }, &options)
+            }
+        }
+    }
 }
 
 fn damaged(problem: impl std::fmt::Display) -> String {
@@ -28,7 +57,7 @@ fn damaged(problem: impl std::fmt::Display) -> String {
 }
 
 impl Program {
-    /// A hash of all the inputs that decide the module: preprocessed sources and options.
+    /// A hash of all the inputs that decide the module: preprocessed sources or SPIR-V, and options.
     pub fn digest(&self) -> [u8; 32] {
         *self.digest.get_or_init(|| Sha256::digest(self.contents()).into())
     }
@@ -41,8 +70,8 @@ impl Program {
     }
 
     fn contents(&self) -> Vec<u8> {
-        let store = |unit: &Unit| StoredUnit::OpenClC { options: unit.options.clone(), source: unit.source.store() };
-        let contents = Contents { recipe: self.recipe, units: self.units.iter().map(|unit| store(unit)).collect() };
+        let contents =
+            Contents { recipe: self.recipe, units: self.units.iter().map(|unit| StoredUnit::new(unit)).collect() };
         postcard::to_stdvec(&contents).expect("every sequence has a known length")
     }
 
@@ -61,11 +90,7 @@ impl Program {
         let (Contents { recipe, units }, []) = postcard::take_from_bytes(contents).map_err(damaged)? else {
             return Err(damaged("it has bytes after its end"));
         };
-        let units = units.into_iter().map(|StoredUnit::OpenClC { options, source }| {
-            let options = Options::parse(options.as_bytes(), Stage::Compile).map_err(damaged)?;
-            let outcome = davit_clc::recompile(source.load().map_err(damaged)?, &options.settings, recipe.roots());
-            outcome.product.map(|product| Unit::new(product, &options)).ok_or_else(|| damaged(outcome.log))
-        });
+        let units = units.into_iter().map(|unit| unit.compile(recipe).map_err(damaged));
         let program = Self::new(recipe, units.collect::<Result<_, _>>()?).map_err(damaged)?;
         program.digest.get_or_init(|| *checksum);
         Ok(program)

@@ -1,4 +1,4 @@
-//! Source text in, a code blob out. This crate knows no OpenCL handle and starts no kernel.
+//! Source text or SPIR-V in, a code blob out. This crate knows no OpenCL handle and starts no kernel.
 //!
 //! [`compile`] and [`link`] check the whole source and give a [`Program`], which answers every query. Machine code
 //! is made per kernel and [`Variant`] on first need. All of these recurse as deeply as the source nests, so callers
@@ -15,6 +15,7 @@ mod program;
 pub use davit_backend::{Backend, Code, Isa, Target, disassemble};
 pub use davit_clc::Source;
 pub use davit_ir::{ArgKind, ImageAccess, ImageKind, Kernel, KernelArg, Space};
+pub use davit_spirv::{Il, Specialisation, support as spirv};
 pub use generate::*;
 pub use options::{Options, Stage};
 pub use program::*;

@@ -120,7 +120,10 @@ impl<'m> Linker<'m> {
 
     fn object(&mut self, item: Item<ObjectId>) -> ObjectId {
         let declared = &self.modules[item.0].objects[item.1];
-        let found = self.objects.resolve(item, &declared.name, declared.linkage);
+        // All units share one copy of a variable that can change.
+        let is_common = declared.linkage == Linkage::Shared && declared.space == Space::Global;
+        let found =
+            self.objects.resolve(item, &declared.name, if is_common { Linkage::Import } else { declared.linkage });
         if self.modules[found.0].objects[found.1].space != declared.space {
             _ = writeln!(self.log, "error: '{}' is declared in two address spaces", declared.name);
         }

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use davit_clc::{Outcome, Preprocessed, Roots, Source};
 use davit_ir::{Kernel, Module};
+use davit_spirv::{Il, Specialisation};
 
 use crate::{Options, linker};
 
@@ -30,17 +31,39 @@ impl Built {
     }
 }
 
-/// One compiled source, with what a program binary needs to compile it again.
+/// A SPIR-V module, with what the application has added to it.
+#[derive(Clone, Debug)]
+pub struct Specialised {
+    /// What diagnostics call it.
+    pub name: String,
+    pub il: Arc<Il>,
+    pub constants: Specialisation,
+}
+
+#[derive(Debug)]
+pub(crate) enum Input {
+    OpenClC(Preprocessed),
+    SpirV(Specialised),
+}
+
+/// One compiled input, with what a program binary needs to compile it again.
 #[derive(Debug)]
 pub(crate) struct Unit {
-    pub source: Preprocessed,
+    pub input: Input,
     pub options: String,
     module: Arc<Module>,
 }
 
 impl Unit {
-    pub fn new((source, module): (Preprocessed, Module), options: &Options) -> Arc<Self> {
-        Arc::new(Self { source, options: options.lasting(), module: Arc::new(module) })
+    pub fn of_source((source, module): (Preprocessed, Module), options: &Options) -> Arc<Self> {
+        Arc::new(Self { input: Input::OpenClC(source), options: options.lasting(), module: Arc::new(module) })
+    }
+
+    /// The error is a log.
+    pub fn of_il(input: Specialised, options: &Options) -> Result<Arc<Self>, String> {
+        let module = input.il.translate(&input.name, &input.constants, &options.settings);
+        let module = Arc::new(module.map_err(|problem| format!("{}: error: {problem}\n", input.name))?);
+        Ok(Arc::new(Self { input: Input::SpirV(input), options: options.lasting(), module }))
     }
 }
 
@@ -87,6 +110,20 @@ pub fn build(source: Source, options: &Options) -> Built {
     from_source(Recipe::Built, source, &[], options)
 }
 
+/// Makes an object of a SPIR-V module.
+pub fn compile_il(input: Specialised, options: &Options) -> Built {
+    from_il(Recipe::Compiled, input, options)
+}
+
+/// Makes an executable of a SPIR-V module.
+pub fn build_il(input: Specialised, options: &Options) -> Built {
+    from_il(Recipe::Built, input, options)
+}
+
+fn from_il(recipe: Recipe, input: Specialised, options: &Options) -> Built {
+    Built::new(Unit::of_il(input, options).and_then(|unit| Program::new(recipe, vec![unit])), String::new())
+}
+
 /// The source after preprocessing, unless that has errors, and the diagnostics.
 pub fn preprocess(source: Source, options: &Options) -> (Option<String>, String) {
     let Outcome { product, log } = davit_clc::preprocess(source, &[], &options.settings);
@@ -95,7 +132,7 @@ pub fn preprocess(source: Source, options: &Options) -> (Option<String>, String)
 
 fn from_source(recipe: Recipe, source: Source, headers: &[Source], options: &Options) -> Built {
     let Outcome { product, log } = davit_clc::compile(source, headers, &options.settings, recipe.roots());
-    let unit = product.map(|product| Unit::new(product, options)).ok_or_else(String::new);
+    let unit = product.map(|product| Unit::of_source(product, options)).ok_or_else(String::new);
     Built::new(unit.and_then(|unit| Program::new(recipe, vec![unit])), log)
 }
 

@@ -25,18 +25,6 @@ fn clSetDefaultDeviceCommandQueue(context: cl_context, device: cl_device_id, _qu
 }
 
 #[entry]
-fn clCreateProgramWithIL(context: cl_context, _il: *const c_void, _length: usize) -> Result<cl_program> {
-    Context::active(context)?;
-    fail!(CL_INVALID_OPERATION, "the device takes no intermediate language")
-}
-
-#[entry]
-fn clSetProgramSpecializationConstant(program: cl_program, _id: u32, _size: usize, _value: *const c_void) -> Result {
-    Program::from_raw(program)?;
-    fail!(CL_INVALID_OPERATION, "the device takes no intermediate language")
-}
-
-#[entry]
 fn clSetProgramReleaseCallback(program: cl_program, _callback: ObjectCallback, _user_data: *mut c_void) -> Result {
     Program::from_raw(program)?;
     fail!(CL_INVALID_OPERATION, "the device has no destructors of program-scope variables")

@@ -1,6 +1,9 @@
 //! Device queries, sub-devices and timers.
 
+use std::ffi::CStr;
+
 use davit_builtins::{Capability, FEATURES};
+use davit_compiler::spirv;
 use davit_runtime::device::{self, Device, has};
 use davit_runtime::host::{self, machine};
 
@@ -51,6 +54,7 @@ fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info, query: Query) -> 
     let answer = identity(&device, name, &query)
         .or_else(|| execution(&device, name, &query))
         .or_else(|| arithmetic(name, &query))
+        .or_else(|| intermediate_language(name, &query))
         .or_else(|| memory(name, &query));
     answer.unwrap_or_else(|| unknown_query(name))
 }
@@ -81,8 +85,8 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_OPENCL_C_FEATURES => query.versions(FEATURES),
         CL_DEVICE_EXTENSIONS => query.names(&device::extensions()),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => query.versions(device::extensions()),
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => query.text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => query.versions([]),
+        CL_DEVICE_BUILT_IN_KERNELS => query.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => query.versions([]),
         // The form that the specification requires, with a date that claims no submission.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => query.text("v0000-01-01-00"),
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => query.bool(true),
@@ -93,6 +97,24 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_PARTITION_PROPERTIES if device.max_sub_devices() == 0 => query.size(0),
         CL_DEVICE_PARTITION_PROPERTIES => query.slice(&[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS]),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN => query.ulong(0),
+        _ => return None,
+    })
+}
+
+fn intermediate_language(name: cl_device_info, query: &Query) -> Option<Result> {
+    let versions =
+        spirv::VERSIONS.iter().map(|&[major, minor]| Capability { name: "SPIR-V", version: [major, minor, 0] });
+    let pointers = |names: &[&CStr]| query.slice(&names.iter().map(|name| name.as_ptr()).collect::<Vec<_>>());
+    Some(match name {
+        CL_DEVICE_IL_VERSION => query.text(
+            versions.map(|it| format!("{}_{}.{}", it.name, it.version[0], it.version[1])).collect::<Vec<_>>().join(" "),
+        ),
+        CL_DEVICE_ILS_WITH_VERSION => query.versions(&versions.collect::<Vec<_>>()),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => pointers(spirv::INSTRUCTION_SETS),
+        CL_DEVICE_SPIRV_EXTENSIONS => pointers(spirv::EXTENSIONS),
+        CL_DEVICE_SPIRV_CAPABILITIES => {
+            query.slice(&spirv::CAPABILITIES.iter().map(|&it| it as cl_uint).collect::<Vec<_>>())
+        }
         _ => return None,
     })
 }

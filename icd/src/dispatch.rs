@@ -87,6 +87,7 @@ pub fn extension_function(name: &[u8]) -> *mut c_void {
         // Not an extension, but Debian's loader asks for it this way.
         b"clGetPlatformInfo" => clGetPlatformInfo as _,
         b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as _,
+        b"clCreateProgramWithILKHR" => clCreateProgramWithIL as _,
         _ => by_name! { name:
             clGetKernelSuggestedLocalWorkSizeKHR clTerminateContextKHR
 

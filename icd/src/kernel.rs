@@ -139,7 +139,7 @@ fn clGetKernelSubGroupInfo(
             query.slice(&(if fits { local } else { [0; 3] })[..dims])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => query.size(MAX_GROUP_ITEMS / SUB_GROUP_ITEMS),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => query.size(0),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => query.size(kernel.signature().required_sub_groups.unwrap_or(0) as usize),
         _ => unknown_query(name),
     }
 }

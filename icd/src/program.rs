@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use davit_compiler::{ProgramKind, Space};
+use davit_compiler::{Il, ProgramKind, Space};
 use davit_runtime::device::Device;
 use davit_runtime::program::{Program, kernel_names};
 
@@ -33,6 +33,21 @@ fn clCreateProgramWithSource(
         source.extend(&text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
     }
     Ok(Program::with_source(context, source).publish())
+}
+
+#[entry]
+fn clCreateProgramWithIL(context: cl_context, il: *const c_void, length: usize) -> Result<cl_program> {
+    let context = Context::active(context)?;
+    ensure!(!il.is_null() && length > 0, CL_INVALID_VALUE, "il is at {il:p} with length {length}");
+    // SAFETY: what the specification asks of `il`.
+    Ok(Program::with_il(context, unsafe { slice::from_raw_parts(il.cast(), length) })?.publish())
+}
+
+#[entry]
+fn clSetProgramSpecializationConstant(program: cl_program, id: cl_uint, size: usize, value: *const c_void) -> Result {
+    // SAFETY: a value has `size` bytes.
+    let read = || (!value.is_null()).then(|| unsafe { slice::from_raw_parts(value.cast(), size) });
+    Program::from_raw(program)?.specialise(id, size, read)
 }
 
 pub fn devices_of(context: &Context, devices: &[cl_device_id]) -> Result<Vec<Arc<Device>>> {
@@ -192,7 +207,7 @@ fn clGetProgramInfo(program: cl_program, name: cl_program_info, query: Query) ->
         CL_PROGRAM_NUM_DEVICES => query.uint(program.devices.len() as u32),
         CL_PROGRAM_DEVICES => query.slice(&handles(&program.devices)),
         CL_PROGRAM_SOURCE => query.text(program.source().unwrap_or_default()),
-        CL_PROGRAM_IL => query.slice::<u8>(&[]),
+        CL_PROGRAM_IL => query.slice(&program.il().map(Il::to_bytes).unwrap_or_default()),
         CL_PROGRAM_BINARY_SIZES => query.slice(&vec![binary().len(); program.devices.len()]),
         CL_PROGRAM_BINARIES => copy_binaries(&query, program.devices.len(), &binary()),
         CL_PROGRAM_NUM_KERNELS => query.size(program.linked()?.program.kernels().len()),

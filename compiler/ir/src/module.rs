@@ -93,6 +93,8 @@ pub struct Kernel {
     pub args: Vec<KernelArg>,
     /// From `reqd_work_group_size`.
     pub required_group: Option<[u64; 3]>,
+    /// From SPIR-V's `SubgroupsPerWorkgroup`.
+    pub required_sub_groups: Option<u64>,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
     /// The local size must divide the global size: OpenCL C 1.x, or `-cl-uniform-work-group-size`.

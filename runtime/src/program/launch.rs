@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Kernel;
 use super::code::Code;
 use super::kernel::Value;
-use crate::device::{self, MAX_GROUP_ITEMS};
+use crate::device::{self, MAX_GROUP_ITEMS, SUB_GROUP_ITEMS};
 use crate::host::{process, write_stdout};
 use crate::memory::{Memory, SvmSnapshot};
 use crate::profile::{self, Activity};
@@ -59,7 +59,8 @@ impl Kernel {
         }
         let items = global.into_iter().try_fold(1, u64::checked_mul);
         ensure!(items.is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "global size {global:?} has 2^64 work-items or more");
-        match range.local.or(self.signature().required_group) {
+        let by_sub_groups = self.signature().required_sub_groups.map(|count| [count * SUB_GROUP_ITEMS as u64, 1, 1]);
+        match range.local.or(self.signature().required_group).or(by_sub_groups) {
             Some(local) => self.check_local_size(local, global).map(|()| local),
             None => Ok(davit_exec::choose_local_size(self.summary()?, global.map(|size| size.max(1)))),
         }
@@ -83,6 +84,13 @@ impl Kernel {
             CL_INVALID_WORK_GROUP_SIZE,
             "local size {local:?} must have 1 to {most} work-items"
         );
+        if let Some(required) = signature.required_sub_groups {
+            ensure!(
+                items.div_ceil(SUB_GROUP_ITEMS as u64) == required,
+                CL_INVALID_WORK_GROUP_SIZE,
+                "local size {local:?} does not make the required {required} sub-groups"
+            );
+        }
         for (axis, (local, global)) in local.into_iter().zip(global).enumerate() {
             ensure!(
                 !signature.uniform_groups || global.is_multiple_of(local),

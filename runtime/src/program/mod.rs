@@ -8,7 +8,7 @@ mod launch;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use davit_compiler::{self as compiler, Built, Options, ProgramKind, Source, Stage};
+use davit_compiler::{self as compiler, Built, Il, Options, ProgramKind, Source, Specialisation, Specialised, Stage};
 use parking_lot::Mutex;
 
 pub use code::Linked;
@@ -25,9 +25,11 @@ use crate::{Error, Result, ensure, error, fail};
 
 /// What diagnostics call a source that came through the API.
 const SOURCE_NAME: &str = "<source>";
+const IL_NAME: &str = "<SPIR-V>";
 
 enum Origin {
     Source(Vec<u8>),
+    Il(Arc<Il>, Mutex<Specialisation>),
     Binary(Arc<compiler::Program>),
     Link,
 }
@@ -73,6 +75,10 @@ fn product(built: Built) -> Product {
     (built.program.map(Arc::new), built.log)
 }
 
+fn specialised(il: &Arc<Il>, constants: &Mutex<Specialisation>) -> Specialised {
+    Specialised { name: IL_NAME.into(), il: il.clone(), constants: constants.lock().clone() }
+}
+
 impl Program {
     fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
         let binary = if let Origin::Binary(binary) = &origin { Some(binary.clone()) } else { None };
@@ -84,6 +90,30 @@ impl Program {
     pub fn with_source(context: Arc<Context>, source: Vec<u8>) -> Arc<Self> {
         let devices = context.devices.clone();
         Self::new(context, devices, Origin::Source(source))
+    }
+
+    pub fn with_il(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
+        let il = Il::parse(bytes).map_err(|why| error!(CL_INVALID_VALUE, "il is no valid SPIR-V module: {why}"))?;
+        let devices = context.devices.clone();
+        Ok(Self::new(context, devices, Origin::Il(Arc::new(il), Mutex::default())))
+    }
+
+    pub fn il(&self) -> Option<&Il> {
+        if let Origin::Il(il, _) = &self.origin { Some(il) } else { None }
+    }
+
+    /// Gives a specialisation constant its value in later builds. `value` reads `size` bytes, unless it is null.
+    pub fn specialise<'a>(&self, id: u32, size: usize, value: impl FnOnce() -> Option<&'a [u8]>) -> Result {
+        let Origin::Il(il, constants) = &self.origin else {
+            fail!(CL_INVALID_PROGRAM, "program {:p} did not come from clCreateProgramWithIL", self.raw())
+        };
+        let Some(needed) = il.constant_bytes(id) else {
+            fail!(CL_INVALID_SPEC_ID, "the module has no specialisation constant with id {id}")
+        };
+        ensure!(size == needed, CL_INVALID_VALUE, "spec_size is {size}, but constant {id} has {needed} bytes");
+        let bytes = value().ok_or_else(|| error!(CL_INVALID_VALUE, "spec_value is null"))?;
+        constants.lock().insert(id, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+        Ok(())
     }
 
     pub fn open_binary(bytes: &[u8]) -> Result<compiler::Program> {
@@ -124,6 +154,8 @@ impl Program {
             Origin::Source(text) => self.run(Stage::Build, options, |options| {
                 product(compiler::build(Source { name: SOURCE_NAME, text }, options))
             }),
+            Origin::Il(il, constants) => self
+                .run(Stage::Build, options, |options| product(compiler::build_il(specialised(il, constants), options))),
             Origin::Binary(binary) => self.run(Stage::Build, options, |options| match binary.kind() {
                 ProgramKind::Executable => (Some(binary.clone()), String::new()),
                 _ => product(compiler::link(&[binary], options)),
@@ -134,6 +166,10 @@ impl Program {
 
     /// `headers` pairs the name to include with a program that has the text.
     pub fn compile(&self, options: &[u8], headers: &[(String, Arc<Self>)]) -> Result {
+        if let Origin::Il(il, constants) = &self.origin {
+            let input = specialised(il, constants);
+            return self.run(Stage::Compile, options, |options| product(compiler::compile_il(input, options)));
+        }
         let text = self.source_to_compile()?;
         let headers = headers.iter().map(|(name, header)| Ok(Source { name, text: header.source_to_compile()? }));
         let headers = headers.collect::<Result<Vec<_>>>()?;

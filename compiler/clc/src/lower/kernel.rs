@@ -16,6 +16,7 @@ pub fn describe(check: &Checker, id: FunctionId, lowered: FuncId) -> Option<Kern
         function: lowered,
         args: function.signature.parameters.iter().map(|parameter| argument(parameter, check.symbols)).collect(),
         required_group: attributes.required_group,
+        required_sub_groups: None,
         attributes: attributes.written.join(" "),
         uniform_groups: check.settings.version < 200 || check.settings.uniform_work_groups,
     })

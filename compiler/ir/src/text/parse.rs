@@ -119,7 +119,15 @@ fn kernel(words: &mut Words) -> Option<Kernel> {
         let (kind, name, type_name) = (parse_arg_kind(words.next()?)?, words.name()?, String::new());
         Some(KernelArg { name, kind, type_name, is_const: false, is_restrict: false, is_volatile: false })
     })?;
-    Some(Kernel { name, function, args, required_group: None, attributes: String::new(), uniform_groups: false })
+    Some(Kernel {
+        name,
+        function,
+        args,
+        required_group: None,
+        required_sub_groups: None,
+        attributes: String::new(),
+        uniform_groups: false,
+    })
 }
 
 fn object(words: &mut Words) -> Option<Object> {

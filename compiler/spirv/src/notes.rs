@@ -1,0 +1,139 @@
+//! What a module says about its ids before it defines them: names, strings and decorations.
+
+use std::rc::Rc;
+
+use davit_ir::Linkage;
+use rustc_hash::FxHashMap;
+use spirv::{BuiltIn, Decoration, FunctionParameterAttribute as Attribute, LinkageType, Op};
+
+use crate::words::Instruction;
+use crate::{Id, Result};
+
+/// The decorations of one id that matter. The rest are hints, such as promises that arithmetic does not wrap.
+#[derive(Clone, Default)]
+pub struct Note {
+    pub spec_id: Option<u32>,
+    pub built_in: Option<BuiltIn>,
+    pub linkage: Option<(Rc<str>, Linkage)>,
+    pub alignment: Option<u32>,
+    /// The constant that has the alignment.
+    pub alignment_id: Option<Id>,
+    /// The suffix of OpenCL C, such as `_rtz`.
+    pub rounding: Option<&'static str>,
+    pub saturates: bool,
+    pub is_packed: bool,
+    pub is_by_value: bool,
+    pub is_unsigned: bool,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+#[derive(Default)]
+pub struct Notes {
+    decorations: FxHashMap<Id, Note>,
+    names: FxHashMap<Id, String>,
+    pub strings: FxHashMap<Id, String>,
+    blank: Note,
+}
+
+/// The suffix of OpenCL C for an `FPRoundingMode`.
+pub fn rounding(mode: u32) -> Option<&'static str> {
+    ["_rte", "_rtz", "_rtp", "_rtn"].get(mode as usize).copied()
+}
+
+/// Names are copied to each use, so a long one is cut.
+const NAME_CHARACTERS: usize = 256;
+
+impl Notes {
+    pub fn gather(instructions: &[Instruction]) -> Result<Self> {
+        let mut notes = Self::default();
+        instructions.iter().try_for_each(|it| notes.read(it).map_err(|problem| it.blame(problem)))?;
+        Ok(notes)
+    }
+
+    pub fn of(&self, id: Id) -> &Note {
+        self.decorations.get(&id).unwrap_or(&self.blank)
+    }
+
+    pub fn name(&self, id: Id) -> Option<&str> {
+        self.names.get(&id).map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    /// What the linker and reports call an id.
+    pub fn label(&self, id: Id) -> String {
+        let linked = self.of(id).linkage.as_ref().map(|(name, _)| &**name);
+        linked.or(self.name(id)).map_or_else(|| format!("%{id}"), str::to_owned)
+    }
+
+    pub fn linkage(&self, id: Id) -> Linkage {
+        self.of(id).linkage.as_ref().map_or(Linkage::Internal, |(_, linkage)| *linkage)
+    }
+
+    fn read(&mut self, it: &Instruction) -> Result {
+        match it.op {
+            Op::Name => _ = self.names.insert(it.word(0)?, it.string(1)?.0.chars().take(NAME_CHARACTERS).collect()),
+            Op::String => _ = self.strings.insert(it.word(0)?, it.string(1)?.0),
+            Op::Decorate | Op::DecorateId => self.decorations.entry(it.word(0)?).or_default().decorate(it)?,
+            Op::GroupDecorate => {
+                let group = self.of(it.word(0)?).clone();
+                ensure!(group.linkage.is_none() || it.words.len() <= 2, "it gives several ids one linkage name");
+                it.rest(1).iter().for_each(|&id| self.decorations.entry(id).or_default().merge(&group));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Note {
+    fn decorate(&mut self, it: &Instruction) -> Result {
+        match it.named(1, "decoration", Decoration::from_u32)? {
+            Decoration::SpecId => self.spec_id = Some(it.word(2)?),
+            Decoration::BuiltIn => self.built_in = Some(it.named(2, "built-in variable", BuiltIn::from_u32)?),
+            Decoration::Alignment => self.alignment = Some(it.word(2)?),
+            Decoration::AlignmentId => self.alignment_id = Some(it.word(2)?),
+            Decoration::FPRoundingMode => self.rounding = Some(it.named(2, "rounding mode", rounding)?),
+            Decoration::SaturatedConversion => self.saturates = true,
+            Decoration::CPacked => self.is_packed = true,
+            Decoration::Restrict => self.is_restrict = true,
+            Decoration::Volatile => self.is_volatile = true,
+            Decoration::FuncParamAttr => match it.named(2, "parameter attribute", Attribute::from_u32)? {
+                Attribute::ByVal => self.is_by_value = true,
+                Attribute::Zext => self.is_unsigned = true,
+                Attribute::NoAlias => self.is_restrict = true,
+                Attribute::NoWrite | Attribute::NoReadWrite => self.is_const = true,
+                _ => {}
+            },
+            Decoration::LinkageAttributes => {
+                let (name, words) = it.string(2)?;
+                let linkage = match (Instruction { words, ..*it }).named(0, "linkage type", LinkageType::from_u32)? {
+                    LinkageType::Export => Linkage::Export,
+                    LinkageType::Import => Linkage::Import,
+                    _ => Linkage::Shared,
+                };
+                self.linkage = Some((name.into(), linkage));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, group: &Self) {
+        *self = Self {
+            spec_id: group.spec_id.or(self.spec_id),
+            built_in: group.built_in.or(self.built_in),
+            linkage: group.linkage.clone().or(self.linkage.take()),
+            alignment: group.alignment.or(self.alignment),
+            alignment_id: group.alignment_id.or(self.alignment_id),
+            rounding: group.rounding.or(self.rounding),
+            saturates: group.saturates || self.saturates,
+            is_packed: group.is_packed || self.is_packed,
+            is_by_value: group.is_by_value || self.is_by_value,
+            is_unsigned: group.is_unsigned || self.is_unsigned,
+            is_const: group.is_const || self.is_const,
+            is_restrict: group.is_restrict || self.is_restrict,
+            is_volatile: group.is_volatile || self.is_volatile,
+        }
+    }
+}
