@@ -61,7 +61,7 @@ const ATOMICS: Choices = &[
 ];
 #[rustfmt::skip]
 const OTHERS: Choices = &[
-    "i = <i>;", "sum += lanes[<i>];", "lanes[<i>] = 1;", "sum += shuffle(lanes, (uint4)<i>).y;",
+    "i = <i>;", "sum += lanes[<i>];", "lanes[<i>] = 1;", "sum += shuffle(lanes, (uint4)(<i>)).y;",
     "sum += read_imageui(source, (int2)(<i>, <i>)).x;", "write_imageui(target, (int2)(<i>, <i>), 1);",
     "sum += read_imageui(source, <sampler>, (float2)(<i>, <i> / 0.0f)).x;", "prefetch(g0 + <i>, <i>);",
     "sum += read_imageui(source, <sampler>, (float2)(<i>, <i>) / 7).x;",
