@@ -35,7 +35,7 @@ impl Unit<'_> {
             Op::FRem | Op::FMod => self.remainder(&it, &ty),
             _ => {
                 let mut body = Body::new(self, Function::new("", &[], ir::Type::VOID));
-                let value = body.define(&it)?.filter(|_| !ty.is_aggregate());
+                let value = body.compute(&it)?.filter(|_| !ty.is_aggregate());
                 let lanes = value.and_then(|value| evaluate(&body.f, value));
                 Ok(match lanes.ok_or_else(|| format!("Op{op:?} gives no constant here"))? {
                     (lanes, Some(object)) => Constant::Address(object, lanes[0]),

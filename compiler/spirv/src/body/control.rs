@@ -110,7 +110,7 @@ impl Body<'_, '_> {
             }
             Op::ReturnValue => Terminator::Return(Some(self.like(it, 0, result)?)),
             Op::Unreachable => Terminator::Return((!returned.is_void()).then(|| self.f.constant(returned, 0))),
-            _ => return self.define(it).map(|_| false),
+            _ => return self.define(it).map(|()| false),
         };
         Ok(true)
     }

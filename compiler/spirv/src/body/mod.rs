@@ -99,14 +99,20 @@ impl<'b, 'a> Body<'b, 'a> {
         Ok(())
     }
 
-    /// Translates an instruction that does not end a block, and gives its value if it has one.
-    pub fn define(&mut self, it: &Instruction) -> Made {
+    /// Translates an instruction that does not end a block.
+    fn define(&mut self, it: &Instruction) -> Result {
         self.number = it.number;
-        if self.statement(it)? {
-            return Ok(None);
+        if !self.statement(it)? {
+            self.compute(it)?;
+            self.unit.claim(it.word(1)?)?;
         }
+        Ok(())
+    }
+
+    /// Translates an instruction that has a result, and gives that if it is a value.
+    pub fn compute(&mut self, it: &Instruction) -> Made {
         let unknown = || "the device takes no such instruction here".to_owned();
-        let (ty, id) = (self.unit.ty(it.word(0)?).map_err(|_| unknown())?, self.unit.claim(it.word(1)?)?);
+        let (ty, id) = (self.unit.ty(it.word(0)?).map_err(|_| unknown())?, it.word(1)?);
         if it.op == Op::SampledImage {
             let pair = [self.operand(it, 2)?, self.operand(it, 3)?];
             self.sampled.insert(id, pair);
