@@ -1,6 +1,6 @@
 //! What each fuzz target does with its input. Any panic is a bug; `run`, beside this crate, starts a fuzzer.
 
-use davit_compiler::{Backend, Options, Program, ProgramKind, Source, Stage, Target};
+use davit_compiler::{Backend, Il, Options, Program, ProgramKind, Source, Specialised, Stage, Target};
 use davit_ir::Level;
 use sha2::{Digest, Sha256};
 
@@ -44,10 +44,24 @@ pub fn binary(bytes: &[u8]) {
 /// Whatever builds becomes machine code, or is refused with a reason.
 pub fn generator(text: &[u8]) {
     let Some(program) = davit_compiler::build(Source { name: "main.cl", text }, &options(text)).program else { return };
+    generate(&program, text.len());
+}
+
+/// A module is refused with a reason, or becomes machine code.
+pub fn spirv(bytes: &[u8]) {
+    let Ok(il) = Il::parse(bytes) else { return };
+    let input = Specialised { name: "main.spv".into(), il: il.into(), constants: [(0, 3), (7, u64::MAX)].into() };
+    let built = davit_compiler::build_il(input, &Options::default());
+    let Some(program) = built.program else { return assert!(built.log.contains("error"), "a refusal gives no reason") };
+    generate(&program, bytes.len() / 4);
+}
+
+/// `choice` picks the back end and the dimensions.
+fn generate(program: &Program, choice: usize) {
     assert_eq!(program.kind(), ProgramKind::Executable);
-    let backend = [Backend::Wide, Backend::Cranelift, Backend::Wide, Backend::Plain][text.len() % 4];
+    let backend = [Backend::Wide, Backend::Cranelift, Backend::Wide, Backend::Plain][choice % 4];
     for (index, kernel) in program.kernels().iter().enumerate() {
-        let variant = davit_exec::typical_variant(kernel, &program.summary(index), 1 + text.len() as u32 % 2, None);
+        let variant = davit_exec::typical_variant(kernel, &program.summary(index), 1 + choice as u32 % 2, None);
         _ = program.generate(index, &variant, Target::host(Some(backend), None));
     }
 }
