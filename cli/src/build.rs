@@ -7,11 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result, ensure};
-use davit_compiler::{
-    ArgKind, Built, Il, Kernel, NdRange, Options, Program, Source, Space, Specialised, Stage, Variant,
-};
-use davit_exec::{Arg, Image, Policy, Region};
-use davit_runtime::cl::{CL_RGBA, CL_UNORM_INT8};
+use davit_compiler::{Built, Il, Kernel, Options, Program, Source, Specialised, Stage, Variant};
 use davit_runtime::device::MAX_GROUP_ITEMS;
 use davit_runtime::host::{guard, machine};
 use davit_runtime::program::kernel_names;
@@ -135,7 +131,7 @@ impl Arguments {
             let blob = program.generate(index, &variant, target).map_err(Error::msg);
             let blob = blob.with_context(|| format!("kernel \"{}\" cannot be compiled", kernel.name))?;
             if self.explain {
-                println!("{}", program.explain(index, &variant, target).map_err(Error::msg)?.trim_end());
+                print!("kernel \"{}\"\n{}", kernel.name, program.explain(index, &variant, target).map_err(Error::msg)?);
             }
             match self.emit {
                 Some(Emit::Ir) => {
@@ -162,42 +158,8 @@ impl Arguments {
 
     /// The variant for a typical launch: a large range, and arguments that are all apart.
     fn variant(&self, program: &Program, index: usize) -> Variant {
-        static ZEROS: [u8; 1 << 16] = [0; _];
-        let (kernel, summary) = (&program.kernels()[index], program.summary(index));
-        let given = kernel.required_group.or(self.local_size.map(|size| size.0));
-        let local = given.unwrap_or_else(|| davit_exec::choose_local_size(&summary, [1 << 20, 1, 1]));
-        let dims = local.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1);
-        let global = std::array::from_fn(|axis| if axis < dims { 64 * local[axis] } else { 1 });
-        let argument = |(position, arg): (u64, &davit_compiler::KernelArg)| {
-            let within = Region { address: position << 32, bytes: 1 << 28, writable: true };
-            match arg.kind {
-                ArgKind::Value { bytes } | ArgKind::Aggregate { bytes, .. } => {
-                    Arg::Bytes(&ZEROS[..ZEROS.len().min(bytes as usize)])
-                }
-                ArgKind::Pointer(Space::Local) => Arg::Local(16 << 10),
-                ArgKind::Pointer(_) => Arg::Pointer { address: within.address, within },
-                ArgKind::Image(..) => Arg::Image(typical_image(within)),
-                // `CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST`.
-                ArgKind::Sampler => Arg::Sampler(0x12),
-            }
-        };
-        let args: Vec<Arg> = (1..).zip(&kernel.args).map(argument).collect();
-        let range = NdRange { dims: dims as u32, offset: [0; 3], global, local };
-        davit_exec::variant(&summary, &range, &args, Policy::default(), 0)
-    }
-}
-
-fn typical_image(pixels: Region) -> Image {
-    let (channel_order, channel_type) = (CL_RGBA, CL_UNORM_INT8);
-    Image {
-        pixels,
-        width: 1024,
-        height: 1024,
-        depth: 1,
-        array_size: 1,
-        row_pitch: 4096,
-        slice_pitch: 0,
-        channel_order,
-        channel_type,
+        let local = self.local_size.map(|size| size.0);
+        let dims = local.map_or(1, |local| local.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1));
+        davit_exec::typical_variant(&program.kernels()[index], &program.summary(index), dims as u32, local)
     }
 }

@@ -58,7 +58,7 @@ impl Program {
         let machine = (target.backend != Backend::Plain).then(|| Machine {
             vector_bytes: target.vector_bytes(),
             registers: target.vector_registers(),
-            has_masks: target.backend == Backend::Wide && target.isa == Isa::Avx512,
+            has_masks: target.backend == Backend::Wide && target.isa >= Isa::Avx512,
         });
         let kernel = &self.kernels()[kernel];
         davit_passes::lower(&Job::new(self.module(), kernel, summary, variant, machine))

@@ -13,7 +13,18 @@ from conftest import BUILT, HERE, ROOT, SQUARES, run
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
-    run(sys.executable, "-B", ROOT / "packaging/packages.py", "wheel", "deb", "tarball", "--from", BUILT, "--output", folder)
+    run(
+        sys.executable,
+        "-B",
+        ROOT / "packaging/packages.py",
+        "wheel",
+        "deb",
+        "tarball",
+        "--from",
+        BUILT,
+        "--output",
+        folder,
+    )
     return {path.suffix: path for path in folder.iterdir()}
 
 

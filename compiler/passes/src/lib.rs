@@ -17,7 +17,7 @@ use cranelift_entity::EntityRef;
 use davit_ir::*;
 
 use crate::abi::{Below, MAX_THREAD_BYTES, Manifest, Nest, Site, Summary, Variant};
-use crate::analysis::address::Pattern;
+
 use crate::analysis::alias::Aliasing;
 use crate::builder::Builder;
 use crate::lower::barriers::{self, Regions};
@@ -99,10 +99,11 @@ pub fn lower(job: &Job) -> Result<Lowered, String> {
 
     let mut out = Output::new(job, module);
     let (mut bodies, regions) = out.split();
-    let plans: Vec<Plan> = bodies.iter().map(|body| plan::choose(body, job, out.circumstances)).collect();
-    out.place_private_memory(&mut bodies, &plans)?;
-    let functions: Vec<FuncId> =
-        bodies.into_iter().zip(&plans).map(|(body, &plan)| vectorise::region(&mut out, body, plan)).collect();
+    let (plans, mut regrouped): (Vec<Plan>, Vec<_>) =
+        bodies.iter().map(|body| plan::choose(body, job, out.circumstances)).unzip();
+    out.place_private_memory(bodies.iter_mut().chain(regrouped.iter_mut().flatten()).collect(), &plans)?;
+    let vectorise = |((body, regrouped), &plan)| vectorise::region(&mut out, body, regrouped, plan);
+    let functions: Vec<FuncId> = bodies.into_iter().zip(regrouped).zip(&plans).map(vectorise).collect();
     let entry = regions.as_ref().map_or(functions[0], |regions| driver::run(&mut out, regions, &functions));
 
     for axis in 0..3 {
@@ -162,7 +163,7 @@ impl<'a> Output<'a> {
             // Vectors that wait at a barrier lie as the regions will want them: whole, or element by element.
             if job.optimise
                 && scalarise::has_vectors(&kernel)
-                && plan::choose(&kernel, job, self.circumstances).widest().lanes > 1
+                && plan::choose(&kernel, job, self.circumstances).0.widest().lanes > 1
             {
                 scalarise::run(&mut kernel, true);
                 optimise::clean(&mut kernel, Level::Guarded);
@@ -181,6 +182,7 @@ impl<'a> Output<'a> {
                 optimise::simplify::run(f, true);
                 barriers::drop_idle_saves(f);
                 optimise::clean(f, Level::Guarded);
+                barriers::sink_loads(f);
             }
             optimise::prove::run(f, &job.nest, true);
         }
@@ -188,7 +190,7 @@ impl<'a> Output<'a> {
         (bodies, regions)
     }
 
-    fn place_private_memory(&mut self, bodies: &mut [Function], plans: &[Plan]) -> Result<(), String> {
+    fn place_private_memory(&mut self, bodies: Vec<&mut Function>, plans: &[Plan]) -> Result<(), String> {
         let (job, has_barriers) = (self.job, self.has_barriers);
         let in_lockstep = plans.iter().map(|plan| u64::from(plan.widest().items())).max().unwrap_or(1);
         let copies = if has_barriers { barriers::room(job) } else { in_lockstep };
@@ -196,10 +198,11 @@ impl<'a> Output<'a> {
         self.below.take(0, 64);
         let end = self.below.0;
         if self.circumstances.private_bytes > 0 || self.circumstances.call_cycles.is_some() {
-            let frame = private::Frame::new(&bodies.iter().collect::<Vec<_>>(), copies, interleave, &mut self.below);
+            let all: Vec<&Function> = bodies.iter().map(|body| &**body).collect();
+            let frame = private::Frame::new(&all, copies, interleave, &mut self.below);
             let item =
                 |b: &mut Builder| if has_barriers { job.nest.position(b) } else { b.emit(Op::Item(3), Type::I32, &[]) };
-            bodies.iter_mut().for_each(|body| frame.apply(body, job.optimise, item));
+            bodies.into_iter().for_each(|body| frame.apply(body, job.optimise, item));
         }
         for f in self.callees.module.functions.values_mut().skip(1) {
             let (entry, item) = (f.entry(), f.make(Op::Param, Type::I32, &[], Span::NONE));
@@ -230,9 +233,5 @@ impl<'a> Output<'a> {
         }
         self.manifest.sites.push(site);
         b.i32(self.manifest.sites.len() as i64 - 1)
-    }
-
-    fn note(&mut self, span: Span, pattern: &Pattern) {
-        self.report.add_access(span, pattern);
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use davit_ir::Span;
+use davit_ir::{Span, Type};
 
 use crate::analysis::address::Pattern;
 use crate::vectorise::plan::Plan;
+use crate::vectorise::widen::BLOCK;
 
 #[derive(Default)]
 pub struct Report {
@@ -20,12 +21,13 @@ impl Report {
         self.regions.extend(plans.iter().copied().zip(barriers.chain([Span::NONE])));
     }
 
-    pub(crate) fn add_access(&mut self, span: Span, pattern: &Pattern) {
+    pub(crate) fn add_access(&mut self, span: Span, pattern: &Pattern, ty: Type) {
         let cost = match pattern {
-            Pattern::Uniform | Pattern::Strided(..) => return,
+            Pattern::Uniform | Pattern::Strided(..) | Pattern::Combined => return,
             Pattern::Likely(..) => "a test for neighbouring addresses, and a gather or scatter where it fails",
+            Pattern::Scattered(_) if ty.bytes() >= BLOCK => "an access for each lane, and shuffles",
             Pattern::Scattered(_) | Pattern::Unrelated => "a gather or scatter",
-            Pattern::Serial => "a loop over the lanes",
+            Pattern::InTurn(_) | Pattern::Serial => "a loop over the lanes",
         };
         self.accesses.insert((span.file, span.line, span.column, cost));
     }

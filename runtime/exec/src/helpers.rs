@@ -82,7 +82,7 @@ impl<'a> Attempt<'a> {
         // SAFETY: the header is this thread's, and holds this many indices of this width.
         let index = unsafe {
             let indices = &raw const (*self.thread.header).indices;
-            if extend.is_some() { indices.cast::<i32>().add(slot).read().into() } else { (*indices)[slot] as i64 }
+            if extend.is_some() { indices.cast::<i32>().add(slot).read().into() } else { (*indices).0[slot] as i64 }
         };
         let index = match (extend, index.wrapping_add(step)) {
             (Some(Cast::Sext), index) => (index as i32).into(),
@@ -135,7 +135,7 @@ unsafe extern "C" fn resolve(context: *mut Header, site: u32, base: u64, offset:
         attempt.report(offset, 0);
         // SAFETY: the header is this thread's, and nothing else is waiting in `values`.
         unsafe {
-            (*context).values[0][0] = 0;
+            (*context).values[0].0[0] = 0;
             (&raw mut (*context).values).cast()
         }
     })

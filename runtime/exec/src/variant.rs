@@ -85,7 +85,7 @@ pub fn choose_local_size(_summary: &Summary, global: [u64; 3]) -> [u64; 3] {
 /// launch to go by.
 pub fn typical_variant(kernel: &Kernel, summary: &Summary, dims: u32, local: Option<[u64; 3]>) -> Variant {
     let global = [[1 << 20, 1, 1], [1024, 1024, 1], [128; 3]][dims.clamp(1, 3) as usize - 1];
-    let local = local.or(kernel.required_group).unwrap_or(if dims == 1 { [256, 1, 1] } else { [16, 16, 1] });
+    let local = kernel.required_group.or(local).unwrap_or(if dims == 1 { [256, 1, 1] } else { [16, 16, 1] });
     let range = NdRange {
         dims,
         offset: [0; 3],

@@ -34,6 +34,33 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()>
     started.map(drop)
 }
 
+pub fn current_core() -> Option<usize> {
+    // SAFETY: the call takes nothing.
+    usize::try_from(unsafe { libc::sched_getcpu() }).ok().filter(|&core| core < libc::CPU_SETSIZE as usize)
+}
+
+/// If this thread is on `core`, leaves it, and stays off it until told to leave another. In a virtual machine an idle
+/// core looks busy, so Linux tends to wake a thread on its waker's core, and takes many milliseconds to part them.
+pub fn keep_off(core: usize) {
+    thread_local! {
+        static AVOIDED: Cell<Option<usize>> = const { Cell::new(None) };
+    }
+    if current_core() != Some(core) {
+        return;
+    }
+    // SAFETY: zeros are an empty set, the calls get its size, and both cores are within it.
+    unsafe {
+        let mut cores: libc::cpu_set_t = std::mem::zeroed();
+        if libc::sched_getaffinity(0, size_of_val(&cores), &mut cores) == 0 {
+            AVOIDED.get().into_iter().for_each(|avoided| libc::CPU_SET(avoided, &mut cores));
+            libc::CPU_CLR(core, &mut cores);
+            if libc::CPU_COUNT(&cores) > 0 && libc::sched_setaffinity(0, size_of_val(&cores), &cores) == 0 {
+                AVOIDED.set(Some(core));
+            }
+        }
+    }
+}
+
 /// Locks, whether or not a holder has panicked: that panic has failed its own call already.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

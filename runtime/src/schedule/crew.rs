@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::host::thread::{lock, sleep, spawn, spin_until};
+use crate::host::thread::{current_core, keep_off, lock, sleep, spawn, spin_until};
 use crate::host::{guard, machine, now};
 
 /// Work that takes fewer nanoseconds than this is not worth sharing.
@@ -61,6 +61,8 @@ struct Job {
     undone: AtomicU64,
     /// The nanoseconds that all threads have worked.
     effort: AtomicU64,
+    /// The core that the owner was on.
+    owner_core: Option<usize>,
     end: Mutex<End>,
     done: Condvar,
 }
@@ -92,6 +94,7 @@ impl Job {
             chunk: least..most.max(least),
             undone: count.into(),
             effort: 0.into(),
+            owner_core: current_core(),
             end: Mutex::default(),
             done: Condvar::new(),
         }
@@ -208,6 +211,7 @@ impl Crew {
             let mut has_worked = false;
             while let Some((job, seat)) = self.find_seat(preferred) {
                 self.summon(job.seats.iter().filter(|seat| !seat.taken.load(Relaxed)).count());
+                job.owner_core.into_iter().for_each(keep_off);
                 job.work(seat);
                 seen = self.posted.load(SeqCst);
                 has_worked = true;

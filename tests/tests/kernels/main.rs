@@ -4,6 +4,9 @@
 //! - `// global: 64 2` and `// local: 8 1` give the launch, which is otherwise one work-item;
 //! - `// out: ..` lines, joined, are what the buffer, which starts as zeros, must hold; `7*64` is 64 sevens.
 
+mod accesses;
+mod reports;
+
 use std::path::Path;
 
 use davit_tests::sys::CL_COMPLETE;

@@ -132,10 +132,20 @@ impl Legaliser<'_> {
     /// A double holds the quotient of two 32-bit numbers so closely that it never rounds up to a whole number.
     fn divide_as_doubles(&mut self, op: Binary, a: Value, b: Value) -> Value {
         let (to, back) = if matches!(op, DivS | RemS) { (Cast::SToF, Cast::FToS) } else { (Cast::UToF, Cast::FToU) };
-        let zero = self.compare_with(Cond::Eq, b, 0);
-        let b = self.select_constant(zero, 1, b);
+        let (lanes, shared) = (self.f.ty(b).lanes, self.uniform(b));
+        let zero = self.compare_with(Cond::Eq, shared.unwrap_or(b), 0);
+        let mut b = self.select_constant(zero, 1, shared.unwrap_or(b));
         let (x, y) = (self.cast(to, a, Scalar::F64), self.cast(to, b, Scalar::F64));
-        let quotient = self.binary(FDiv, x, y);
+        let quotient = if shared.is_some() {
+            // The excess outweighs both roundings, and is too small to reach the next whole number.
+            let one = self.like(y, (1.0 + 2f64.powi(-40)).to_bits());
+            let reciprocal = self.binary(FDiv, one, y);
+            let reciprocal = self.splat(reciprocal, lanes);
+            b = self.splat(b, lanes);
+            self.binary(FMul, x, reciprocal)
+        } else {
+            self.binary(FDiv, x, y)
+        };
         let quotient = self.cast(back, quotient, Scalar::I32);
         if matches!(op, DivS | DivU) {
             return quotient;

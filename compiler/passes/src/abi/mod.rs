@@ -23,8 +23,8 @@ pub const MAX_LANES: usize = 64;
 pub const SUB_GROUP: u8 = 8;
 /// Ids and sizes under [`Variant::small`], and the extents of any box, are below this.
 pub const SMALL_ID: u64 = 1 << 30;
-/// Allocations under [`Variant::small`] are shorter than this.
-pub const SMALL_BYTES: u64 = 1 << 31;
+/// Allocations under [`Variant::small`] are shorter than this, so an index near where it wraps is out of range.
+pub const SMALL_BYTES: u64 = (1 << 31) - 4096;
 /// Readable and writable bytes around the thread's memory, which the idle lanes of a vector may overhang.
 pub const SLACK: usize = 4096;
 /// The most memory that one thread may need below its context.
@@ -77,12 +77,16 @@ pub struct Header {
     /// The allocations in which accesses of unknown origin last found their addresses.
     pub recent: [Bounds; RECENT_REGIONS],
     /// The indices that [`Helper::Access`] reads, packed by their type.
-    pub indices: [u64; MAX_LANES],
+    pub indices: Lanes,
     /// The values that [`Helper::Access`] moves: all lanes of element 0, packed, then those of element 1, and so on.
-    pub values: [[u64; MAX_LANES]; 16],
+    pub values: [Lanes; 16],
     /// Where vectors wait while their lanes run one by one.
-    pub lanes: [[u64; MAX_LANES]; 20],
+    pub lanes: [Lanes; 20],
 }
+
+/// Room for any vector.
+#[repr(C, align(64))]
+pub struct Lanes(pub [u64; MAX_LANES]);
 
 /// The offset in the launch context of a field of [`Header`].
 macro_rules! field {

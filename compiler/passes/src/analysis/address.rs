@@ -3,9 +3,10 @@
 use davit_ir::*;
 use smallvec::SmallVec;
 
-use super::shapes::{Lanes, Shapes};
+use super::shapes::{Lanes, Lockstep, Shapes};
 use crate::fold::{binary_of, extension, scaled};
 use crate::optimise::prove::moved_type;
+use crate::vectorise::widen::combination;
 
 /// The most vectors that are loaded, and shuffled, in place of one gather.
 const MOST_SPREAD: i64 = 4;
@@ -31,6 +32,10 @@ pub enum Pattern {
     Scattered(Address),
     /// Each lane has bounds of its own.
     Unrelated,
+    /// An atomic operation at one address, which is made once for all lanes.
+    Combined,
+    /// An atomic operation on local memory, which is tested for all lanes and then made for each.
+    InTurn(Address),
     /// The lanes take turns.
     Serial,
 }
@@ -43,6 +48,15 @@ impl Pattern {
         let is_uniform = |value: Value| shapes.lanes(value) == Lanes::UNIFORM;
         match access.kind {
             _ if lanes == 1 => return Self::Uniform,
+            AccessKind::Atomic(_) if !is_uniform(base) || !is_uniform(limit) || access.origin == Origin::Unknown => {
+                return Self::Serial;
+            }
+            AccessKind::Atomic(atomic) if is_uniform(offset) => {
+                return combination(atomic, Scalar::I32).map_or(Self::Serial, |_| Self::Combined);
+            }
+            AccessKind::Atomic(_) if matches!(access.origin, Origin::LocalArgument(_) | Origin::LocalObject(_)) => {
+                return Self::InTurn(Address::of(f, shapes, offset));
+            }
             AccessKind::Atomic(_) => return Self::Serial,
             _ if !is_uniform(base) || !is_uniform(limit) => return Self::Unrelated,
             _ if is_uniform(offset) => return Self::Uniform,
@@ -103,9 +117,15 @@ impl Address {
 
 /// How many low bits of an integer are surely zero.
 pub fn trailing_zeros(f: &Function, value: Value, depth: u32) -> u32 {
-    let of = |operand: Value| if depth == 0 { 0 } else { trailing_zeros(f, operand, depth - 1) };
+    first_lane_zeros(f, value, 1, depth)
+}
+
+/// The same for the first of `lanes` lanes, whose coordinate is a multiple of their number.
+pub fn first_lane_zeros(f: &Function, value: Value, lanes: u8, depth: u32) -> u32 {
+    let of = |operand: Value| if depth == 0 { 0 } else { first_lane_zeros(f, operand, lanes, depth - 1) };
     match (f[value].op, &f[value].args[..], scaled(f, value)) {
         (Op::Const(bits), ..) => bits.trailing_zeros(),
+        (Op::Item(0), ..) => lanes.trailing_zeros(),
         (_, _, Some((x, factor))) => (of(x) + factor.trailing_zeros()).min(64),
         (Op::Binary(Binary::Add | Binary::Sub | Binary::Or), &[x, y], _) | (Op::Select, &[_, x, y], _) => {
             of(x).min(of(y))
@@ -114,4 +134,32 @@ pub fn trailing_zeros(f: &Function, value: Value, depth: u32) -> u32 {
         (Op::Cast(Cast::Zext | Cast::Sext | Cast::Trunc), &[x], _) => of(x),
         _ => 0,
     }
+}
+
+/// Whether a scattered access's rows lie side by side, as in `a[x * n + y]`, so that each lane can move them all at
+/// once. Unless the body `restarts` on a failed test, that must not blur a stray store's report, or hide a wrap.
+pub fn rows_adjoin(f: &Function, shapes: &Shapes, value: Value, lockstep: Lockstep, restarts: bool) -> bool {
+    fn gain(f: &Function, shapes: &Shapes, value: Value, restarts: bool, depth: u32) -> Option<i64> {
+        let of = |operand: Value| gain(f, shapes, operand, restarts, depth.checked_sub(1)?);
+        match (f[value].op, &f[value].args[..], scaled(f, value)) {
+            _ if !shapes.of(value).rows => Some(0),
+            (Op::Item(1), ..) => Some(1),
+            (.., Some((x, factor))) => of(x)?.checked_mul(factor),
+            (Op::Binary(Binary::Add), &[x, y], _) => of(x)?.checked_add(of(y)?),
+            (Op::Cast(cast @ (Cast::Sext | Cast::Zext)), &[x], _) if f.ty(x) == Type::I32 => {
+                of(x).filter(|_| restarts || cast == Cast::Sext)
+            }
+            _ => None,
+        }
+    }
+    let (Op::Guarded(access), &[base, offset, limit, mask, ..]) = (f[value].op, &f[value].args[..]) else {
+        return false;
+    };
+    let ty = moved_type(f, value);
+    lockstep.rows > 1
+        && (restarts || access.kind == AccessKind::Load)
+        && !(ty.is_vector() || ty.bytes() < 4 || access.volatile || access.origin == Origin::Unknown)
+        && ![base, limit, mask].into_iter().any(|operand| shapes.of(operand).rows)
+        && gain(f, shapes, offset, restarts, 8) == Some(ty.bytes().into())
+        && matches!(Pattern::of(f, shapes, value, lockstep.lanes), Pattern::Scattered(_))
 }

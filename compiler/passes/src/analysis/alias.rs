@@ -21,8 +21,13 @@ pub struct Written<'a> {
 }
 
 impl Aliasing {
+    /// Knows nothing of what the launch writes.
+    pub fn blind(disjoint: bool) -> Self {
+        Self { disjoint, shared_writes: None }
+    }
+
     pub fn new(module: &Module, disjoint: bool) -> Self {
-        let blind = Self { disjoint, shared_writes: None };
+        let blind = Self::blind(disjoint);
         let mut all = blind.nothing();
         module.functions.values().for_each(|f| all.add_blocks(f, &Cfg::new(f).order));
         Self { disjoint, shared_writes: (!all.anything).then_some(all.origins) }

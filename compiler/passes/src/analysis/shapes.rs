@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
 
+use super::address::first_lane_zeros;
 use super::flow::{Flow, incoming};
 use super::loops::LoopId;
 use super::nesting::Nesting;
@@ -147,6 +148,13 @@ impl Shapes {
         shapes
     }
 
+    /// A first guess at what this many lanes will see, with no knowledge of ranges, restarts or parameters.
+    pub fn in_lanes(f: &Function, flow: &Flow, nesting: &Nesting, lanes: u8) -> Self {
+        let params = vec![Shape::UNIFORM; f.params().len()];
+        let setting = Setting { lockstep: Some(Lockstep::of(lanes)), params: &params, ranges: None, restarts: None };
+        Self::new(f, flow, Some(nesting), setting)
+    }
+
     pub fn of(&self, value: Value) -> Shape {
         self.values[value].unwrap_or(Shape::UNIFORM)
     }
@@ -278,6 +286,12 @@ pub fn as_division(f: &Function, value: Value) -> Option<(i64, bool)> {
     }
 }
 
+/// Whether, in a division by a power of two, lanes with this exact stride are sure to have one quotient.
+pub fn shares_quotient(f: &Function, value: Value, stride: i64, lanes: u8) -> bool {
+    let block = 1 << first_lane_zeros(f, f[value].args[0], lanes, 6).min(30);
+    as_division(f, value).is_some_and(|(divisor, _)| stride * (i64::from(lanes) - 1) < divisor.min(block))
+}
+
 /// The stride of integer arithmetic on operands that are not all uniform.
 fn strided(f: &Function, value: Value, operands: &[Lanes], setting: Setting) -> Option<Lanes> {
     use Binary::*;
@@ -321,9 +335,8 @@ fn strided(f: &Function, value: Value, operands: &[Lanes], setting: Setting) -> 
             };
             let span = a * (last_lane + 1);
             let seldom_crosses = divisor.is_none_or(|divisor| divisor % span == 0 || divisor >= 8 * span);
-            divisor
-                .is_none_or(|divisor| divisor >= span)
-                .then_some((if is_remainder { a } else { 0 }, assumed && seldom_crosses))?
+            let is_exact = assumed && seldom_crosses || exact && shares_quotient(f, value, a, last_lane as u8 + 1);
+            divisor.is_none_or(|divisor| divisor >= span).then_some((if is_remainder { a } else { 0 }, is_exact))?
         }
         Op::Binary(Xor | Or) if a == 0 || b == 0 => (a + b, false),
         _ => return None,

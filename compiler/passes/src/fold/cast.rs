@@ -22,6 +22,7 @@ pub fn cast(b: &mut Builder, cast: Cast, ty: Type, x: Value) -> Option<Value> {
         }
         (Cast::Trunc, Some((extend @ (Cast::Zext | Cast::Sext), source))) => b.resize(extend, source, ty.elem),
         (Cast::Trunc, _) if b.ty(x).elem == Scalar::I64 && narrows(b.f, x, NARROWING_DEPTH) => narrow(b, x, ty)?,
+        (Cast::Trunc, _) if ty.elem.bits() < 32 => narrow_choice(b, x, ty)?,
         (Cast::FConvert, Some((Cast::FConvert, source))) if ty.elem == Scalar::F32 => source,
         (Cast::SToF, Some((Cast::Sext, source))) if b.ty(x).elem == Scalar::I64 && is_narrow(source) => {
             let word = b.resize(Cast::Sext, source, Scalar::I32);
@@ -56,4 +57,18 @@ fn narrow(b: &mut Builder, value: Value, ty: Type) -> Option<Value> {
     let (Op::Binary(op), &[x, y]) = (b.f[value].op, &b.f[value].args[..]) else { return None };
     let (x, y) = (b.unsigned(x, ty.elem), b.unsigned(y, ty.elem));
     Some(b.binary(op, x, y))
+}
+
+/// A select, minimum or maximum of values that were promoted from `ty`.
+fn narrow_choice(b: &mut Builder, value: Value, ty: Type) -> Option<Value> {
+    use Binary::*;
+    let Inst { op, args, .. } = b.f[value].clone();
+    let (Op::Select | Op::Binary(MinS | MinU | MaxS | MaxU), &[.., x, y]) = (op, &args[..]) else { return None };
+    let (cast, x, y) = compare::unextended(b, x, y).filter(|&(_, x, _)| b.ty(x) == ty)?;
+    Some(match (op, cast) {
+        (Op::Binary(MinS), Cast::Zext) => b.binary(MinU, x, y),
+        (Op::Binary(MaxS), Cast::Zext) => b.binary(MaxU, x, y),
+        (Op::Binary(op), _) => b.binary(op, x, y),
+        _ => b.select(args[0], x, y),
+    })
 }

@@ -56,24 +56,29 @@ fn of_truth(b: &mut Builder, cond: Cond, ty: Type, x: Value, y: Value) -> Option
     })
 }
 
-/// Compares two 32-bit numbers before they were extended.
+/// Compares two numbers before they were extended.
 fn narrow(b: &mut Builder, cond: Cond, x: Value, y: Value) -> Option<Value> {
-    let (cast, sample) = extension(b.f, x).or(extension(b.f, y))?;
-    let ty = b.ty(sample);
-    let mut operand = |value: Value| match (extension(b.f, value), b.f.bits(value)) {
-        (Some((same, inner)), _) if same == cast && b.ty(inner) == ty => Some(inner),
-        (_, Some(bits)) if eval::cast(cast, Scalar::I64, Scalar::I32, bits & 0xffff_ffff) == bits => {
-            Some(b.f.constant(ty, bits))
-        }
-        _ => None,
-    };
-    let (x, y) = if ty.elem == Scalar::I32 { (operand(x)?, operand(y)?) } else { return None };
+    let (cast, x, y) = unextended(b, x, y)?;
     let cond = match (cast, cond) {
         (Cast::Zext, Cond::LtS) => Cond::LtU,
         (Cast::Zext, Cond::LeS) => Cond::LeU,
         _ => cond,
     };
     Some(b.cmp(cond, x, y))
+}
+
+/// Two integers before one kind of extension from one type. Either may be a constant that it could have given.
+pub fn unextended(b: &mut Builder, x: Value, y: Value) -> Option<(Cast, Value, Value)> {
+    let (cast, sample) = extension(b.f, x).or(extension(b.f, y))?;
+    let (ty, wide) = (Some(b.ty(sample)).filter(|ty| ty.elem.is_int())?, b.ty(x).elem);
+    let mut operand = |value: Value| match (extension(b.f, value), b.f.bits(value)) {
+        (Some((same, inner)), _) if same == cast && b.ty(inner) == ty => Some(inner),
+        (_, Some(bits)) if eval::cast(cast, wide, ty.elem, bits & ty.elem.ones()) == bits => {
+            Some(b.f.constant(ty, bits))
+        }
+        _ => None,
+    };
+    Some((cast, operand(x)?, operand(y)?))
 }
 
 pub fn select(b: &mut Builder, ty: Type, test: Value, yes: Value, no: Value) -> Option<Value> {

@@ -6,9 +6,11 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::counters;
 use super::crossing::{Crossing, Place};
 use crate::Job;
 use crate::abi::Below;
+use crate::analysis::flow::{self, Flow};
 use crate::analysis::nesting::Nesting;
 use crate::analysis::shapes::{Setting, Shapes};
 use crate::builder::Builder;
@@ -52,6 +54,9 @@ pub fn room(job: &Job) -> u64 {
 }
 
 pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
+    if job.optimise {
+        counters::split(&mut f);
+    }
     let mut starts = vec![(f.entry(), Span::NONE)];
     expand_all(
         &mut f,
@@ -71,6 +76,7 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     let nesting = Nesting::new(&flow);
     let mut shapes =
         Shapes::new(&f, &flow, Some(&nesting), Setting { lockstep: None, params: &[], ranges: None, restarts: None });
+    let strides = job.optimise.then(|| Shapes::in_lanes(&f, &flow, &nesting, 4));
     let under = shapes.under_divergence(&flow, &nesting);
     // Saved bounds must never be stale, even if a race makes a branch that should be uniform diverge.
     let has_own_bounds =
@@ -86,7 +92,7 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     }
 
     let numbers: FxHashMap<Block, usize> = starts.iter().map(|&(start, _)| start).zip(0..).skip(1).collect();
-    let crossing = Crossing::new(&mut f, &mut shapes, &numbers, job, below);
+    let crossing = Crossing::new(&mut f, &mut shapes, strides.as_ref(), &numbers, job, below);
     let splitter = Splitter { f: &f, job, numbers: &numbers, crossing: &crossing, outcome };
     Regions { all: starts.iter().map(|&(start, span)| splitter.region(start, span)).collect(), outcome }
 }
@@ -243,5 +249,31 @@ pub fn drop_idle_saves(f: &mut Function) {
             _ => true,
         });
         f[block].insts = insts;
+    }
+}
+
+/// Moves each load of a saved value down to the block that needs it. Saves come last in a region, so it passes none.
+pub fn sink_loads(f: &mut Function) {
+    let flow = Flow::new(f);
+    let mut needed = SecondaryMap::<Value, Option<Block>>::new();
+    for &block in &flow.cfg.order {
+        for value in flow::uses(f, block) {
+            let mut common = needed[value].unwrap_or(block);
+            while !flow.dominators.dominates(common, block) || flow.loops.depth(common) > 0 {
+                common = flow.dominators.parent(common);
+            }
+            needed[value] = Some(common);
+        }
+    }
+    let mut arriving = SecondaryMap::<Block, Vec<Value>>::new();
+    for &block in &flow.cfg.order {
+        let mut insts = std::mem::take(&mut f[block].insts);
+        insts.retain(|&value| {
+            let is_load =
+                matches!(f[value].op, Op::Guarded(Access { origin: Origin::Saved, kind: AccessKind::Load, .. }));
+            let target = needed[value].filter(|&target| is_load && target != block);
+            target.map(|target| arriving[target].push(value)).is_none()
+        });
+        f[block].insts = [std::mem::take(&mut arriving[block]), insts].concat();
     }
 }

@@ -16,6 +16,8 @@ use crate::optimise::ssa;
 
 /// The most instructions that are repeated to spare one value a trip through memory.
 const RECOMPUTED: i32 = 10;
+/// The same for an index with a stride, which memory would forget. Its instructions are scalar.
+const RECOMPUTED_WITH_SHAPE: i32 = 64;
 
 /// Where a value waits, by offset from the context.
 #[derive(Clone, Copy)]
@@ -83,17 +85,19 @@ impl Place {
 pub struct Crossing(Vec<Vec<(Var, Place)>>);
 
 impl Crossing {
-    /// Makes each value that lives across a barrier a variable, or computes it again where it is used.
+    /// Makes each value that lives across a barrier a variable, or, given the `strides` of
+    /// neighbouring work-items, computes it again where it is used.
     pub fn new(
         f: &mut Function,
         shapes: &mut Shapes,
+        strides: Option<&Shapes>,
         numbers: &FxHashMap<Block, usize>,
         job: &Job,
         below: &mut Below,
     ) -> Self {
         let cfg = Cfg::new(f);
-        if job.optimise {
-            recompute(f, &cfg, shapes, numbers);
+        if let Some(strides) = strides {
+            recompute(f, &cfg, shapes, strides, numbers);
         }
         let homes = flow::homes(f, &cfg);
         let live = live_at_barriers(f, &cfg, &homes, numbers);
@@ -147,11 +151,14 @@ fn live_at_barriers(f: &Function, cfg: &Cfg, homes: &Homes, numbers: &FxHashMap<
 }
 
 /// Gives each block its own copy of the cheap values that would cross a barrier to reach it.
-fn recompute(f: &mut Function, cfg: &Cfg, shapes: &mut Shapes, numbers: &FxHashMap<Block, usize>) {
+fn recompute(f: &mut Function, cfg: &Cfg, shapes: &mut Shapes, strides: &Shapes, numbers: &FxHashMap<Block, usize>) {
     let homes = flow::homes(f, cfg);
     let live = live_at_barriers(f, cfg, &homes, numbers);
     let is_wanted = |f: &Function, shapes: &Shapes, value: Value| {
-        !live[value].is_empty() && is_cheap(f, shapes, value, shapes.is_uniform(value), &mut { RECOMPUTED })
+        let is_uniform = shapes.is_uniform(value);
+        let has_shape = !is_uniform && (f.ty(value) == Type::BOOL || strides.lanes(value).stride().is_some());
+        let mut budget = if has_shape && !f.ty(value).elem.is_float() { RECOMPUTED_WITH_SHAPE } else { RECOMPUTED };
+        !live[value].is_empty() && is_cheap(f, shapes, value, is_uniform, &mut budget)
     };
     for &block in &cfg.order {
         let wanted: Vec<Value> = flow::uses(f, block)
@@ -174,7 +181,7 @@ fn is_cheap(f: &Function, shapes: &Shapes, value: Value, from_scratch: bool, bud
         _ if !from_scratch && shapes.is_uniform(value) => return true,
         Op::Native(_) | Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => return false,
         Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) if f.bits(args[1]).is_none() => {
-            return false;
+            2 * RECOMPUTED
         }
         _ => i32::from(!args.is_empty()),
     };

@@ -2,6 +2,7 @@
 
 pub mod aggregates;
 pub mod barriers;
+mod counters;
 mod crossing;
 pub mod driver;
 pub mod guard;

@@ -9,7 +9,11 @@ use davit_ir::*;
 
 use crate::abi::Below;
 use crate::analysis::address::trailing_zeros;
+use crate::analysis::nesting::Nesting;
+use crate::analysis::shapes::{Lanes, Shapes};
 use crate::builder::Builder;
+use crate::fold::{binary_of, extension, number, scaled};
+use crate::optimise::loop_form;
 use crate::optimise::prove::moved_type;
 use crate::optimise::simplify::rewrite_all;
 
@@ -51,6 +55,15 @@ pub fn usage<'a>(bodies: impl Iterator<Item = &'a Function>) -> SecondaryMap<Slo
     slots
 }
 
+/// Whether an offset is a sum of a few 32-bit indices times small factors, so that interleaving cannot make it wrap.
+fn is_modest(f: &Function, offset: Value, depth: u32) -> bool {
+    match (binary_of(f, offset, Binary::Add), scaled(f, offset)) {
+        (Some((x, y)), _) => depth > 0 && is_modest(f, x, depth - 1) && is_modest(f, y, depth - 1),
+        (_, Some((index, 1..0x4000))) => extension(f, index).is_some(),
+        _ => extension(f, offset).is_some() || number(f, offset).is_some_and(|it| it.unsigned_abs() < 1 << 32),
+    }
+}
+
 /// The bytes from one work-item's copy of a slot that lies whole to the next.
 fn pitch(slot: &SlotData) -> u64 {
     slot.bytes.max(1).next_multiple_of(slot.align.max(1).into())
@@ -88,13 +101,19 @@ impl Frame {
             let item = b.unsigned(item, Scalar::I64);
             b.add_scaled(start, item, pitch(&b.f.slots[slot]) as i64)
         };
+        let shapes = (optimise && self.places.values().any(|(_, granule)| granule.is_some())).then(|| {
+            let flow = loop_form::close(f);
+            Shapes::in_lanes(f, &flow, &Nesting::new(&flow), 4)
+        });
         rewrite_all(f, optimise, |b, value, args| {
-            if let Op::Guarded(access @ Access { origin: Origin::Slot(slot), .. }) = b.f[value].op
-                && let (_, Some(granule)) = self.places[Slot::from_u32(slot)]
+            if let Op::Guarded(Access { origin: Origin::Slot(slot), .. }) = b.f[value].op
+                && self.places[Slot::from_u32(slot)].1.is_some()
             {
+                let is_shared =
+                    shapes.as_ref().is_some_and(|shapes| shapes.lanes(b.f[value].args[1]) == Lanes::UNIFORM);
                 let (item, mut args) = (item(b), Args::from_slice(args));
                 args[1..].iter_mut().for_each(|arg| *arg = address(b, *arg));
-                return self.interleaved(b, access, value, &args, item, granule.into());
+                return self.interleaved(b, value, &args, item, is_shared);
             }
             let mut args: Args = args.iter().map(|&arg| address(b, arg)).collect();
             if matches!(b.f[value].op, Op::Call(_)) {
@@ -117,23 +136,27 @@ impl Frame {
         b.with(Binary::Add, context, self.places[slot].0)
     }
 
-    fn interleaved(
-        &self,
-        b: &mut Builder,
-        access: Access,
-        value: Value,
-        args: &[Value],
-        item: Value,
-        granule: i64,
-    ) -> Value {
-        let Op::Slot(slot) = b.f[args[0]].op else { unreachable!("the base of an access to a slot is the slot") };
+    /// `is_shared` says that neighbouring work-items probably have the same offset.
+    fn interleaved(&self, b: &mut Builder, value: Value, args: &[Value], item: Value, is_shared: bool) -> Value {
+        let (Op::Guarded(access), Op::Slot(slot)) = (b.f[value].op, b.f[args[0]].op) else {
+            unreachable!("the base of an access to a slot is the slot")
+        };
+        let granule = i64::from(self.places[slot].1.unwrap_or(1));
         let (ty, copies) = (moved_type(b.f, value), self.copies as i64);
         let (start, limit) = (self.start(b, slot), b.i64(b.f.slots[slot].bytes as i64 * copies));
-        // A stray offset stays stray, but small enough that the arithmetic fits in 32 bits.
-        let far = (i64::from(i32::MAX) / copies - 256) & !7;
-        let offset = b.with(Binary::MinS, args[1], far);
-        let offset = b.with(Binary::MaxS, offset, -far);
-        let offset = b.unsigned(offset, Scalar::I32);
+        // Lanes with offsets of their own are gathered, which is quickest in 32 bits.
+        let offset = if is_shared && is_modest(b.f, args[1], 4) {
+            args[1]
+        } else if access.proven && copies * b.f.slots[slot].bytes as i64 <= i32::MAX.into() {
+            b.unsigned(args[1], Scalar::I32)
+        } else {
+            // A stray offset stays stray, but small enough for the arithmetic.
+            let far = (i64::from(i32::MAX) / copies - 256) & !7;
+            let offset = b.with(Binary::MinS, args[1], far);
+            let offset = b.with(Binary::MaxS, offset, -far);
+            b.unsigned(offset, Scalar::I32)
+        };
+        let item = b.unsigned(item, b.ty(offset).elem);
         let each = |lane: u8| {
             let offset = b.with(Binary::Add, offset, i64::from(lane) * i64::from(ty.elem.bytes()));
             let within = b.with(Binary::And, offset, granule - i64::from(ty.elem.bytes()));

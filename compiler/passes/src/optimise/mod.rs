@@ -1,5 +1,6 @@
 //! The passes that keep a function's meaning and level, and the orders in which they run.
 
+pub mod accumulate;
 pub mod dead_code;
 pub mod hoist;
 pub mod loop_form;
@@ -58,7 +59,8 @@ pub fn guarded(f: &mut Function, job: &Job, aliasing: &Aliasing) {
     clean(f, Level::Guarded);
     reuse_loads::run(f, aliasing);
     hoist::run(f, Some(aliasing));
-    check(f, Level::Guarded, "hoist");
+    accumulate::run(f, aliasing);
+    check(f, Level::Guarded, "hoist and accumulate");
     prove::run(f, &job.nest, false);
     clean(f, Level::Guarded);
 }

@@ -7,7 +7,7 @@ use super::simplify::rewrite_all;
 use crate::abi::Nest;
 use crate::analysis::flow::Flow;
 use crate::analysis::ranges::{Range, Ranges};
-use crate::fold::number;
+use crate::fold::{number, with_number};
 
 #[derive(Clone, Copy)]
 enum Change {
@@ -15,6 +15,8 @@ enum Change {
     Known(bool),
     /// The instruction gives just this operand.
     Operand(usize),
+    /// It extends a sum with a constant that cannot wrap, so the constant can be added afterwards.
+    Distribute(Cast),
     /// It can be done in 32 bits, as this operation.
     Narrow(Op),
 }
@@ -42,6 +44,13 @@ pub fn run(f: &mut Function, nest: &Nest, accesses: bool) {
         Some(Change::Become(op)) => b.emit(op, b.ty(value), args),
         Some(Change::Known(truth)) => b.bool(truth),
         Some(Change::Operand(index)) => args[index],
+        Some(Change::Distribute(cast)) => match with_number(b.f, args[0], Binary::Add) {
+            Some((inner, addend)) if b.f[value].args[0] == args[0] => {
+                let wide = b.resize(cast, inner, Scalar::I64);
+                b.with(Binary::Add, wide, addend)
+            }
+            _ => b.re_emit(value, args),
+        },
         Some(Change::Narrow(op)) => {
             let (args, ty): (Args, _) = (args.iter().map(|&arg| b.unsigned(arg, Scalar::I32)).collect(), b.ty(value));
             let narrow = b.emit(op, if ty == Type::I64 { Type::I32 } else { ty }, &args);
@@ -93,6 +102,12 @@ fn arithmetic(f: &Function, value: Value, ranges: &Ranges) -> Option<Change> {
         }
         Op::Binary(MinS) if x.high <= y.low => Change::Operand(0),
         Op::Binary(MaxS) if x.low >= y.high => Change::Operand(0),
+        Op::Cast(cast @ (Cast::Sext | Cast::Zext)) if f.ty(value) == Type::I64 && operand == Type::I32 => {
+            let (inner, addend) = with_number(f, args[0], Add)?;
+            let (Range { low, high }, least) = (ranges.of(inner), if cast == Cast::Sext { i32::MIN } else { 0 });
+            let stays = low + addend.min(0) >= least.into() && high + addend.max(0) <= i32::MAX.into();
+            stays.then_some(Change::Distribute(cast))?
+        }
         Op::Cast(Cast::SToF) if narrows => Change::Narrow(op),
         Op::Cast(Cast::UToF) if natural && narrows => Change::Narrow(Op::Cast(Cast::SToF)),
         Op::Cast(Cast::UToF) if natural => Change::Become(Op::Cast(Cast::SToF)),

@@ -3,8 +3,10 @@
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
 
+use super::regroup::Shares;
+use super::widen::BLOCK;
 use crate::Job;
-use crate::analysis::address::Pattern;
+use crate::analysis::address::{Pattern, rows_adjoin};
 use crate::analysis::flow::{self, Flow};
 use crate::analysis::nesting::Nesting;
 use crate::analysis::ranges::Ranges;
@@ -19,6 +21,10 @@ const TRIPS: f32 = 24.0;
 /// The cycles that a scalar and a vector instruction take, when the core is kept busy.
 const SCALAR: f32 = 0.25;
 const VECTOR: f32 = 0.4;
+/// How many mask registers one branch can have without spills.
+const MASKS: f32 = 4.0;
+/// The cycles of work that a core can look ahead.
+const WINDOW: f32 = 40.0;
 /// The cycles for each lane of a gather, a scatter, and a loop over the lanes.
 const GATHER: f32 = 1.0;
 const SCATTER: f32 = 1.5;
@@ -38,14 +44,15 @@ pub struct Model {
     nesting: Nesting,
     restarts: Restarts,
     slots: SecondaryMap<Slot, Usage>,
+    shares: Shares,
 }
 
 impl Model {
-    pub fn new(mut f: Function, has_barriers: bool) -> Self {
+    pub fn new(mut f: Function, shares: Shares, has_barriers: bool) -> Self {
         loop_form::unite_returns(&mut f);
         let flow = loop_form::close(&mut f);
         let (nesting, restarts) = (Nesting::new(&flow), Restarts::new(&f, &flow.cfg, has_barriers));
-        Self { slots: private::usage([&f].into_iter()), f, flow, nesting, restarts }
+        Self { slots: private::usage([&f].into_iter()), f, flow, nesting, restarts, shares }
     }
 
     /// `call_cycles` is the cost of a call for one work-item by itself.
@@ -94,19 +101,25 @@ impl Costs<'_> {
                 busy[block] += if self.shapes.is_uniform(test) {
                     0.5
                 } else {
-                    1.0 + 2.0 * VECTOR * self.registers_for(Type::I32) * f32::from(self.lockstep.rows)
+                    let masks = self.registers_for(Type::I32) * f32::from(self.lockstep.rows);
+                    let spilled = if self.job.machine.has_masks { (masks - MASKS).max(0.0) } else { 0.0 };
+                    1.0 + 2.0 * VECTOR * masks + 3.0 * spilled
                 };
             }
         }
         let mut cycles = 1.0 + nesting.order.iter().map(|&block| busy[block] * weights[block]).sum::<f32>();
-        for (id, data) in flow.loops.all.iter().filter(|(_, data)| !data.has_inner) {
-            let throughput: f32 = data.blocks.iter().map(|&block| busy[block]).sum();
-            let exits = if self.shapes.divergent[id] { 4.0 } else { 0.0 };
-            cycles += weights[data.header] * (self.recurrence(&data.blocks) + exits - throughput).max(0.0);
+        let innermost = flow.loops.all.iter().filter(|(_, data)| !data.has_inner);
+        let outside: Vec<Block> = nesting.order.iter().copied().filter(|&block| flow.loops.depth(block) == 0).collect();
+        for (id, blocks) in innermost.map(|(id, data)| (Some(id), &data.blocks)).chain([(None, &outside)]) {
+            let weight = weights[blocks[0]];
+            let throughput = blocks.iter().map(|&block| busy[block] * weights[block]).sum::<f32>() / weight;
+            let recurrence =
+                id.map_or(0.0, |id| self.recurrence(blocks) + if self.shapes.divergent[id] { 4.0 } else { 0.0 });
+            // The longer a trip is, the less of the next one the core sees while it waits.
+            let exposed = self.longest_chain(blocks) * throughput / (throughput + WINDOW);
+            cycles += weight * (throughput.hypot(recurrence.max(exposed)) - throughput);
         }
-        // A core overlaps long chains of a few vectors poorly, even with no loop to bind them.
-        let overlap = 1.0 + 0.15 / (self.registers_for(Type::I32) * f32::from(self.lockstep.rows));
-        Estimate { cycles: cycles * overlap / self.lockstep.items() as f32, size }
+        Estimate { cycles: cycles / self.lockstep.items() as f32, size }
     }
 
     /// How often each block runs, for one run of the body.
@@ -130,8 +143,8 @@ impl Costs<'_> {
             weights[block] = entered[block]
                 * match flow.loops.headed_by(block) {
                     Some(_) if flow.loops.depth(block) > 6 => 1.0,
-                    Some(id) if self.shapes.divergent[id] => TRIPS * (1.0 + 0.12 * crowd),
-                    Some(_) => TRIPS,
+                    Some(id) if self.shapes.divergent[id] => TRIPS * (1.0 + 0.11 * crowd),
+                    Some(_) => TRIPS * self.model.shares.get(&block).unwrap_or(&1.0),
                     None => 1.0,
                 };
         }
@@ -199,9 +212,26 @@ impl Costs<'_> {
             .into_iter()
             .map(|change| {
                 pressure += change;
-                if pressure > available { 1.2 * (1.0 - available / pressure) + 0.05 } else { 0.0 }
+                if pressure > available { 0.7 * (1.0 - available / pressure) + 0.03 } else { 0.0 }
             })
             .collect()
+    }
+
+    /// The cycles of the longest chain of instructions in these blocks.
+    fn longest_chain(&self, blocks: &[Block]) -> f32 {
+        let (f, mut ready) = (&self.model.f, rustc_hash::FxHashMap::<Value, f32>::default());
+        for &block in blocks {
+            for &value in &f[block].insts {
+                let start = f[value].args.iter().filter_map(|arg| ready.get(arg).copied()).fold(0.0, f32::max);
+                ready.insert(value, start + if self.registers(value) > 0.0 { self.latency(value) } else { 0.0 });
+            }
+            for edge in f[block].term.edges() {
+                for (&param, arg) in f[edge.block].params.iter().zip(&edge.args) {
+                    ready.extend(ready.get(arg).map(|&at| (param, at)));
+                }
+            }
+        }
+        ready.into_values().fold(0.0, f32::max)
     }
 
     /// The cycles of the longest chain from a loop's parameters back to them.
@@ -236,8 +266,11 @@ impl Costs<'_> {
         match op {
             Op::Binary(Binary::FDiv | Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU)
             | Op::Unary(Unary::Sqrt) => 14.0,
-            Op::Guarded(_) if self.registers(value) > 0.0 && self.lockstep.lanes > 1 => 20.0,
-            Op::Guarded(_) => 5.0,
+            Op::Guarded(_) => match Pattern::of(&self.model.f, &self.shapes, value, self.lockstep.lanes) {
+                Pattern::Uniform | Pattern::Strided(..) | Pattern::Likely(..) => 7.0,
+                _ => 35.0,
+            },
+            Op::Extract(_) | Op::Build | Op::Splat | Op::Cast(Cast::Bitcast) if self.lockstep.lanes > 1 => 0.0,
             _ if ty.elem.is_float() || op == Op::Binary(Binary::Mul) => 4.0,
             _ => {
                 if self.registers(value) > 0.0 {
@@ -300,7 +333,14 @@ impl Costs<'_> {
         let (registers, lanes) = (self.registers_for(ty), f32::from(self.lockstep.lanes));
         let (check, is_load) = (if access.proven { 0.0 } else { 0.4 }, access.kind == AccessKind::Load);
         let whole = registers * if is_load { 0.5 } else { 1.0 };
-        let apart = registers * VECTOR + lanes * f32::from(ty.lanes) * if is_load { GATHER } else { SCATTER };
+        let adjoins = rows_adjoin(f, &self.shapes, value, self.lockstep, self.model.restarts.allowed(value));
+        let rows = if adjoins { self.lockstep.rows } else { 1 };
+        let moves = match ty.bytes() * u32::from(rows) {
+            _ if ty.elem.bytes() < 4 => f32::from(ty.lanes),
+            bytes @ BLOCK.. => 1.2 * bytes.div_ceil(BLOCK) as f32,
+            bytes => bytes.div_ceil(8) as f32,
+        };
+        let apart = registers * VECTOR + lanes * moves / f32::from(rows) * if is_load { GATHER } else { SCATTER };
         let locked = if matches!(access.kind, AccessKind::Atomic(_))
             && !matches!(access.origin, Origin::LocalArgument(_) | Origin::LocalObject(_))
         {
@@ -320,11 +360,17 @@ impl Costs<'_> {
                 Pattern::Strided(address, stride) => {
                     let spacing = (stride * address.scale).unsigned_abs() as f32 / ty.elem.bytes() as f32;
                     let per_part = registers / f32::from(ty.lanes);
-                    if spacing == 1.0 { whole } else { per_part * spacing * (0.75 + 0.5 * f32::from(ty.lanes)) }
+                    if spacing == 1.0 {
+                        whole
+                    } else {
+                        per_part * spacing * (0.75 + f32::from(ty.lanes).log2().max(0.5))
+                    }
                 }
                 // The longer the vector, the less likely it is to be regular.
                 Pattern::Likely(..) => 1.0 + 2.0 * whole + apart * (0.1 + lanes / 256.0),
                 Pattern::Scattered(_) | Pattern::Unrelated => apart,
+                Pattern::Combined => 4.0 * whole + locked,
+                Pattern::InTurn(_) => lanes * SCATTER,
                 Pattern::Serial => lanes * (SERIAL + locked),
             }
     }

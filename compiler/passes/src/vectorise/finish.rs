@@ -6,6 +6,7 @@ use davit_ir::*;
 use crate::abi::field;
 use crate::analysis::flow::Flow;
 use crate::builder::Builder;
+use crate::fold::with_number;
 use crate::optimise::simplify::{expand_all, rewrite_all};
 use crate::optimise::{dead_code, hoist, requirements, simplify, tidy};
 use crate::{Job, check};
@@ -67,7 +68,15 @@ fn spell_out(f: &mut Function, optimise: bool) {
         (Op::Fits(bytes), &[offset, limit]) => {
             let room = b.with(Binary::Sub, limit, i64::from(bytes) - 1);
             let room = if bytes > 1 { b.with(Binary::MaxS, room, 0) } else { room };
-            b.cmp(Cond::LtU, offset, room)
+            // An index is compared as it is. If scaling it wraps into range, the slow path finds that out.
+            let (product, bytes) = with_number(b.f, offset, Binary::Add).unwrap_or((offset, 0));
+            let scaled =
+                with_number(b.f, product, Binary::Shl).filter(|&(_, shift)| shift < 8 && bytes % (1 << shift) == 0);
+            let Some((index, shift)) = scaled else { return b.cmp(Cond::LtU, offset, room) };
+            let index = b.with(Binary::Add, index, bytes >> shift);
+            let padded = b.with(Binary::Add, room, (1 << shift) - 1);
+            let count = b.with(Binary::ShrU, padded, shift);
+            b.cmp(Cond::LtU, index, count)
         }
         _ => b.re_emit(value, args),
     });

@@ -12,6 +12,7 @@ use crate::analysis::loops::LoopId;
 use crate::analysis::nesting::Nesting;
 use crate::analysis::shapes::Shapes;
 use crate::builder::{Builder, edge};
+use crate::fold::binary_of;
 use crate::optimise::ssa;
 
 /// The most pure instructions that are run with no test for an empty mask.
@@ -167,19 +168,22 @@ impl Lineariser<'_> {
             self.b.set(var, *value);
         }
         let is_uniform = self.shapes.is_uniform(taken[0]);
+        let is_sole = !matches!(term.edges(), [yes, no] if yes.block == no.block);
         let mut back = None;
         for (edge, taken) in term.edges().iter().zip(taken) {
             match self.flow.loops.headed_by(edge.block).filter(|&id| self.flow.loops.contains(id, block)) {
                 Some(id) => back = Some((id, edge, taken)),
-                None => self.follow(edge, mask, taken, is_uniform),
+                None => self.follow(edge, mask, taken, is_uniform, is_sole),
             }
         }
-        back.into_iter().for_each(|(id, edge, taken)| self.go_round(id, edge, mask, taken));
+        back.into_iter()
+            .for_each(|(id, edge, taken)| self.go_round(id, edge, mask, taken, term.operand() == Some(taken)));
         self.nesting.children[block].iter().for_each(|&child| self.subtree(child, mask));
     }
 
-    /// Records that the work-items in `mask` for which `taken` holds go along a forward edge.
-    fn follow(&mut self, edge: &Edge, mask: Value, taken: Value, is_uniform: bool) {
+    /// Records that the work-items in `mask` for which `taken` holds go along a forward edge. If it is the
+    /// block's `is_sole` edge to its target, the others may pass the arguments too: a later edge will replace theirs.
+    fn follow(&mut self, edge: &Edge, mask: Value, taken: Value, is_uniform: bool, is_sole: bool) {
         let (b, target) = (&mut self.b, edge.block);
         let going = b.and(mask, taken);
         let flag = if is_uniform { taken } else { b.bool(true) };
@@ -192,7 +196,7 @@ impl Lineariser<'_> {
             let var = self.params[param].expect("prepared by a dominator");
             let old = b.get(var);
             let new = match self.shapes.blends[target] {
-                true => b.select(going, arg, old),
+                true => b.select(if is_sole { mask } else { going }, arg, old),
                 false if is_only_way => arg,
                 false => b.select(flag, arg, old),
             };
@@ -200,13 +204,20 @@ impl Lineariser<'_> {
         }
     }
 
-    fn go_round(&mut self, id: LoopId, back: &Edge, mask: Value, taken: Value) {
+    /// `is_analysed` says that `taken` is one of the body's own values, whose operands have shapes.
+    fn go_round(&mut self, id: LoopId, back: &Edge, mask: Value, taken: Value, is_analysed: bool) {
         let (top, out) = self.heads[id].expect("the loop has begun");
         let (mut again, mut test) = (edge(top, &back.args), taken);
         if self.shapes.divergent[id] {
-            let going = self.b.and(mask, taken);
+            // A limit on the trips needs no place in the mask.
+            let (shared, own) = match binary_of(self.b.f, taken, Binary::And).filter(|_| is_analysed) {
+                Some((shared, own) | (own, shared)) if self.shapes.is_uniform(shared) => (shared, own),
+                _ => (self.b.bool(true), taken),
+            };
+            let going = self.b.and(mask, own);
             again.args.push(going);
-            test = self.b.emit(Op::AnyItem, Type::BOOL, &[going]);
+            let any = self.b.emit(Op::AnyItem, Type::BOOL, &[going]);
+            test = self.b.and(shared, any);
         }
         self.b.branch(test, again, out);
     }

@@ -3,9 +3,12 @@
 pub mod cost;
 pub mod finish;
 mod linearise;
+mod neighbours;
 pub mod plan;
+mod regroup;
 pub mod scalarise;
 mod speculate;
+mod walks;
 pub mod widen;
 
 use davit_ir::*;
@@ -61,11 +64,15 @@ fn prepare(
     check(body, Level::Guarded, "linearise");
 }
 
-/// Adds the function that runs a region for the whole box.
-pub fn region(out: &mut Output, mut body: Function, plan: Plan) -> FuncId {
+/// Adds the function that runs a region for the whole box. `regrouped` is the version that the plan was made for.
+pub fn region(out: &mut Output, body: Function, regrouped: Option<Function>, plan: Plan) -> FuncId {
     let nest = out.job.nest;
-    let Some(lockstep) = plan.fast else { return general(out, body, plan.general, None) };
+    let Some(lockstep) = plan.fast else { return general(out, regrouped.unwrap_or(body), plan.general, None) };
+    let report = std::mem::take(&mut out.report);
     let general = general(out, body.clone(), plan.general, plan.fast);
+    // What the general body costs matters little.
+    out.report = report;
+    let mut body = regrouped.unwrap_or(body);
     // With one step along the lanes, a test of the id would fail to be unanimous every time.
     let speculates = nest.fixed[0].is_none_or(|extent| extent > lockstep.along(0));
     prepare(&mut body, out.job, lockstep, &[], None, speculates.then_some(out.has_barriers));

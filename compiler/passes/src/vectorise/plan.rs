@@ -4,7 +4,8 @@
 use davit_ir::*;
 
 use super::cost::{Estimate, Model};
-use super::{divides, scalarise};
+use super::regroup::Shares;
+use super::{divides, regroup, scalarise};
 use crate::Job;
 use crate::abi::{MAX_LANES, SUB_GROUP, Schedule};
 use crate::analysis::flow::{self, Flow};
@@ -48,7 +49,8 @@ pub struct Circumstances {
     pub callee_waits: bool,
 }
 
-pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> Plan {
+/// Also gives the version of the body that lanes should run, if it has one.
+pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan, Option<Function>) {
     let insts = flow::insts(body);
     let uses = |wanted: fn(Op) -> bool| insts.iter().any(|&value| wanted(body[value].op));
     let in_sub_groups = uses(|op| matches!(op, Op::SubGroupShuffle | Op::SubGroupBallot));
@@ -68,7 +70,7 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> Plan 
         () => None,
     };
     if let Some(reason) = refusal {
-        return Plan { reason, ..fewest };
+        return (Plan { reason, ..fewest }, None);
     }
 
     let has_vectors = scalarise::has_vectors(body);
@@ -78,17 +80,19 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> Plan 
         list.retain(|it| may_interleave || it.rows == 1 && it.lanes <= native_lanes(job).max(fewest.general.lanes))
     });
     let call_cycles = circumstances.call_cycles.unwrap_or(0.0);
-    let model = Model::new(body.clone(), circumstances.has_barriers);
+    let Circumstances { has_barriers, .. } = circumstances;
+    let model = Model::new(body.clone(), Shares::default(), has_barriers);
     let mut estimates = model.estimate(job, &narrow, call_cycles);
-    if has_vectors && !wide.is_empty() {
-        let mut split = body.clone();
+    let (regrouped, shares) = regroup::run(body, job, (insts.len() <= LARGEST_TWICE).then_some(has_barriers)).unzip();
+    if has_vectors || regrouped.is_some() {
+        let mut split = regrouped.as_ref().unwrap_or(body).clone();
         scalarise::run(&mut split, true);
         crate::optimise::dead_code::run(&mut split);
-        estimates.extend(Model::new(split, circumstances.has_barriers).estimate(job, &wide, call_cycles));
+        estimates.extend(Model::new(split, shares.unwrap_or_default(), has_barriers).estimate(job, &wide, call_cycles));
     } else {
         estimates.extend(model.estimate(job, &wide, call_cycles));
     }
-    let Some(best) = cheapest(job, narrow.into_iter().chain(wide).zip(estimates)) else { return fewest };
+    let Some(best) = cheapest(job, narrow.into_iter().chain(wide).zip(estimates)) else { return (fewest, None) };
     let general = Lockstep::of(best.lanes.min(native_lanes(job).max(fewest.general.lanes)));
     let reason = match (best.lanes, has_vectors) {
         (1, true) => "the kernel's own vectors are estimated to be quicker",
@@ -97,7 +101,8 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> Plan 
     };
     // A step that is longer than the box would restart every time.
     let fits = (0..2).all(|axis| job.nest.fixed[axis].is_none_or(|extent| best.along(axis) <= extent));
-    Plan { fast: (fits && best.items() > 1 && insts.len() <= LARGEST_TWICE).then_some(best), general, reason }
+    let fast = (fits && best.items() > 1 && insts.len() <= LARGEST_TWICE).then_some(best);
+    (Plan { fast, general, reason }, regrouped.filter(|_| best.lanes > 1 && fits))
 }
 
 /// The 32-bit lanes of a register.

@@ -91,6 +91,10 @@ impl Selector<'_> {
             let (table, indices) = (self.reg(args[0]), self.reg(args[2]));
             return permute(len, size, table, indices);
         };
+        if from.bytes() >= 16 && ty.lanes == 2 * from.lanes && indices.iter().copied().eq(0..ty.lanes.into()) {
+            let low = self.reg(args[0]);
+            return self.reading(concatenate(from.bytes() as u8, low, NONE), args[1]);
+        }
         let second = if args[0] == args[1] { 0 } else { len / size };
         let place =
             |index: u8| if index == ANY_LANE { index } else { index % from.lanes + index / from.lanes * second };

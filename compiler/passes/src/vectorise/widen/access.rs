@@ -7,6 +7,7 @@ use super::{Parts, Widener};
 use crate::abi::{Bounds, Helper, Index, MAX_LANES, RECENT_REGIONS, Site, field};
 use crate::analysis::address::{Address, Pattern};
 use crate::analysis::restart::is_lasting;
+use crate::fold::{extension, scaled, with_number};
 use crate::optimise::prove::moved_type;
 
 /// What follows from a failed test.
@@ -35,6 +36,8 @@ pub struct Request {
     pub mask: Value,
     /// The parts of the value to store, or an atomic's operands.
     pub data: Parts,
+    /// Whether anything uses its result.
+    pub is_wanted: bool,
 }
 
 impl Request {
@@ -78,14 +81,15 @@ impl Widener<'_, '_, '_> {
                 self.checks = Checks::Rehearsal;
                 for row in 0..rows {
                     self.row = row;
-                    self.access(value);
+                    self.access(value, 1);
                 }
                 self.checks = Checks::Passed;
             }
         }
     }
 
-    pub(super) fn access(&mut self, value: Value) -> Parts {
+    /// Makes the current row's access, or as one those of all `rows` that adjoin.
+    pub(super) fn access(&mut self, value: Value, rows: u8) -> Parts {
         let (Op::Guarded(access), [base, offset, limit, mask, operands @ ..]) =
             (self.body[value].op, &self.body[value].args[..])
         else {
@@ -93,14 +97,18 @@ impl Widener<'_, '_, '_> {
         };
         let pattern = Pattern::of(self.body, self.shapes, value, self.lanes);
         let offset = match &pattern {
-            Pattern::Strided(address, _) | Pattern::Likely(address, _) | Pattern::Scattered(address) => {
-                self.shared_offset(address)
-            }
+            Pattern::Strided(address, _)
+            | Pattern::Likely(address, _)
+            | Pattern::Scattered(address)
+            | Pattern::InTurn(address) => self.shared_offset(address),
             _ => self.narrowest(*offset),
         };
-        let stays_scalar = matches!(pattern, Pattern::Uniform | Pattern::Serial);
+        let stays_scalar =
+            matches!(pattern, Pattern::Uniform | Pattern::Combined | Pattern::InTurn(_) | Pattern::Serial);
         let mut data = Parts::new();
-        for &operand in operands {
+        let first_row = self.row;
+        for (&operand, row) in operands.iter().flat_map(|operand| (0..rows).map(move |row| (operand, row))) {
+            self.row = first_row + row;
             for part in 0..self.part_count(self.body.ty(operand)) {
                 let is_uniform = self.shapes.lanes(operand) == super::Lanes::UNIFORM;
                 data.push(if is_uniform && stays_scalar {
@@ -110,12 +118,15 @@ impl Widener<'_, '_, '_> {
                 });
             }
         }
+        self.row = first_row;
         let [base, limit, mask] = [*base, *limit, *mask].map(|operand| self.narrowest(operand));
-        let mut request = Request { access, ty: moved_type(self.body, value), base, offset, limit, mask, data };
+        let (ty, is_wanted) = (moved_type(self.body, value), self.used[value]);
+        let mut request =
+            Request { access, ty: ty.with_lanes(ty.lanes * rows), base, offset, limit, mask, data, is_wanted };
         if access.origin == Origin::Unknown && !matches!(pattern, Pattern::Serial) {
             self.guess_bounds(&mut request);
         }
-        self.out.note(self.b.span, &pattern);
+        self.out.report.add_access(self.b.span, &pattern, request.ty);
         match pattern {
             Pattern::Uniform => self.uniform(request),
             Pattern::Strided(address, stride) => {
@@ -123,7 +134,11 @@ impl Widener<'_, '_, '_> {
                 self.strided(&request, &address, first, stride)
             }
             Pattern::Likely(address, stride) => self.likely(&request, &address, stride),
-            Pattern::Scattered(address) => self.scattered(&request, &address),
+            Pattern::Scattered(address) | Pattern::InTurn(address) => self.scattered(&request, &address),
+            Pattern::Combined => {
+                let AccessKind::Atomic(atomic) = access.kind else { unreachable!("only atomics combine") };
+                self.combined(&request, atomic)
+            }
             Pattern::Unrelated => self.unrelated(&request, value),
             Pattern::Serial => self.serial_access(&request),
         }
@@ -157,6 +172,21 @@ impl Widener<'_, '_, '_> {
         self.b.emit(Op::Fits(bytes as u32), Type::BOOL, &[offset, limit])
     }
 
+    /// Turns `extend(x + c) * scale` into `sext(x) * scale + c * scale`, so that neighbours share a register and a
+    /// test. If the latter is in a small range, it equals the former; the slow path still has the former.
+    pub(super) fn loosened(&mut self, request: &Request, offset: Value) -> Value {
+        let f = &*self.b.f;
+        let (wide, scale) = scaled(f, offset).unwrap_or((offset, 1));
+        let sum = extension(f, wide).filter(|&(_, narrow)| f.ty(narrow) == Type::I32 && (1..1 << 20).contains(&scale));
+        match sum.and_then(|(_, narrow)| with_number(f, narrow, Binary::Add)) {
+            Some((inner, addend)) if addend.unsigned_abs() < 1 << 20 && self.is_small(request) => {
+                let (wide, displacement) = (self.b.resize(Cast::Sext, inner, Scalar::I64), self.b.i64(addend * scale));
+                self.b.add_scaled(displacement, wide, scale)
+            }
+            _ => offset,
+        }
+    }
+
     /// Makes the access by `fast` if all the tests hold.
     pub(super) fn guarded(
         &mut self,
@@ -180,7 +210,14 @@ impl Widener<'_, '_, '_> {
     }
 
     /// An access at one address, which is made once.
-    pub(super) fn uniform(&mut self, mut request: Request) -> Parts {
+    pub(super) fn uniform(&mut self, request: Request) -> Parts {
+        self.culprits = Some(request.mask).filter(|&mask| self.b.ty(mask).is_vector());
+        let results = self.once(request);
+        self.culprits = None;
+        results
+    }
+
+    fn once(&mut self, mut request: Request) -> Parts {
         let (ty, count) = (self.part_type(request.ty), self.part_count(request.ty));
         let is_masked = !self.is_true(request.mask);
         if request.is_harmless() {
@@ -203,6 +240,7 @@ impl Widener<'_, '_, '_> {
     pub(super) fn single(&mut self, request: &Request) -> Parts {
         let &Request { access, ty, base, offset, limit, .. } = request;
         let mut tests = Parts::new();
+        let offset = if access.proven { offset } else { self.loosened(request, offset) };
         if !access.proven {
             tests.push(self.fits(offset, ty.bytes().into(), limit));
         }
@@ -247,18 +285,7 @@ impl Widener<'_, '_, '_> {
             let args: Args = [address].into_iter().chain(request.data.iter().copied()).collect();
             return Parts::from_iter([self.b.emit(Op::Atomic(atomic), ty, &args)]);
         }
-        // A group stays on one thread, so nothing can come between the load and the store.
-        let old = self.b.load(ty, address);
-        let new = match (atomic, &request.data[..]) {
-            (Atomic::CompareExchange, &[expected, new]) => {
-                let matches = self.b.cmp(Cond::Eq, old, expected);
-                self.b.select(matches, new, old)
-            }
-            (_, &[operand]) => Binary::from_name(atomic.name()).map_or(operand, |op| self.b.binary(op, old, operand)),
-            _ => old,
-        };
-        self.b.store(address, new);
-        Parts::from_iter([old])
+        Parts::from_iter([self.update(atomic, ty, address, &request.data)])
     }
 
     fn site(&mut self, request: &Request, lanes: u8, index: Option<Index>) -> Value {
@@ -266,6 +293,12 @@ impl Widener<'_, '_, '_> {
         let slot =
             if let Origin::Slot(slot) = access.origin { Some(&self.body.slots[Slot::from_u32(slot)]) } else { None };
         let copies = slot.zip(self.b.f.bits(limit)).map_or(1, |(slot, limit)| limit / slot.bytes.max(1));
+        if let Some(culprits) = self.culprits {
+            let bits = if self.b.ty(culprits) == Type::I64 { culprits } else { self.mask_bits(culprits) };
+            let (first, place) = (self.b.unary(Unary::Ctz, bits), self.in_context(field!(at) + 12));
+            let first = self.b.unsigned(first, Scalar::I32);
+            self.b.store(place, first);
+        }
         let mut row = [0; 2];
         row[usize::from(self.lockstep.row_axis)] = self.row;
         self.out.add_site(
@@ -282,7 +315,7 @@ impl Widener<'_, '_, '_> {
                 lanes,
                 index,
                 row,
-                by_itself: self.by_itself,
+                by_itself: self.culprits.is_some(),
             },
         )
     }

@@ -3,7 +3,7 @@
 use davit_ir::*;
 
 use super::Widener;
-use crate::analysis::shapes::{Lanes, as_division, cannot_wrap};
+use crate::analysis::shapes::{Lanes, as_division, cannot_wrap, shares_quotient};
 
 impl Widener<'_, '_, '_> {
     pub(super) fn require(&mut self, test: Value) {
@@ -56,6 +56,9 @@ impl Widener<'_, '_, '_> {
                 } else {
                     self.in_order(bound, least, 1, signed)
                 }
+            }
+            Op::Binary(ShrS | ShrU | And) if shares_quotient(self.body, value, self.stride(strided), self.lanes) => {
+                return;
             }
             Op::Binary(op @ (DivS | DivU | RemS | RemU | ShrS | ShrU | And)) => self.same_quotient(op, value),
             _ => return,

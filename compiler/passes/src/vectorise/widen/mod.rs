@@ -5,18 +5,24 @@
 
 mod access;
 mod assume;
+mod atomics;
 mod call;
+mod records;
 mod scattered;
 mod serial;
 mod strided;
+mod transpose;
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
 use smallvec::SmallVec;
 
+pub use self::atomics::combination;
 pub use self::call::Callees;
+pub use self::records::BLOCK;
 use crate::Output;
 use crate::abi::SUB_GROUP;
+use crate::analysis::address::rows_adjoin;
 use crate::analysis::flow::{self, Flow};
 use crate::analysis::ranges::Ranges;
 use crate::analysis::restart::Restarts;
@@ -51,6 +57,8 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
     let shapes = Shapes::new(body, &flow, None, setting);
     let mut forms = SecondaryMap::<Value, Parts>::new();
     body.params().iter().zip(inputs.params).for_each(|(&param, (_, form))| forms[param] = form.clone());
+    let mut used = SecondaryMap::new();
+    flow.cfg.order.iter().flat_map(|&block| flow::uses(body, block)).for_each(|value| used[value] = true);
     let checks = access::Checks::Inline;
     Widener {
         b,
@@ -64,7 +72,8 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
         forms,
         row: 0,
         checks,
-        by_itself: false,
+        culprits: None,
+        used,
     }
     .blocks(&flow)
 }
@@ -83,8 +92,9 @@ struct Widener<'a, 'f, 'j> {
     /// The row being written.
     row: u8,
     checks: access::Checks,
-    /// Whether the code being written is for one lane at a time.
-    by_itself: bool,
+    /// Where one access is made on behalf of some lanes, their mask or its bits. A report names the first.
+    culprits: Option<Value>,
+    used: SecondaryMap<Value, bool>,
 }
 
 impl Widener<'_, '_, '_> {
@@ -220,6 +230,12 @@ impl Widener<'_, '_, '_> {
             self.rows_of(value)
         };
         if matches!(op, Op::Guarded(_)) {
+            let restarts = self.setting.restarts.is_some_and(|restarts| restarts.allowed(value));
+            if rows_adjoin(self.body, self.shapes, value, self.lockstep, restarts) {
+                self.row = 0;
+                self.choose_checks(value, 1);
+                return self.forms[value] = self.access(value, rows);
+            }
             self.choose_checks(value, rows);
         }
         let mut form = Parts::new();
@@ -241,7 +257,7 @@ impl Widener<'_, '_, '_> {
         let Inst { op, ty, ref args, .. } = self.body[value];
         let is_exact = self.shapes.lanes(value).is_exact();
         let single = match (op, &args[..]) {
-            (Op::Guarded(_), _) => return self.access(value),
+            (Op::Guarded(_), _) => return self.access(value, 1),
             (Op::Call(callee), _) => return self.call(callee, value),
             (Op::Build | Op::Splat, _) if self.lanes > 1 => {
                 let parts = args.iter().cycle().take(ty.lanes.into());

@@ -3,6 +3,7 @@
 use davit_ir::*;
 
 use super::access::Request;
+use super::records::Places;
 use super::{Lanes, Parts, Widener};
 use crate::abi::Index;
 use crate::analysis::address::Address;
@@ -11,7 +12,7 @@ impl Widener<'_, '_, '_> {
     pub(super) fn scattered(&mut self, request: &Request, address: &Address) -> Parts {
         let mut indices = self.vector(address.index);
         let mut tests = Parts::new();
-        let is_small = self.is_small(request);
+        let (is_small, is_narrow) = (self.is_small(request), self.b.ty(indices).elem.bits() < 32);
         if let Some(extend) = address.extend {
             indices = self.b.resize(extend, indices, Scalar::I32);
         }
@@ -28,10 +29,10 @@ impl Widener<'_, '_, '_> {
         let fast = |this: &mut Self| {
             let is_native = matches!(address.scale, 1 | 2 | 4 | 8);
             let is_signed_word =
-                address.extend == Some(Cast::Sext) || address.extend.is_some() && !request.access.proven;
+                address.extend == Some(Cast::Sext) || address.extend.is_some() && (!request.access.proven || is_narrow);
             if is_native && (is_signed_word || !is_small && address.extend.is_none()) {
                 let base = this.b.add(request.base, request.offset);
-                return this.move_lanes(request, base, indices, address.scale as u8);
+                return this.at_places(request, base, indices, address.scale as u8);
             }
             // An offset that is in a small range is its own low 32 bits.
             let offsets = if is_small {
@@ -42,10 +43,17 @@ impl Widener<'_, '_, '_> {
             } else {
                 this.offset_at(request, address, indices)
             };
-            this.move_lanes(request, request.base, offsets, 1)
+            this.at_places(request, request.base, offsets, 1)
         };
         let index = Index { extend: address.extend, scale: address.scale, stride: None };
-        self.guarded(&tests, fast, |this| this.by_helper(request, Some((index, indices))))
+        let slow = |this: &mut Self| match request.access.kind {
+            AccessKind::Atomic(_) => {
+                let offset = this.offset_at(request, address, indices);
+                this.serial_access(&Request { offset, ..request.clone() })
+            }
+            _ => this.by_helper(request, Some((index, indices))),
+        };
+        self.guarded(&tests, fast, slow)
     }
 
     /// The first offset at which the access no longer fits.
@@ -90,18 +98,12 @@ impl Widener<'_, '_, '_> {
         self.b.cmp(Cond::LtU, from_low, count)
     }
 
-    /// Gathers or scatters each part of the active lanes.
-    fn move_lanes(&mut self, request: &Request, base: Value, indices: Value, scale: u8) -> Parts {
-        let (ty, mask) = (self.wide_type(request.ty), self.as_vector(request.mask));
-        let mut loaded = Parts::new();
-        for part in 0..usize::from(request.ty.lanes) {
-            let base = self.b.with(Binary::Add, base, part as i64 * i64::from(ty.elem.bytes()));
-            match request.data.get(part) {
-                Some(&data) => _ = self.b.emit(Op::Scatter(scale), Type::VOID, &[base, indices, data, mask]),
-                None => loaded.push(self.b.emit(Op::Gather(scale), ty, &[base, indices, mask])),
-            }
+    /// Makes the access for lanes that are in range.
+    fn at_places(&mut self, request: &Request, base: Value, indices: Value, scale: u8) -> Parts {
+        match request.access.kind {
+            AccessKind::Atomic(atomic) => self.update_lanes(request, atomic, Places { base, indices, scale }),
+            _ => self.move_lanes(request, Places { base, indices, scale }),
         }
-        loaded
     }
 
     /// An access whose base or limit differs between lanes, as that of private memory which lies whole does.
@@ -119,12 +121,12 @@ impl Widener<'_, '_, '_> {
                     this.b.add(first, request.offset),
                     this.b.lanes(Type::I32.with_lanes(this.lanes), |lane| lane * pitch),
                 );
-                this.move_lanes(request, first, indices, 1)
+                this.at_places(request, first, indices, 1)
             }
             _ => {
                 let [bases, offsets] = [request.base, request.offset].map(|operand| this.as_vector(operand));
                 let (zero, addresses) = (this.b.i64(0), this.b.add(bases, offsets));
-                this.move_lanes(request, zero, addresses, 1)
+                this.at_places(request, zero, addresses, 1)
             }
         };
         self.guarded(&tests, fast, |this| this.serial_access(request))

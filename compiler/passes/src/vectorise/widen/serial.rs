@@ -9,7 +9,7 @@ use crate::builder::edge;
 
 impl Widener<'_, '_, '_> {
     /// The address of a lane in one of the vectors that wait in the context.
-    fn waiting(&mut self, vector: usize, elem: Scalar, lane: Option<Value>) -> Value {
+    pub(super) fn waiting(&mut self, vector: usize, elem: Scalar, lane: Option<Value>) -> Value {
         let start = self.in_context(field!(lanes) + (vector * MAX_LANES * 8) as i32);
         lane.map_or(start, |lane| self.b.add_scaled(start, lane, elem.bytes().into()))
     }
@@ -27,6 +27,28 @@ impl Widener<'_, '_, '_> {
         self.b.load(ty, place)
     }
 
+    /// Leaves those operands in the context that are vectors.
+    pub(super) fn leave_waiting(&mut self, operands: &[Value]) {
+        for (index, &operand) in operands.iter().enumerate() {
+            if self.b.ty(operand).is_vector() {
+                let place = self.waiting(index, Scalar::I8, None);
+                self.b.store(place, operand);
+            }
+        }
+    }
+
+    /// One lane of each of those operands.
+    pub(super) fn lane_of(&mut self, operands: &[Value], lane: Value) -> Parts {
+        let scalar = |(index, &operand): (usize, &Value)| match self.b.ty(operand) {
+            ty if ty.is_vector() => {
+                let place = self.waiting(index, ty.elem, Some(lane));
+                self.b.load(ty.scalar(), place)
+            }
+            _ => operand,
+        };
+        operands.iter().enumerate().map(scalar).collect()
+    }
+
     /// Runs `each` for the active lanes, lowest first, on their scalars of `operands`. It gives `results` of type
     /// `ty`, which come back as vectors.
     fn for_each_lane(
@@ -37,34 +59,20 @@ impl Widener<'_, '_, '_> {
         results: usize,
         each: impl FnOnce(&mut Self, &[Value]) -> Parts,
     ) -> Parts {
-        for (index, &operand) in operands.iter().enumerate() {
-            if self.b.ty(operand).is_vector() {
-                let place = self.waiting(index, ty.elem, None);
-                self.b.store(place, operand);
-            }
-        }
+        self.leave_waiting(operands);
         let (start, header, done) = (self.b.block, self.b.new_block(), self.b.new_block());
         let (all, left) = (self.mask_bits(mask), self.b.f.add_param(header, Type::I64));
         let any = self.b.cmp_with(Cond::Ne, all, 0);
         self.b.branch(any, edge(header, &[all]), done);
         self.b.enter(header, start);
         let lane = self.b.unary(Unary::Ctz, left);
-        let (place, narrow) = (self.in_context(field!(at) + 12), self.b.unsigned(lane, Scalar::I32));
-        self.b.store(place, narrow);
-        let scalar = |(index, &operand): (usize, &Value)| match self.b.ty(operand) {
-            ty if ty.is_vector() => {
-                let place = self.waiting(index, ty.elem, Some(lane));
-                self.b.load(ty.scalar(), place)
-            }
-            _ => operand,
-        };
-        let scalars: Parts = operands.iter().enumerate().map(scalar).collect();
-        self.by_itself = true;
-        for (index, result) in each(self, &scalars).into_iter().enumerate() {
+        let scalars = self.lane_of(operands, lane);
+        self.culprits = Some(left);
+        for (index, result) in each(self, &scalars).into_iter().enumerate().filter(|_| results > 0) {
             let place = self.waiting(operands.len() + index, ty.elem, Some(lane));
             self.b.store(place, result);
         }
-        self.by_itself = false;
+        self.culprits = None;
         let lower = self.b.with(Binary::Sub, left, 1);
         let rest = self.b.and(left, lower);
         let more = self.b.cmp_with(Cond::Ne, rest, 0);
@@ -81,16 +89,20 @@ impl Widener<'_, '_, '_> {
     pub(super) fn serial_access(&mut self, request: &Request) -> Parts {
         let operands: Parts =
             [request.base, request.offset, request.limit].into_iter().chain(request.data.iter().copied()).collect();
-        let results = if request.access.kind == AccessKind::Store { 0 } else { request.ty.lanes.into() };
+        let results = if request.is_wanted { request.ty.lanes.into() } else { 0 };
         self.checks = Checks::Inline;
-        self.for_each_lane(request.mask, &operands, request.ty, results, |this, scalars| {
+        let mut results = self.for_each_lane(request.mask, &operands, request.ty, results, |this, scalars| {
             let (base, offset, limit, data) = (scalars[0], scalars[1], scalars[2], scalars[3..].into());
             let mut own = Request { base, offset, limit, data, mask: this.b.bool(true), ..*request };
             if own.access.origin == Origin::Unknown {
                 this.guess_bounds(&mut own);
             }
             this.single(&own)
-        })
+        });
+        if request.access.kind != AccessKind::Store {
+            results.resize(request.ty.lanes.into(), self.b.int(self.wide_type(request.ty), 0));
+        }
+        results
     }
 
     pub(super) fn native(&mut self, value: Value) -> Value {

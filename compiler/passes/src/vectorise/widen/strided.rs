@@ -2,7 +2,7 @@
 
 use davit_ir::*;
 
-use super::access::{Checks, Request};
+use super::access::Request;
 use super::{Parts, Widener};
 use crate::abi::Index;
 use crate::analysis::address::Address;
@@ -46,33 +46,23 @@ impl Widener<'_, '_, '_> {
         let (step, bytes) = (stride * address.scale, i64::from(request.ty.bytes()));
         let is_masked = !self.is_true(request.mask);
         let is_saved = request.access.origin == Origin::Saved;
-        // Idle lanes may be out of range, at the edge of a small array even often; the active ones are what counts.
-        let is_contiguous = step == bytes && !request.ty.is_vector();
-        let can_skip_idle = !request.is_load() || request.is_own() || self.out.job.machine.masks_loads(request.ty.elem);
-        let by_active = is_masked && !is_saved && is_contiguous && can_skip_idle && self.checks == Checks::Inline;
-        let needs_mask = is_masked && request.is_load() && !request.is_harmless();
-        let (start, mut tests, tested) = if by_active {
-            let (start, tests) = self.test_active(request, address, first, stride);
-            (start, tests, Tested::Active)
-        } else {
-            let start = self.offset_at(request, address, first);
-            let lowest = self.b.with(Binary::Add, start, self.span(step).min(0));
-            let mut tests = Parts::new();
-            if !is_saved && (is_masked || !request.access.proven) {
-                tests.push(self.fits(lowest, self.span(step).abs() + bytes, request.limit));
-            }
-            if self.may_wrap(request, address, stride, !tests.is_empty()) {
-                let last = self.b.with(Binary::Add, first, self.span(stride));
-                tests.push(self.in_order(first, last, stride, address.extend == Some(Cast::Sext)));
-            }
-            (lowest, tests, Tested::All)
-        };
-        if needs_mask {
-            tests.push(self.b.reduce(Op::Any, request.mask));
+        let start = self.offset_at(request, address, first);
+        let start = if is_saved || request.access.proven && !is_masked { start } else { self.loosened(request, start) };
+        let lowest = self.b.with(Binary::Add, start, self.span(step).min(0));
+        let mut tests = Parts::new();
+        if !is_saved && (is_masked || !request.access.proven) {
+            tests.push(self.fits(lowest, self.span(step).abs() + bytes, request.limit));
         }
-        let fast = |this: &mut Self| {
-            let at = this.b.add(request.base, start);
-            let spacing = step / i64::from(request.ty.elem.bytes());
+        if self.may_wrap(request, address, stride, !tests.is_empty()) {
+            let last = self.b.with(Binary::Add, first, self.span(stride));
+            tests.push(self.in_order(first, last, stride, address.extend == Some(Cast::Sext)));
+        }
+        let needs_mask = is_masked && request.is_load() && !request.is_harmless();
+        let any = needs_mask.then(|| self.b.reduce(Op::Any, request.mask));
+        tests.extend(any);
+
+        let make = |this: &mut Self, start: Value, tested: Tested| {
+            let (at, spacing) = (this.b.add(request.base, start), step / i64::from(request.ty.elem.bytes()));
             if request.is_load() {
                 this.load_spaced(request, at, spacing, tested)
             } else {
@@ -80,7 +70,19 @@ impl Widener<'_, '_, '_> {
             }
         };
         let index = Index { extend: address.extend, scale: address.scale, stride: Some(stride) };
-        self.guarded(&tests, fast, |this| this.by_helper(request, Some((index, first))))
+        let by_helper = |this: &mut Self| this.by_helper(request, Some((index, first)));
+        // Idle lanes may be out of range, at the edge of a small array even often; the active ones are what counts.
+        let is_contiguous = step == bytes && !request.ty.is_vector();
+        let can_skip_idle = !request.is_load() || request.is_own() || self.out.job.machine.masks_loads(request.ty.elem);
+        let by_active = |this: &mut Self| {
+            if !(is_masked && is_contiguous && can_skip_idle) {
+                return by_helper(this);
+            }
+            let (start, mut tests) = this.test_active(request, address, first, stride);
+            tests.extend(any);
+            this.guarded(&tests, |this| make(this, start, Tested::Active), by_helper)
+        };
+        self.guarded(&tests, |this| make(this, lowest, Tested::All), by_active)
     }
 
     /// Whether the 32-bit index needs a test of its own that it does not wrap between the lanes.
@@ -145,37 +147,12 @@ impl Widener<'_, '_, '_> {
         let total = (lanes - 1) * spacing + count;
         let starts: Vec<i64> = (0..total).step_by(lanes as usize).map(|start| start.min(total - lanes)).collect();
         let vectors: Vec<Value> = starts.iter().map(|&start| load(self, start)).collect();
-        (0..count)
-            .map(|part| {
-                self.pick(&vectors, &|lane| {
-                    let element = lane * spacing + part;
-                    let vector = (element / lanes) as usize;
-                    Some((vector, element - starts[vector]))
-                })
-            })
-            .collect()
+        self.deinterleave(&vectors, &starts, spacing, count)
     }
 
     fn oriented(&mut self, vector: Value, spacing: i64) -> Value {
         let last = i64::from(self.lanes) - 1;
         if spacing < 0 { self.b.shuffle(vector, vector, self.lanes, |lane| last - lane) } else { vector }
-    }
-
-    /// The vector whose each lane is the lane of one of `vectors` that `source` names; `None` is for any.
-    fn pick(&mut self, vectors: &[Value], source: &dyn Fn(i64) -> Option<(usize, i64)>) -> Value {
-        let lanes = i64::from(self.lanes);
-        if vectors.len() <= 2 {
-            let pick = |lane| source(lane).map_or(lane, |(vector, from)| vector as i64 * lanes + from);
-            return self.b.shuffle(vectors[0], vectors[vectors.len() - 1], self.lanes, pick);
-        }
-        let half = vectors.len().next_power_of_two() / 2;
-        let low = self.pick(&vectors[..half], &|lane| source(lane).filter(|&(vector, _)| vector < half));
-        let high = self.pick(&vectors[half..], &|lane| {
-            source(lane).and_then(|(vector, from)| Some((vector.checked_sub(half)?, from)))
-        });
-        self.b.shuffle(low, high, self.lanes, |lane| {
-            if source(lane).is_some_and(|(vector, _)| vector >= half) { lanes + lane } else { lane }
-        })
     }
 
     fn store_spaced(&mut self, request: &Request, at: Value, spacing: i64) -> Parts {
@@ -185,12 +162,11 @@ impl Widener<'_, '_, '_> {
             self.store_masked(request, at, data, mask);
             return Parts::new();
         }
-        for vector in 0..spacing {
+        for (vector, data) in (0..).zip(self.interleave(&request.data, spacing)) {
             let source = |lane: i64| {
                 let element = vector * lanes + lane;
                 ((element % spacing) as usize, element / spacing)
             };
-            let data = self.pick(&request.data, &|lane| Some(source(lane)).filter(|&(part, _)| part < count));
             let active = self.b.shuffle(mask, mask, self.lanes, |lane| source(lane).1);
             let written = self.b.lanes(self.b.ty(mask), |lane| (source(lane).0 < count).into());
             let (mask, at) = (

@@ -1,0 +1,113 @@
+//! Unrolls the loops in which each work-item walks along a row of its own, as in `a[i * n + j]`. The accesses of
+//! successive trips are then [neighbours](super::neighbours), and a few shuffles replace a gather on every trip.
+
+use davit_ir::*;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::flow::Flow;
+use crate::builder::{Builder, edge};
+use crate::fold::{extension, scaled, with_number};
+use crate::optimise::prove::moved_type;
+
+/// How much of its row a work-item takes at once.
+const STRETCH: i64 = 32;
+/// The instructions that a loop may grow to.
+const LARGEST: usize = 320;
+
+/// A loop of one block that goes round while `counter + step` compares with an invariant `bound`.
+pub struct Walk {
+    pub header: Block,
+    pub test: Value,
+    /// The accesses that move on a little at each trip, with their bytes per trip.
+    pub accesses: Vec<(Value, i64)>,
+    preheader: Block,
+    counter: usize,
+    step: i64,
+    bound: Value,
+    cond: Cond,
+}
+
+/// `f` has closed loops.
+pub fn find(f: &Function, flow: &Flow) -> Vec<Walk> {
+    let singles = flow.loops.all.iter().filter(|(_, data)| data.blocks.len() == 1);
+    singles.filter_map(|(id, data)| examine(f, data.header, flow.loops.preheader(&flow.cfg, id))).collect()
+}
+
+fn examine(f: &Function, header: Block, preheader: Block) -> Option<Walk> {
+    let BlockData { params, insts, term, .. } = &f[header];
+    let Terminator::Branch(test, [back, _]) = term else { return None };
+    let (Op::Cmp(cond @ (Cond::LtS | Cond::LtU | Cond::LeS)), &[next, bound]) = (f[*test].op, &f[*test].args[..])
+    else {
+        return None;
+    };
+    if back.block != header || 2 * insts.len() > LARGEST || insts.contains(&bound) || params.contains(&bound) {
+        return None;
+    }
+    // What each value of the loop gains at each trip, where that is a constant.
+    let step_of = |(&param, &arg): (&Value, &Value)| {
+        (param, with_number(f, arg, Binary::Add).and_then(|(from, step)| (from == param).then_some(step)))
+    };
+    let mut gains: FxHashMap<Value, Option<i64>> = params.iter().zip(&back.args).map(step_of).collect();
+    let mut accesses = vec![];
+    for &value in insts {
+        let of = |operand: Value| gains.get(&operand).copied().unwrap_or(Some(0));
+        let gain = match (f[value].op, &f[value].args[..], scaled(f, value)) {
+            (Op::Guarded(_), &[_, offset, ..], _) => {
+                let is_short = |gain: &i64| (moved_type(f, value).bytes().into()..=STRETCH / 4).contains(gain);
+                accesses.extend(of(offset).filter(is_short).map(|gain| (value, gain)));
+                None
+            }
+            (.., Some((x, factor))) => of(x).map(|gain| gain.wrapping_mul(factor)),
+            (Op::Binary(Binary::Add), &[x, y], _) => of(x).zip(of(y)).map(|(x, y)| x.wrapping_add(y)),
+            _ => extension(f, value).and_then(|(_, x)| of(x)),
+        };
+        gains.insert(value, gain);
+    }
+    let counter = back.args.iter().position(|&arg| arg == next)?;
+    let step = gains[&params[counter]].filter(|step| (1..256).contains(step) && f.ty(next).bytes() >= 4)?;
+    (!accesses.is_empty()).then_some(Walk { header, test: *test, accesses, preheader, counter, step, bound, cond })
+}
+
+impl Walk {
+    /// Puts an unrolled loop before this one, which is left for the last few trips. Gives its header and its factor.
+    pub fn unroll(&self, f: &mut Function) -> (Block, i64) {
+        let BlockData { params, insts, term, .. } = f[self.header].clone();
+        let shortest = self.accesses.iter().map(|&(_, gain)| gain).min().unwrap_or(STRETCH);
+        let factor = 1 << (STRETCH / shortest).min(16).min((LARGEST / insts.len()) as i64).ilog2();
+        let (unrolled, last) = (f.add_block(), f.add_block());
+        let mut args: Args = params.iter().map(|&param| f.add_param(unrolled, f.ty(param))).collect();
+
+        let mut b = Builder::new(f, true);
+        b.switch_to(self.preheader);
+        let first = b.f[self.preheader].term.edges()[0].args.clone();
+        let has_room = self.has_room(&mut b, first[self.counter], factor);
+        b.branch(has_room, edge(unrolled, &first), edge(self.header, &first));
+
+        b.enter(unrolled, self.preheader);
+        let mut ending = term.clone();
+        for _ in 0..factor {
+            let mut copies: FxHashMap<Value, Value> = params.iter().copied().zip(args).collect();
+            for &value in &insts {
+                let Inst { op, ty, args, span } = b.f[value].clone();
+                let args: Args = args.iter().map(|arg| *copies.get(arg).unwrap_or(arg)).collect();
+                b.span = span;
+                copies.insert(value, b.emit(op, ty, &args));
+            }
+            ending.clone_from(&term);
+            ending.map_uses(|value| copies.get(&value).copied().unwrap_or(value));
+            args = ending.edges()[0].args.clone();
+        }
+        let has_room = self.has_room(&mut b, args[self.counter], factor);
+        b.branch(has_room, edge(unrolled, &args), last);
+        b.f[last].term = ending;
+        (unrolled, factor)
+    }
+
+    /// Whether the loop is sure to make this many more trips.
+    fn has_room(&self, b: &mut Builder, counter: Value, trips: i64) -> Value {
+        let (is_before, left) = (b.cmp(self.cond, counter, self.bound), b.sub(self.bound, counter));
+        let needed = b.int(b.ty(left), (trips - 1) * self.step + i64::from(self.cond != Cond::LeS));
+        let is_enough = b.cmp(Cond::LeU, needed, left);
+        b.and(is_before, is_enough)
+    }
+}
