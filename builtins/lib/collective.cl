@@ -98,6 +98,7 @@ uint _lanes_le(void) { return _lanes_eq() * 2 - 1; }
 uint _lanes_gt(void) { return _lanes_all() & ~_lanes_le(); }
 uint _lanes_ge(void) { return _lanes_all() & ~_lanes_lt(); }
 uint _lanes_all(void) { return (1u << get_sub_group_size()) - 1; }
+uint _lanes_possible(void) { return (1u << get_max_sub_group_size()) - 1; }
 
 // Votes.
 
@@ -108,15 +109,15 @@ int sub_group$WHO_any(int predicate) { return _ballot(predicate != 0) != 0; }
 @for WHICH: eq lt le gt ge
 uint4 get_sub_group_$WHICH_mask(void) { return (uint4)(_lanes_$WHICH(), 0, 0, 0); }
 
-@for NAME|WHICH: bit_count|all inclusive_scan|le exclusive_scan|lt
+@for NAME|WHICH: bit_count|possible inclusive_scan|le exclusive_scan|lt
 uint sub_group_ballot_$NAME(uint4 value) { return popcount(value.x & _lanes_$WHICH()); }
 
 int sub_group_elect(void) { return (_ballot(true) & _lanes_lt()) == 0; }
 uint4 sub_group_ballot(int predicate) { return (uint4)(_ballot(predicate != 0), 0, 0, 0); }
 int sub_group_inverse_ballot(uint4 value) { return (value.x & _lanes_eq()) != 0; }
 int sub_group_ballot_bit_extract(uint4 value, uint index) { return value.x >> index & 1; }
-uint sub_group_ballot_find_lsb(uint4 value) { return ctz(value.x & _lanes_all()); }
-uint sub_group_ballot_find_msb(uint4 value) { return 31 - clz(value.x & _lanes_all()); }
+uint sub_group_ballot_find_lsb(uint4 value) { return ctz(value.x & _lanes_possible()); }
+uint sub_group_ballot_find_msb(uint4 value) { return 31 - clz(value.x & _lanes_possible()); }
 
 // Exchanges.
 

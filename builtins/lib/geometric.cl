@@ -27,7 +27,9 @@ $V normalize($V p) {
     $T square = dot(p, p);
     if (square < $SMALL || square == INFINITY) {
         if (_largest(p) == INFINITY) p = copysign(isinf(p) ? ($V)1 : ($V)0, p);
-        else p *= square < 1 ? $SCALE : 1 / $SCALE;
+        // Scaled down before the division, the small elements would lose their digits.
+        else if (square > 1) return p * rsqrt(dot(p / $SCALE, p / $SCALE)) / $SCALE;
+        else p *= $SCALE;
         square = dot(p, p);
         if (square == 0) square = 1;
     }

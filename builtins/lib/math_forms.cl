@@ -62,7 +62,7 @@ $V $P_recip($V x) { return 1 / x; }
 $V $P_$NAME($V x) { return $NAME(x); }
 
 @for T: float; N: widths; NAME: sin cos tan
-$V half_$NAME($V x) { return native_$NAME(x); }
+$V half_$NAME($V x) { return $NAME(x); }
 
 @for NAME: sin cos tan
 float native_$NAME(float x) { return _near_$NAME(x); }

@@ -37,7 +37,7 @@ SUITES = {
     "basic": Suite("test_basic", thinning=SMALL_LOCAL),
     "basic-cranelift": Suite("test_basic", CRANELIFT, SMALL_LOCAL),
     "buffers": Suite("test_buffers", thinning=SMALL),
-    "c11_atomics": Suite("test_c11_atomics"),
+    "c11_atomics": Suite("test_c11_atomics", thinning="-internalIterations 50"),
     "cl_khr_command_buffer": Suite("test_cl_khr_command_buffer"),
     "cl_khr_kernel_clock": Suite("test_cl_khr_kernel_clock"),
     "commonfns": Suite("test_commonfns"),

@@ -61,7 +61,7 @@ fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info, query: Query) -> 
 
 fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Result> {
     let languages =
-        [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0]].map(|version| Capability { name: "OpenCL C", version });
+        [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]].map(|version| Capability { name: "OpenCL C", version });
     Some(match name {
         CL_DEVICE_TYPE => query.ulong(device::device_type()),
         CL_DEVICE_NAME => query.text(device::name()),
@@ -78,7 +78,7 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_VERSION => query.text(platform::version()),
         CL_DEVICE_NUMERIC_VERSION => query.uint(platform::NUMERIC_VERSION),
         CL_DRIVER_VERSION => query.text(davit_runtime::VERSION),
-        // The newest version with which OpenCL C 3.0 is wholly compatible, as the specification asks.
+        // The newest version with which OpenCL C 3.1 is wholly compatible, as the specification asks.
         CL_DEVICE_OPENCL_C_VERSION => query.text("OpenCL C 1.2 Davit"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => query.uint(make_version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => query.versions(&languages),

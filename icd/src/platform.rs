@@ -9,10 +9,10 @@ use crate::dispatch::{TABLE, Table, extension_function};
 use crate::prelude::*;
 
 pub const PROFILE: &str = "FULL_PROFILE";
-pub const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
+pub const NUMERIC_VERSION: cl_version = make_version(3, 1, 0);
 
 pub fn version() -> String {
-    format!("OpenCL 3.0 Davit {VERSION}")
+    format!("OpenCL 3.1 Davit {VERSION}")
 }
 
 /// The one platform: like every handle, it starts with the dispatch table.

@@ -151,7 +151,6 @@ impl Kernel {
                 Value::Bytes(SmallVec::from_slice(required(bytes as usize, CL_INVALID_ARG_VALUE)?))
             }
             ArgKind::Pointer(Space::Local) => {
-                ensure!(size > 0, CL_INVALID_ARG_SIZE, "arg_size is 0 for local memory");
                 ensure!(is_null, CL_INVALID_ARG_VALUE, "arg_value must be null for local memory");
                 Value::Local(size as u64)
             }

@@ -26,7 +26,7 @@ fn every_query_of_opencl_3_is_answered() {
 #[test]
 fn names_and_limits_are_as_promised() {
     assert_eq!(query!(clGetPlatformInfo(platform(), CL_PLATFORM_NAME)).unwrap().text(), "Davit");
-    assert!(device_info(device(), CL_DEVICE_VERSION).text().starts_with("OpenCL 3.0 "));
+    assert!(device_info(device(), CL_DEVICE_VERSION).text().starts_with("OpenCL 3.1 "));
     let number = |name| device_info(device(), name).one::<u64>();
     assert_eq!(number(CL_DEVICE_TYPE), CL_DEVICE_TYPE_CPU);
     assert!(number(CL_DEVICE_MAX_WORK_GROUP_SIZE) >= 1024 && number(CL_DEVICE_LOCAL_MEM_SIZE) >= 256 << 10);

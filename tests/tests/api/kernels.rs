@@ -23,7 +23,7 @@ fn arguments_are_checked_against_their_parameters() {
         (0, 8, pointer(&flat.raw), CL_INVALID_MEM_OBJECT),
         (0, 8, pointer(&0x1234usize), CL_INVALID_MEM_OBJECT),
         (0, 8, null_mut(), 0),
-        (1, 0, null_mut(), CL_INVALID_ARG_SIZE),
+        (1, 0, null_mut(), 0),
         (1, usize::MAX, pointer(&0), CL_INVALID_ARG_VALUE),
         (2, 4, null_mut(), CL_INVALID_ARG_VALUE),
         (3, 8, pointer(&solid.raw), CL_INVALID_MEM_OBJECT),
@@ -41,7 +41,10 @@ fn arguments_are_checked_against_their_parameters() {
 
     let sampler = cl.sampler(false, CL_ADDRESS_NONE, CL_FILTER_NEAREST);
     let launch = |local| kernel.try_run(None, &[1], None, &[&buffer, &Local(local), &0, &flat, &sampler]);
-    assert_eq!([usize::MAX, 1 << 20, 60].map(launch), [CL_OUT_OF_RESOURCES, CL_OUT_OF_RESOURCES, CL_COMPLETE]);
+    assert_eq!(
+        [usize::MAX, 1 << 20, 0, 60].map(launch),
+        [CL_OUT_OF_RESOURCES, CL_OUT_OF_RESOURCES, CL_COMPLETE, CL_COMPLETE]
+    );
     assert!(
         query!(clGetKernelWorkGroupInfo(kernel.raw, null_mut(), CL_KERNEL_LOCAL_MEM_SIZE)).unwrap().one::<u64>() >= 100
     );

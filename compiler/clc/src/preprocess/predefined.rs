@@ -71,12 +71,12 @@ fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
     let lists = |capabilities: &[Capability]| capabilities.iter().any(|capability| capability.name == name);
     let text = match name {
         "__OPENCL_C_VERSION__" => return Some(format!(" {}", settings.version).into()),
-        "__OPENCL_VERSION__" | "CL_VERSION_3_0" => " 300",
+        "__OPENCL_VERSION__" | "CL_VERSION_3_1" => " 310",
         "CL_VERSION_1_0" => " 100",
         "CL_VERSION_1_1" => " 110",
         "CL_VERSION_1_2" => " 120",
         "CL_VERSION_2_0" => " 200",
-        "CL_VERSION_3_1" => " 310",
+        "CL_VERSION_3_0" => " 300",
         "__DAVIT__" | "__STDC__" | "__ENDIAN_LITTLE__" | "__LITTLE_ENDIAN__" | "__IMAGE_SUPPORT__" | "__LP64__" => " 1",
         "__FAST_RELAXED_MATH__" if settings.fast_relaxed_math => " 1",
         "__STDC_VERSION__" => " 199901L",
