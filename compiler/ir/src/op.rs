@@ -114,6 +114,8 @@ named! {
         CompareExchange = "compare_exchange",
         Add = "add", Sub = "sub", And = "and", Or = "or", Xor = "xor",
         MinS = "min_s", MinU = "min_u", MaxS = "max_s", MaxU = "max_u",
+        /// Adds the floats whose bits the integers hold.
+        FAdd = "fadd",
     }
 }
 

@@ -50,6 +50,15 @@ impl Scalar {
         }
     }
 
+    /// The type that `op` works on when it is given the bits of this integer type.
+    pub fn operand_of(self, op: crate::Binary) -> Self {
+        match self {
+            Self::I32 if op.is_float() => Self::F32,
+            Self::I64 if op.is_float() => Self::F64,
+            _ => self,
+        }
+    }
+
     /// Every bit of the type set.
     pub const fn ones(self) -> u64 {
         u64::MAX >> (64 - self.bits())

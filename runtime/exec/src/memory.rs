@@ -111,7 +111,11 @@ impl Executable {
         if unsafe { libc::mprotect(pages.start.as_ptr().cast(), pages.bytes, libc::PROT_READ | libc::PROT_EXEC) } != 0 {
             return Err(OutOfMemory);
         }
-        Ok(Self { pages, nest: blob.variant.nest(blob.summary.uses_sub_groups), blob })
+        Ok(Self {
+            pages,
+            nest: blob.variant.nest(blob.summary.uses_sub_groups).oriented(blob.manifest.exchanged),
+            blob,
+        })
     }
 
     /// An upper bound on the stack that [`crate::Launch::run`] takes.

@@ -22,6 +22,8 @@ struct Walk {
     is_transposed: bool,
     has_literals: bool,
     updates: bool,
+    /// No trip needs the sum so far, so trips can run in lanes.
+    is_elementwise: bool,
     /// The elements by which the buffers are too short.
     lacking: [usize; 2],
 }
@@ -29,9 +31,9 @@ struct Walk {
 impl Walk {
     fn new(rng: &mut Rng) -> Self {
         let mut pick = |choices: &[i64]| *rng.choice(choices).unwrap();
-        let (trips, record) = (pick(&[1, 1, 3, 19, 40]), pick(&[0, 1, 1, 2, 3, 4, 7]));
+        let (trips, record) = (pick(&[1, 1, 3, 19, 64, 75]), pick(&[0, 1, 1, 2, 3, 4, 7]));
         let strides = [pick(&[1, 2, 3, 4, 8, 41]), pick(&[1, 1, 100]), pick(&[1, 1, 2, 5])];
-        let (size, one_in) = ([pick(&[16, 70, 160]), pick(&[1, 8, 9])].map(|it| it as usize), pick(&[1, 1, 3]));
+        let (size, one_in) = ([pick(&[2, 3, 16, 70, 160]), pick(&[1, 8, 9])].map(|it| it as usize), pick(&[1, 1, 3]));
         let (lacking, lowest) = ([pick(&[0, 0, 2, 50]), pick(&[0, 0, 3])].map(|it| it as usize), pick(&[0, 0, -2]));
         let mut reads: Vec<i64> =
             (lowest..pick(&[1, 1, 2, 3, 4, 9])).filter(|&it| it == 0 || rng.u8(..5) > 0).collect();
@@ -39,7 +41,7 @@ impl Walk {
         rng.shuffle(&mut reads);
         rng.shuffle(&mut writes);
         let (element, index) = (rng.choice(ELEMENTS).unwrap(), rng.choice(["int", "uint", "size_t"]).unwrap());
-        let [is_transposed, has_literals, updates] = [(); 3].map(|()| rng.bool());
+        let [is_transposed, has_literals, updates, is_elementwise] = [(); 4].map(|()| rng.bool());
         Self {
             element,
             index,
@@ -52,6 +54,7 @@ impl Walk {
             is_transposed,
             has_literals,
             updates,
+            is_elementwise,
             lacking,
         }
     }
@@ -61,17 +64,22 @@ impl Walk {
         let number = |name: &str, value: i64| if self.has_literals { value.to_string() } else { name.into() };
         let [sx, sy, sj] = [number("sx", self.strides[0]), self.strides[1].to_string(), self.strides[2].to_string()];
         let id = if self.is_transposed { "x * h + y" } else { "y * w + x" };
-        let read = |at| format!("sum = sum * 3 + in[x * {sx} + y * {sy} + j * {sj} + {at}];\n");
+        let (factor, stored, [each_trip, at_end]) = match self.is_elementwise {
+            true => (1, "last + j", ["", "total[id] += sum;"]),
+            false => (3, "sum++", ["total[id] += sum;", ""]),
+        };
+        let read = |at| format!("last = in[x * {sx} + y * {sy} + j * {sj} + {at}]; sum = sum * {factor} + last;\n");
         let (record, operator) = (self.writes.len(), if self.updates { "+=" } else { "=" });
-        let write = |at| format!("out[(id * n + j) * {record} + {at}] {operator} sum++;\n");
+        let write = |at| format!("out[(id * n + j) * {record} + {at}] {operator} {stored};\n");
         let body: String = self.reads.iter().map(read).chain(self.writes.iter().map(write)).collect();
         format!(
             "kernel void k(global {element} *in, global {element} *out, global ulong *total, int sx, int trips) {{
                 {index} x = get_global_id(0), y = get_global_id(1), w = get_global_size(0), h = get_global_size(1);
                 {index} id = {id}, n = {};
-                ulong sum = 0;
+                ulong sum = 0, last;
                 if ((x + y) % {one_in} == 0)
-                    for ({index} j = 0; j < n; j++) {{ {body} total[id] += sum; }}
+                    for ({index} j = 0; j < n; j++) {{ {body} {each_trip} }}
+                {at_end}
             }}",
             number("trips", *trips),
         )
@@ -83,17 +91,21 @@ impl Walk {
         for (x, y) in (0..w).flat_map(|x| (0..h).map(move |y| (x, y))).filter(|(x, y)| (x + y) % self.one_in == 0) {
             let (id, mut sum) = (if self.is_transposed { x * h + y } else { y * w + x }, 0u64);
             for j in 0..self.trips {
+                let mut last = 0;
                 for at in &self.reads {
-                    let value = input.get((x * sx + y * sy + j * sj + at) as usize).unwrap_or(&0);
-                    sum = sum.wrapping_mul(3).wrapping_add(*value);
+                    last = *input.get((x * sx + y * sy + j * sj + at) as usize).unwrap_or(&0);
+                    sum = sum.wrapping_mul(if self.is_elementwise { 1 } else { 3 }).wrapping_add(last);
                 }
                 for at in &self.writes {
+                    let stored = if self.is_elementwise { last.wrapping_add(j as u64) } else { sum };
                     if let Some(place) = out.get_mut(((id * self.trips + j) * self.writes.len() as i64 + at) as usize) {
-                        *place = sum.wrapping_add(if self.updates { *place } else { 0 });
+                        *place = stored.wrapping_add(if self.updates { *place } else { 0 });
                     }
-                    sum = sum.wrapping_add(1);
+                    sum = sum.wrapping_add((!self.is_elementwise).into());
                 }
-                total[id as usize] = total[id as usize].wrapping_add(sum);
+                if !self.is_elementwise || j + 1 == self.trips {
+                    total[id as usize] = total[id as usize].wrapping_add(sum);
+                }
             }
         }
     }
@@ -121,7 +133,7 @@ impl Walk {
 
 #[test]
 fn walks_over_records_agree_with_the_model() {
-    let count = std::env::var("WALKS").map_or(150, |count| count.parse().unwrap());
+    let count = std::env::var("WALKS").map_or(200, |count| count.parse().unwrap());
     on_each_path(|| {
         let cl = Cl::new();
         for seed in 0..count {

@@ -243,6 +243,7 @@ impl Translator<'_> {
             Atomic::MinU => AtomicRmwOp::Umin,
             Atomic::MaxS => AtomicRmwOp::Smax,
             Atomic::MaxU => AtomicRmwOp::Umax,
+            Atomic::FAdd => unreachable!("it is legalised away"),
         };
         self.b.ins().atomic_rmw(ty, flags, op, args[0], args[1])
     }

@@ -275,7 +275,10 @@ impl Legaliser<'_> {
         let first = self.build(Op::Atomic(Atomic::Load), ty, &[address]);
         self.jump(self.edge(head, &[first]));
         let op = Binary::from_name(atomic.name()).expect("an atomic operation is named for its arithmetic");
-        let new = self.binary(op, expected, operand);
+        let [a, b] =
+            [expected, operand].map(|bits| self.build(Op::Cast(Cast::Bitcast), ty.elem.operand_of(op).into(), &[bits]));
+        let new = self.binary(op, a, b);
+        let new = self.build(Op::Cast(Cast::Bitcast), ty, &[new]);
         let old = self.build(Op::Atomic(Atomic::CompareExchange), ty, &[address, expected, new]);
         let same = self.compare(Cond::Eq, old, expected);
         self.branch(same, done.into(), self.edge(head, &[old]), done);

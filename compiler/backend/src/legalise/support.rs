@@ -30,7 +30,7 @@ impl Machine {
 
     pub fn has_atomic(self, atomic: Atomic) -> bool {
         use Atomic::*;
-        !self.is_x64() || matches!(atomic, Load | Exchange | CompareExchange | Add | Sub)
+        !self.is_x64() && atomic != FAdd || matches!(atomic, Load | Exchange | CompareExchange | Add | Sub)
     }
 
     pub fn has_masked_access(self, elem: Scalar) -> bool {

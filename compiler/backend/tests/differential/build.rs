@@ -18,7 +18,10 @@ pub fn cases() -> Vec<Case> {
         ops.extend(Binary::ALL.iter().filter(|op| op.is_float() == float).map(|&op| Op::Binary(op)));
         ops.extend(float.then_some(Op::Fma));
         ops.extend([Op::Load(Mem::default()), Op::MaskedLoad, Op::MaskedStore, Op::Gather(0), Op::Scatter(0)]);
-        ops.extend(Atomic::ALL.iter().filter(|_| matches!(elem, I32 | I64)).map(|&op| Op::Atomic(op)));
+        // Random bits would add NaNs, whose payloads may differ.
+        ops.extend(
+            Atomic::ALL.iter().filter(|&&op| matches!(elem, I32 | I64) && op != Atomic::FAdd).map(|&op| Op::Atomic(op)),
+        );
         all.extend(ops.into_iter().map(|op| (op, elem, elem)));
         all.extend(Cond::ALL.iter().filter(|cond| cond.is_float() == float).map(|&cond| (Op::Cmp(cond), Bool, elem)));
     }

@@ -182,6 +182,8 @@ pub struct Manifest {
     pub private: [u64; 2],
     /// The work-items that it runs in lockstep, by dimension. Boxes are best a multiple of this.
     pub step: [u32; 3],
+    /// Whether its first two axes are those of its variant's nest, exchanged.
+    pub exchanged: bool,
     /// Whether it, or a native helper, may look an address up.
     pub looks_up: bool,
     pub sites: Vec<Site>,

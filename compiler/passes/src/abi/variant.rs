@@ -65,36 +65,50 @@ pub struct Nest {
     pub fixed: [Option<u32>; 3],
     /// An upper bound on the work-items of a box along any axis, and in all for a group.
     pub most: u32,
+    /// The extent that boxes are expected to have at least, along the first two axes.
+    pub at_least: [u32; 2],
+    /// A number that divides every box's extent along each of the first two axes.
+    pub multiple_of: [u32; 2],
 }
 
 impl Variant {
     pub fn nest(&self, uses_sub_groups: bool) -> Nest {
         let along = |dim: usize| [[0, 1, 2], [1, 0, 2], [2, 0, 1]][dim];
         let unused = |dim: usize| (dim >= self.dims.into()).then_some(1);
-        let linear =
-            |size: Option<u32>, most: u32| Nest { dims: along(0), linear: true, fixed: [size, Some(1), Some(1)], most };
-        match self.schedule {
-            Schedule::Flat { lane_dim, .. } => {
-                let dims = along(lane_dim.into());
-                Nest { dims, linear: false, fixed: dims.map(unused), most: SMALL_ID as u32 }
+        let (dims, fixed, most) = match self.schedule {
+            Schedule::Flat { lane_dim, at_least, multiple_of, .. } => {
+                let (dims, at_least) = (along(lane_dim.into()), at_least.map(u32::from));
+                let (most, multiple_of) = (SMALL_ID as u32, [multiple_of.into(), 1]);
+                return Nest { dims, linear: false, fixed: dims.map(unused), most, at_least, multiple_of };
             }
             Schedule::Groups(local) => {
                 let local = local.map(u32::from);
                 let (most, first) = (local.iter().product(), local.iter().position(|&size| size > 1).unwrap_or(0));
-                if local[first] < 4 || uses_sub_groups && local[first] % u32::from(super::SUB_GROUP) != 0 {
-                    return linear(Some(most), most);
+                match local[first] < 4 || uses_sub_groups && local[first] % u32::from(super::SUB_GROUP) != 0 {
+                    true => (None, [Some(most), Some(1), Some(1)], most),
+                    false => (Some(along(first)), along(first).map(|dim| Some(local[dim])), most),
                 }
-                Nest { dims: along(first), linear: false, fixed: along(first).map(|dim| Some(local[dim])), most }
             }
-            Schedule::AnyGroups(most) if uses_sub_groups => linear(None, most.into()),
-            Schedule::AnyGroups(most) => {
-                Nest { dims: along(0), linear: false, fixed: along(0).map(unused), most: most.into() }
-            }
-        }
+            Schedule::AnyGroups(most) if uses_sub_groups => (None, [None, Some(1), Some(1)], most.into()),
+            Schedule::AnyGroups(most) => (Some(along(0)), along(0).map(unused), most.into()),
+        };
+        let (at_least, multiple_of) =
+            ([fixed[0].unwrap_or(most.min(16)), fixed[1].unwrap_or(1)], [0, 1].map(|axis| fixed[axis].unwrap_or(1)));
+        Nest { dims: dims.unwrap_or(along(0)), linear: dims.is_none(), fixed, most, at_least, multiple_of }
     }
 }
 
 impl Nest {
+    /// The same loops, with the first two axes exchanged if `exchanged`.
+    pub fn oriented(mut self, exchanged: bool) -> Self {
+        if exchanged {
+            self.dims.swap(0, 1);
+            self.fixed.swap(0, 1);
+            self.at_least.reverse();
+            self.multiple_of.reverse();
+        }
+        self
+    }
     /// The box's extent in a dimension, as the executor states it.
     pub(crate) fn stated_extent(b: &mut Builder, dim: usize) -> Value {
         b.emit(Op::Field(field!(extent) + 8 * dim as i32), Type::I32, &[])

@@ -11,7 +11,7 @@ use super::loops::LoopId;
 use super::nesting::Nesting;
 use super::ranges::{Range, Ranges};
 use super::restart::Restarts;
-use crate::fold::number;
+use crate::fold::{number, with_number};
 
 /// The work-items that run together: `rows` vectors of `lanes` neighbours along axis 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -286,6 +286,12 @@ pub fn as_division(f: &Function, value: Value) -> Option<(i64, bool)> {
     }
 }
 
+/// Which operand of an `And` is `n - 1`, and so probably a mask of low bits.
+pub fn low_mask(f: &Function, value: Value) -> Option<usize> {
+    let is_mask = |&arg: &Value| with_number(f, arg, Binary::Add).is_some_and(|(_, addend)| addend == -1);
+    f[value].args.iter().rposition(is_mask).filter(|_| number(f, f[value].args[1]).is_none())
+}
+
 /// Whether, in a division by a power of two, lanes with this exact stride are sure to have one quotient.
 pub fn shares_quotient(f: &Function, value: Value, stride: i64, lanes: u8) -> bool {
     let block = 1 << first_lane_zeros(f, f[value].args[0], lanes, 6).min(30);
@@ -326,6 +332,10 @@ fn strided(f: &Function, value: Value, operands: &[Lanes], setting: Setting) -> 
         }
         Op::Binary(_) if a == 0 && b == 0 => (0, false),
         Op::Binary(MinS | MinU | MaxS | MaxU) if a == 0 || b == 0 => (a + b, assumed),
+        Op::Binary(ShrS | ShrU) if constant.is_none() && (1..1 << 20).contains(&a) && b == 0 => (0, assumed),
+        Op::Binary(And) if (1..1 << 20).contains(&(a | b)) && low_mask(f, value).is_some_and(|at| [a, b][at] == 0) => {
+            (a | b, assumed)
+        }
         Op::Binary(op @ (DivS | DivU | RemS | RemU | ShrS | ShrU | And)) if (1..1 << 20).contains(&a) && b == 0 => {
             let (divisor, is_remainder) = match op {
                 ShrS | ShrU | And => {

@@ -21,7 +21,7 @@ pub fn cast(b: &mut Builder, cast: Cast, ty: Type, x: Value) -> Option<Value> {
             b.resize(cast, source, ty.elem)
         }
         (Cast::Trunc, Some((extend @ (Cast::Zext | Cast::Sext), source))) => b.resize(extend, source, ty.elem),
-        (Cast::Trunc, _) if b.ty(x).elem == Scalar::I64 && narrows(b.f, x, NARROWING_DEPTH) => narrow(b, x, ty)?,
+        (Cast::Trunc, _) if b.ty(x).elem == Scalar::I64 && narrows(b.f, x) => narrow(b, x, ty)?,
         (Cast::Trunc, _) if ty.elem.bits() < 32 => narrow_choice(b, x, ty)?,
         (Cast::FConvert, Some((Cast::FConvert, source))) if ty.elem == Scalar::F32 => source,
         (Cast::SToF, Some((Cast::Sext, source))) if b.ty(x).elem == Scalar::I64 && is_narrow(source) => {
@@ -38,9 +38,13 @@ pub fn cast(b: &mut Builder, cast: Cast, ty: Type, x: Value) -> Option<Value> {
 }
 
 /// Whether the low bits of `value` come from extensions and constants, but for at most one operand at each step.
-fn narrows(f: &Function, value: Value, depth: u32) -> bool {
+pub fn narrows(f: &Function, value: Value) -> bool {
+    narrows_within(f, value, NARROWING_DEPTH)
+}
+
+fn narrows_within(f: &Function, value: Value, depth: u32) -> bool {
     use Binary::*;
-    let deeper = |operand: Value| depth > 0 && narrows(f, operand, depth - 1);
+    let deeper = |operand: Value| depth > 0 && narrows_within(f, operand, depth - 1);
     match (f[value].op, &f[value].args[..]) {
         (Op::Cast(Cast::Zext | Cast::Sext), _) => true,
         (Op::Binary(Add | Sub | Mul | And | Or | Xor), &[x, y]) => deeper(x) || deeper(y),

@@ -13,6 +13,11 @@ pub fn binary(b: &mut Builder, op: Binary, ty: Type, x: Value, y: Value) -> Opti
         And | Or | MinS | MinU | MaxS | MaxU if x == y => Some(x),
         Sub | Xor if x == y => Some(b.int(ty, 0)),
         Shl | ShrS | ShrU | Rotl | DivS | DivU | RemS | RemU if b.f.bits(x) == Some(0) => Some(x),
+        DivU | RemU => {
+            let (_, count) = binary_of(b.f, y, Shl).filter(|&(one, _)| b.f.bits(one) == Some(1))?;
+            let below = b.with(Sub, y, 1);
+            Some(if op == DivU { b.binary(ShrU, x, count) } else { b.and(x, below) })
+        }
         Add => add(b, ty, x, y).or_else(|| add(b, ty, y, x)),
         Sub => subtract(b, x, y),
         And | Or | Xor => logic(b, op, ty, x, y).or_else(|| logic(b, op, ty, y, x)),

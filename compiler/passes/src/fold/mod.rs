@@ -9,6 +9,7 @@ mod vector;
 use davit_ir::*;
 use smallvec::SmallVec;
 
+pub use self::cast::narrows;
 pub use self::compare::opposite;
 pub use self::vector::picked;
 use crate::builder::Builder;

@@ -2,6 +2,7 @@
 
 pub mod accumulate;
 pub mod dead_code;
+pub mod float_atomics;
 pub mod hoist;
 pub mod loop_form;
 pub mod promote;
@@ -60,7 +61,8 @@ pub fn guarded(f: &mut Function, job: &Job, aliasing: &Aliasing) {
     reuse_loads::run(f, aliasing);
     hoist::run(f, Some(aliasing));
     accumulate::run(f, aliasing);
-    check(f, Level::Guarded, "hoist and accumulate");
+    float_atomics::run(f);
+    check(f, Level::Guarded, "the passes on loops");
     prove::run(f, &job.nest, false);
     clean(f, Level::Guarded);
 }

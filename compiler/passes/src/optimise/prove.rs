@@ -7,7 +7,7 @@ use super::simplify::rewrite_all;
 use crate::abi::Nest;
 use crate::analysis::flow::Flow;
 use crate::analysis::ranges::{Range, Ranges};
-use crate::fold::{number, with_number};
+use crate::fold::{self, number, with_number};
 
 #[derive(Clone, Copy)]
 enum Change {
@@ -80,6 +80,8 @@ fn arithmetic(f: &Function, value: Value, ranges: &Ranges) -> Option<Change> {
     Some(match op {
         Op::Cmp(cond) => {
             let strict = i64::from(matches!(cond, Cond::LtS | Cond::LtU));
+            // Truncating a vector costs more than comparing it whole.
+            let narrows = narrows && args.iter().all(|&arg| f.bits(arg).is_some() || fold::narrows(f, arg));
             let is_ordered = matches!(cond, Cond::LtS | Cond::LeS) || natural;
             match cond {
                 Cond::Eq | Cond::Ne if x.high < y.low || y.high < x.low => Change::Known(cond == Cond::Ne),

@@ -75,11 +75,20 @@ fn worthwhile(f: &Function, flow: &Flow, id: LoopId) -> Option<(usize, usize)> {
     for &value in data.blocks.iter().flat_map(|&block| &f[block].insts) {
         let Inst { op, ty, ref args, .. } = f[value];
         size += usize::from(ty.lanes).div_ceil(4).max(1);
-        indexes |= op == Op::PtrAdd && f.bits(args[1]).is_none() && is_in_slot(f, args[0]);
+        indexes |=
+            op == Op::PtrAdd && f.bits(args[1]).is_none() && is_in_slot(f, args[0]) && is_of_counters(f, args[1], 6);
         if matches!(op, Op::Barrier(_)) {
             return None;
         }
     }
+    // An inner loop that ends by its data will stay a loop, and keep the array in memory.
+    let inner = data.blocks.iter().filter_map(|&block| flow.loops.headed_by(block)).filter(|&other| other != id);
+    let ends_by_count = |inner: LoopId| {
+        let is_counted =
+            |&(block, _): &(Block, usize)| f[block].term.operand().is_some_and(|test| is_of_counters(f, test, 6));
+        flow.loops.all[inner].exits.iter().all(is_counted)
+    };
+    let indexes = indexes && inner.into_iter().all(ends_by_count);
     let most = match f[data.header].unroll {
         Unroll::Never => size,
         _ if indexes => INDEXING_SIZE,
@@ -90,9 +99,23 @@ fn worthwhile(f: &Function, flow: &Flow, id: LoopId) -> Option<(usize, usize)> {
     trips(f, flow, id, most / size).map(|trips| (trips, size))
 }
 
+/// Whether a value may become a constant once counters do.
+fn is_of_counters(f: &Function, value: Value, depth: u32) -> bool {
+    match f[value].op {
+        Op::Load(_) => matches!(f[root(f, f[value].args[0])].op, Op::Object(_)),
+        Op::Field(_) | Op::Item(_) | Op::Call(_) | Op::Atomic(_) => false,
+        _ => depth == 0 || f[value].args.iter().all(|&arg| is_of_counters(f, arg, depth - 1)),
+    }
+}
+
+fn root(f: &Function, pointer: Value) -> Value {
+    std::iter::successors(Some(pointer), |&it| (f[it].op == Op::PtrAdd).then(|| f[it].args[0]))
+        .last()
+        .unwrap_or(pointer)
+}
+
 fn is_in_slot(f: &Function, pointer: Value) -> bool {
-    let mut chain = std::iter::successors(Some(pointer), |&it| (f[it].op == Op::PtrAdd).then(|| f[it].args[0]));
-    chain.any(|it| matches!(f[it].op, Op::Slot(_)))
+    matches!(f[root(f, pointer)].op, Op::Slot(_))
 }
 
 /// How often the back edge can be taken, found by running the loop's constants, if that is at most `most`.

@@ -1,6 +1,7 @@
 //! Turns what one work-item does in a region into loops that run a box of them, many at a time.
 
 pub mod cost;
+pub mod direction;
 pub mod finish;
 mod linearise;
 mod neighbours;
@@ -8,6 +9,7 @@ pub mod plan;
 mod regroup;
 pub mod scalarise;
 mod speculate;
+mod trips;
 mod walks;
 pub mod widen;
 
@@ -15,7 +17,7 @@ use davit_ir::*;
 
 use self::plan::Plan;
 use self::widen::{Inputs, Parts};
-use crate::abi::{Schedule, field};
+use crate::abi::field;
 use crate::analysis::nesting::Nesting;
 use crate::analysis::ranges::Ranges;
 use crate::analysis::shapes::{Lanes, Lockstep, Setting, Shape, Shapes};
@@ -145,11 +147,7 @@ fn general(out: &mut Output, mut body: Function, lockstep: Lockstep, fast: Optio
 
 /// Whether every box's extent along an axis is a multiple of `step`.
 fn divides(job: &Job, axis: usize, step: u32) -> bool {
-    let multiple_of = match job.variant.schedule {
-        Schedule::Flat { multiple_of, .. } if axis == 0 => multiple_of.into(),
-        _ => 1,
-    };
-    job.nest.fixed[axis].unwrap_or(multiple_of).is_multiple_of(step)
+    job.nest.multiple_of.get(axis).unwrap_or(&1).is_multiple_of(step)
 }
 
 /// Adds the loops over the three axes.

@@ -5,9 +5,9 @@ use davit_ir::*;
 
 use super::cost::{Estimate, Model};
 use super::regroup::Shares;
-use super::{divides, regroup, scalarise};
+use super::{divides, regroup, scalarise, trips};
 use crate::Job;
-use crate::abi::{MAX_LANES, SUB_GROUP, Schedule};
+use crate::abi::{MAX_LANES, SUB_GROUP};
 use crate::analysis::flow::{self, Flow};
 use crate::analysis::shapes::Lockstep;
 
@@ -49,7 +49,7 @@ pub struct Circumstances {
     pub callee_waits: bool,
 }
 
-/// Also gives the version of the body that lanes should run, if it has one.
+/// Also gives the version of the body that the plan is for, if that is a new one.
 pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan, Option<Function>) {
     let insts = flow::insts(body);
     let uses = |wanted: fn(Op) -> bool| insts.iter().any(|&value| wanted(body[value].op));
@@ -82,7 +82,11 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     let call_cycles = circumstances.call_cycles.unwrap_or(0.0);
     let Circumstances { has_barriers, .. } = circumstances;
     let model = Model::new(body.clone(), Shares::default(), has_barriers);
-    let mut estimates = model.estimate(job, &narrow, call_cycles);
+    let looped = (narrow.len() == 1).then(|| trips::run(body, job)).flatten();
+    let mut estimates = match looped.clone() {
+        Some((looped, shares)) => Model::new(looped, shares, has_barriers).estimate(job, &narrow, call_cycles),
+        None => model.estimate(job, &narrow, call_cycles),
+    };
     let (regrouped, shares) = regroup::run(body, job, (insts.len() <= LARGEST_TWICE).then_some(has_barriers)).unzip();
     if has_vectors || regrouped.is_some() {
         let mut split = regrouped.as_ref().unwrap_or(body).clone();
@@ -95,6 +99,7 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     let Some(best) = cheapest(job, narrow.into_iter().chain(wide).zip(estimates)) else { return (fewest, None) };
     let general = Lockstep::of(best.lanes.min(native_lanes(job).max(fewest.general.lanes)));
     let reason = match (best.lanes, has_vectors) {
+        (1, _) if looped.is_some() => "the trips of its loops fill the lanes",
         (1, true) => "the kernel's own vectors are estimated to be quicker",
         (1, false) => "lanes would mostly gather, scatter or idle",
         _ => "estimated to be quickest",
@@ -102,7 +107,10 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     // A step that is longer than the box would restart every time.
     let fits = (0..2).all(|axis| job.nest.fixed[axis].is_none_or(|extent| best.along(axis) <= extent));
     let fast = (fits && best.items() > 1 && insts.len() <= LARGEST_TWICE).then_some(best);
-    (Plan { fast, general, reason }, regrouped.filter(|_| best.lanes > 1 && fits))
+    (
+        Plan { fast, general, reason },
+        if best.lanes > 1 { regrouped.filter(|_| fits) } else { looped.map(|(looped, _)| looped) },
+    )
 }
 
 /// The 32-bit lanes of a register.
@@ -110,17 +118,9 @@ fn native_lanes(job: &Job) -> u8 {
     (job.machine.vector_bytes / 4) as u8
 }
 
-/// The extent that boxes are known to have at least, along the first two axes.
-fn extents(job: &Job) -> [u32; 2] {
-    match job.variant.schedule {
-        Schedule::Flat { at_least, .. } => at_least.map(u32::from),
-        _ => [job.nest.fixed[0].unwrap_or(job.nest.most.min(16)), job.nest.fixed[1].unwrap_or(1)],
-    }
-}
-
 /// The locksteps with one lane and those with more, each by their size.
 fn candidates(job: &Job, has_vectors: bool, in_sub_groups: bool) -> (Vec<Lockstep>, Vec<Lockstep>) {
-    let ([length, height], native) = (extents(job), u32::from(native_lanes(job)));
+    let ([length, height], native) = (job.nest.at_least, u32::from(native_lanes(job)));
     let in_turn = [1, 2, 4, 8]
         .into_iter()
         .filter(|&rows| !in_sub_groups && (rows == 1 || has_vectors && u32::from(rows) <= length));
@@ -146,7 +146,7 @@ fn candidates(job: &Job, has_vectors: bool, in_sub_groups: bool) -> (Vec<Lockste
 }
 
 fn cheapest(job: &Job, candidates: impl Iterator<Item = (Lockstep, Estimate)>) -> Option<Lockstep> {
-    let (extents, native) = (extents(job), u32::from(native_lanes(job)));
+    let (extents, native) = (job.nest.at_least, u32::from(native_lanes(job)));
     let mut best: Option<(Lockstep, f32)> = None;
     for (lockstep, Estimate { mut cycles, size }) in candidates {
         // What is left over at the end of a row runs in the general body, or in idle lanes.

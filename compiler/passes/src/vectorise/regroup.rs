@@ -33,14 +33,14 @@ pub fn run(body: &Function, job: &Job, fast: Option<bool>) -> Option<(Function, 
     loop_form::unite_returns(&mut f);
     let mut flow = loop_form::close(&mut f);
     let (walks, mut runs) = (walks::find(&f, &flow), find_runs(&f, &flow.cfg));
-    if walks.is_empty() && runs.is_empty() {
+    if walks.iter().all(|walk| walk.accesses(&f).next().is_none()) && runs.is_empty() {
         return None;
     }
     let (mut shapes, mut shares) = (analyse(&f, &flow), Shares::default());
-    for mut walk in walks {
-        walk.accesses.retain(|&(access, _)| lies_apart(&f, &shapes, access));
-        if !walk.accesses.is_empty() && shapes.is_uniform(walk.test) {
-            let (unrolled, factor) = walk.unroll(&mut f);
+    for walk in walks.iter().filter(|walk| shapes.is_uniform(walk.test)) {
+        let gains = walk.accesses(&f).filter(|&(access, _)| lies_apart(&f, &shapes, access)).map(|(_, gain)| gain);
+        if let Some(shortest) = gains.min() {
+            let (unrolled, factor) = walk.unroll(&mut f, shortest);
             shares.extend([(unrolled, 1.0 / factor as f32), (walk.header, 0.05)]);
         }
     }

@@ -18,10 +18,10 @@ const LARGEST: usize = 320;
 pub struct Walk {
     pub header: Block,
     pub test: Value,
-    /// The accesses that move on a little at each trip, with their bytes per trip.
-    pub accesses: Vec<(Value, i64)>,
-    preheader: Block,
-    counter: usize,
+    /// What each value of the loop gains at each trip, where that is a constant.
+    pub gains: FxHashMap<Value, Option<i64>>,
+    pub preheader: Block,
+    pub counter: usize,
     step: i64,
     bound: Value,
     cond: Cond,
@@ -43,20 +43,14 @@ fn examine(f: &Function, header: Block, preheader: Block) -> Option<Walk> {
     if back.block != header || 2 * insts.len() > LARGEST || insts.contains(&bound) || params.contains(&bound) {
         return None;
     }
-    // What each value of the loop gains at each trip, where that is a constant.
     let step_of = |(&param, &arg): (&Value, &Value)| {
         (param, with_number(f, arg, Binary::Add).and_then(|(from, step)| (from == param).then_some(step)))
     };
     let mut gains: FxHashMap<Value, Option<i64>> = params.iter().zip(&back.args).map(step_of).collect();
-    let mut accesses = vec![];
+
     for &value in insts {
         let of = |operand: Value| gains.get(&operand).copied().unwrap_or(Some(0));
         let gain = match (f[value].op, &f[value].args[..], scaled(f, value)) {
-            (Op::Guarded(_), &[_, offset, ..], _) => {
-                let is_short = |gain: &i64| (moved_type(f, value).bytes().into()..=STRETCH / 4).contains(gain);
-                accesses.extend(of(offset).filter(is_short).map(|gain| (value, gain)));
-                None
-            }
             (.., Some((x, factor))) => of(x).map(|gain| gain.wrapping_mul(factor)),
             (Op::Binary(Binary::Add), &[x, y], _) => of(x).zip(of(y)).map(|(x, y)| x.wrapping_add(y)),
             _ => extension(f, value).and_then(|(_, x)| of(x)),
@@ -65,14 +59,26 @@ fn examine(f: &Function, header: Block, preheader: Block) -> Option<Walk> {
     }
     let counter = back.args.iter().position(|&arg| arg == next)?;
     let step = gains[&params[counter]].filter(|step| (1..256).contains(step) && f.ty(next).bytes() >= 4)?;
-    (!accesses.is_empty()).then_some(Walk { header, test: *test, accesses, preheader, counter, step, bound, cond })
+    Some(Walk { header, test: *test, gains, preheader, counter, step, bound, cond })
 }
 
 impl Walk {
+    pub fn gain(&self, value: Value) -> Option<i64> {
+        self.gains.get(&value).copied().unwrap_or(Some(0))
+    }
+
+    /// The accesses that move on a little at each trip, with their bytes per trip.
+    pub fn accesses<'a>(&'a self, f: &'a Function) -> impl Iterator<Item = (Value, i64)> + 'a {
+        let accesses = f[self.header].insts.iter().filter(|&&value| matches!(f[value].op, Op::Guarded(_)));
+        let gains = accesses.filter_map(|&value| Some((value, self.gain(f[value].args[1])?)));
+        gains.filter(|&(value, gain)| (moved_type(f, value).bytes().into()..=STRETCH / 4).contains(&gain))
+    }
+
     /// Puts an unrolled loop before this one, which is left for the last few trips. Gives its header and its factor.
-    pub fn unroll(&self, f: &mut Function) -> (Block, i64) {
+    /// `shortest` is the least gain of an access that it is for.
+    pub fn unroll(&self, f: &mut Function, shortest: i64) -> (Block, i64) {
         let BlockData { params, insts, term, .. } = f[self.header].clone();
-        let shortest = self.accesses.iter().map(|&(_, gain)| gain).min().unwrap_or(STRETCH);
+
         let factor = 1 << (STRETCH / shortest).min(16).min((LARGEST / insts.len()) as i64).ilog2();
         let (unrolled, last) = (f.add_block(), f.add_block());
         let mut args: Args = params.iter().map(|&param| f.add_param(unrolled, f.ty(param))).collect();
@@ -104,7 +110,7 @@ impl Walk {
     }
 
     /// Whether the loop is sure to make this many more trips.
-    fn has_room(&self, b: &mut Builder, counter: Value, trips: i64) -> Value {
+    pub fn has_room(&self, b: &mut Builder, counter: Value, trips: i64) -> Value {
         let (is_before, left) = (b.cmp(self.cond, counter, self.bound), b.sub(self.bound, counter));
         let needed = b.int(b.ty(left), (trips - 1) * self.step + i64::from(self.cond != Cond::LeS));
         let is_enough = b.cmp(Cond::LeU, needed, left);

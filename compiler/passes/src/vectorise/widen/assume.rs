@@ -57,6 +57,20 @@ impl Widener<'_, '_, '_> {
                     self.in_order(bound, least, 1, signed)
                 }
             }
+            Op::Binary(ShrS | ShrU) if self.body.bits(args[1]).is_none() => {
+                let ((least, greatest), count) = (self.ends(strided, op == Op::Binary(ShrS)), self.scalar(args[1]));
+                let [first, last] = [least, greatest].map(|end| self.b.emit(op, self.b.ty(end), &[end, count]));
+                self.b.cmp(Cond::Eq, first, last)
+            }
+            Op::Binary(And) if self.body.bits(args[1]).is_none() => {
+                // The lanes lie in one aligned block, all of whose bits the mask keeps.
+                let (first, span) = (self.scalar(strided), self.span(self.stride(strided)));
+                let (mask, block) = (self.scalar(args[usize::from(args[0] == strided)]), 2 << span.ilog2());
+                let [kept, within] = [mask, first].map(|value| self.b.with(And, value, block - 1));
+                let keeps_all = self.b.cmp_with(Cond::Eq, kept, block - 1);
+                self.require(keeps_all);
+                self.b.cmp_with(Cond::LtS, within, block - span)
+            }
             Op::Binary(ShrS | ShrU | And) if shares_quotient(self.body, value, self.stride(strided), self.lanes) => {
                 return;
             }

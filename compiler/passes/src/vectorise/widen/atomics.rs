@@ -18,7 +18,7 @@ pub fn combination(atomic: Atomic, elem: Scalar) -> Option<(Binary, i64)> {
         Atomic::MinU => (Binary::MinU, -1),
         Atomic::MaxS => (Binary::MaxS, !greatest),
         Atomic::MaxU => (Binary::MaxU, 0),
-        Atomic::Load | Atomic::Exchange | Atomic::CompareExchange => return None,
+        Atomic::Load | Atomic::Exchange | Atomic::CompareExchange | Atomic::FAdd => return None,
     })
 }
 
@@ -75,7 +75,11 @@ impl Widener<'_, '_, '_> {
                 let matches = self.b.cmp(Cond::Eq, old, expected);
                 self.b.select(matches, new, old)
             }
-            (_, &[operand]) => Binary::from_name(atomic.name()).map_or(operand, |op| self.b.binary(op, old, operand)),
+            (_, &[operand]) => Binary::from_name(atomic.name()).map_or(operand, |op| {
+                let [a, b] = [old, operand].map(|bits| self.b.bitcast(bits, ty.elem.operand_of(op).into()));
+                let new = self.b.binary(op, a, b);
+                self.b.bitcast(new, ty)
+            }),
             _ => old,
         };
         self.b.store(address, new);

@@ -294,9 +294,24 @@ impl Widener<'_, '_, '_> {
     }
 
     fn compute(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let expanded =
-            if let (Op::Binary(op), &[x, y]) = (op, args) { divide::by_constant(self.b, op, x, y) } else { None };
+        let expanded = match (op, args) {
+            (Op::Binary(Binary::Mul), &[x, y]) if ty.is_vector() => self.by_shift(x, y),
+            (Op::Binary(op), &[x, y]) => divide::by_constant(self.b, op, x, y),
+            _ => None,
+        };
         expanded.unwrap_or_else(|| self.b.emit(op, ty, args))
+    }
+
+    /// A product by one more than a power of two. Multiplying vectors of integers is slow.
+    fn by_shift(&mut self, x: Value, factor: Value) -> Option<Value> {
+        let power = self
+            .b
+            .f
+            .bits(factor)?
+            .checked_sub(1)
+            .filter(|it| it.is_power_of_two() && self.b.ty(x).elem.bits() >= 32)?;
+        let shifted = self.b.with(Binary::Shl, x, power.ilog2().into());
+        Some(self.b.add(shifted, x))
     }
 
     fn item(&mut self, axis: u8) -> Value {

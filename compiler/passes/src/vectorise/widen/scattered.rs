@@ -7,24 +7,17 @@ use super::records::Places;
 use super::{Lanes, Parts, Widener};
 use crate::abi::Index;
 use crate::analysis::address::Address;
+use crate::fold::with_number;
+
+/// The most elements of what is taken for a table.
+const LONGEST_TABLE: i64 = 2048;
 
 impl Widener<'_, '_, '_> {
     pub(super) fn scattered(&mut self, request: &Request, address: &Address) -> Parts {
         let mut indices = self.vector(address.index);
-        let mut tests = Parts::new();
         let (is_small, is_narrow) = (self.is_small(request), self.b.ty(indices).elem.bits() < 32);
         if let Some(extend) = address.extend {
             indices = self.b.resize(extend, indices, Scalar::I32);
-        }
-        if !request.access.proven {
-            let in_range = match address.extend {
-                Some(extend) => self.index_in_range(request, indices, extend, address.scale),
-                None => {
-                    let offsets = self.offset_at(request, address, indices);
-                    self.offsets_in_range(request, offsets)
-                }
-            };
-            tests.push(self.holds_where_active(in_range, request.mask));
         }
         let fast = |this: &mut Self| {
             let is_native = matches!(address.scale, 1 | 2 | 4 | 8);
@@ -53,7 +46,38 @@ impl Widener<'_, '_, '_> {
             }
             _ => this.by_helper(request, Some((index, indices))),
         };
-        self.guarded(&tests, fast, slow)
+        let by_lane = |this: &mut Self| {
+            let in_range = match address.extend {
+                Some(extend) => this.index_in_range(request, indices, extend, address.scale),
+                None => {
+                    let offsets = this.offset_at(request, address, indices);
+                    this.offsets_in_range(request, offsets)
+                }
+            };
+            let test = this.holds_where_active(in_range, request.mask);
+            this.guarded(&[test], fast, slow)
+        };
+        match self.table_length(address) {
+            _ if request.access.proven => self.guarded(&[], fast, slow),
+            Some(length) => {
+                let test = self.fits(
+                    request.offset,
+                    (length - 1) * address.scale + i64::from(request.ty.bytes()),
+                    request.limit,
+                );
+                self.guarded(&[test], fast, by_lane)
+            }
+            None => by_lane(self),
+        }
+    }
+
+    /// The length of the table that an index was masked or shifted to fit, so that one scalar test serves all lanes.
+    fn table_length(&self, address: &Address) -> Option<i64> {
+        let is_cut = matches!(self.body[address.index].op, Op::Binary(_)) && address.extend.is_some();
+        let range = self.setting.ranges.filter(|_| is_cut)?.of(address.index);
+        let has_mask = |index: Value| matches!(self.body[index].op, Op::Binary(Binary::And | Binary::ShrU));
+        let inner = with_number(self.body, address.index, Binary::Add).map_or(address.index, |(inner, _)| inner);
+        (has_mask(inner) && range.is_natural() && range.high < LONGEST_TABLE).then(|| range.high + 1)
     }
 
     /// The first offset at which the access no longer fits.

@@ -1,0 +1,177 @@
+//! Puts the trips of a simple loop in lanes, for regions whose work-items are too few or too far apart to fill them.
+
+use davit_ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::regroup::Shares;
+use super::walks::{self, Walk};
+use super::widen::combination;
+use crate::Job;
+use crate::analysis::alias::Aliasing;
+use crate::builder::{Builder, edge};
+use crate::fold::{extension, scaled};
+use crate::optimise::prove::moved_type;
+use crate::optimise::{dead_code, loop_form};
+
+/// The share of the trips that is taken to be left over. Rows may well be short.
+const LEFT_OVER: f32 = 0.3;
+
+/// A version of the body for one work-item at a time, if any of its loops can be widened.
+pub fn run(body: &Function, job: &Job) -> Option<(Function, Shares)> {
+    let mut f = body.clone();
+    let (flow, mut shares) = (loop_form::close(&mut f), Shares::default());
+    for walk in walks::find(&f, &flow) {
+        if let Some((reductions, widest)) = examine(&f, &walk, job) {
+            let lanes = (2 * job.machine.vector_bytes / widest).min(32) as u8;
+            shares.extend([
+                (widen(&mut f, &walk, &reductions, lanes, job), 1.0 / f32::from(lanes)),
+                (walk.header, LEFT_OVER),
+            ]);
+        }
+    }
+    (!shares.is_empty()).then(|| {
+        dead_code::run(&mut f);
+        (f, shares)
+    })
+}
+
+/// For each parameter that is no counter, the integer operation that it gathers by, and its neutral operand.
+type Reductions = FxHashMap<Value, (Binary, i64)>;
+
+/// The unsigned index and its factor, if that is the whole offset. In a small allocation it may be taken as signed,
+/// so that lanes which pass zero still lie side by side.
+fn sole_index(f: &Function, offset: Value, job: &Job) -> Option<(Value, i64)> {
+    let (wide, factor) = scaled(f, offset).unwrap_or((offset, 1));
+    let (cast, index) = extension(f, wide)?;
+    (cast == Cast::Zext && f.ty(index) == Type::I32 && job.variant.small).then_some((index, factor))
+}
+
+/// The reductions and the widest element's bytes, if trips may run together.
+fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<(Reductions, u32)> {
+    let BlockData { params, insts, term, .. } = &f[walk.header];
+    let ([back, exit], is_invariant) = ([&term.edges()[0], &term.edges()[1]], |value| !walk.gains.contains_key(&value));
+    // Each value that a parameter has gathered so far in a trip.
+    let mut partial: FxHashMap<Value, Value> =
+        params.iter().filter(|it| walk.gains[it].is_none()).map(|&it| (it, it)).collect();
+    let (mut reductions, mut spent, mut may_wrap) = (Reductions::default(), FxHashSet::default(), FxHashSet::default());
+    let (mut accesses, mut widest) = (vec![], 1);
+    for &value in insts {
+        let Inst { op, ty, ref args, .. } = f[value];
+        for arg in args.iter().filter(|&arg| !is_invariant(*arg)) {
+            let Some(&param) = partial.get(arg) else { continue };
+            let Op::Binary(op) = op else { return None };
+            let how =
+                Atomic::from_name(op.name()).and_then(|atomic| combination(atomic, ty.elem)).filter(|it| it.0 == op)?;
+            if *reductions.entry(param).or_insert(how) != how
+                || !spent.insert(*arg)
+                || partial.insert(value, param).is_some()
+            {
+                return None;
+            }
+        }
+        let wraps = matches!(extension(f, value), Some((cast, x)) if f.ty(x).bytes() < 4 || cast == Cast::Zext && x != params[walk.counter]);
+        if wraps && walk.gains[&value] != Some(0) || args.iter().any(|arg| may_wrap.contains(arg)) {
+            may_wrap.insert(value);
+        }
+        match op {
+            Op::Guarded(Access { kind: AccessKind::Load | AccessKind::Store, volatile: false, origin, .. }) => {
+                let ty = moved_type(f, value);
+                let is_row = !ty.is_vector() && walk.gain(args[1]) == Some(ty.bytes().into());
+                let is_sure = !may_wrap.contains(&args[1])
+                    || sole_index(f, args[1], job).is_some_and(|(it, _)| !may_wrap.contains(&it));
+                let is_plain = !matches!(origin, Origin::Slot(_) | Origin::Unknown);
+                (is_row && is_sure && is_plain && [0, 2, 3].iter().all(|&at| is_invariant(args[at]))).then_some(())?;
+                accesses.push((origin, value));
+                widest = widest.max(ty.bytes());
+            }
+            _ if ty.is_vector() || args.iter().any(|&arg| f.ty(arg).is_vector()) => return None,
+            _ if !op.is_lanewise() && op != Op::Cast(Cast::Bitcast) => return None,
+            _ if walk.gains[&value].is_none() => widest = widest.max(ty.bytes()),
+            _ => {}
+        }
+    }
+    let closes = |(param, arg): (&Value, &Value)| {
+        !partial.contains_key(param) || partial.get(arg) == Some(param) && arg != param && !spent.contains(arg)
+    };
+    let aliasing = Aliasing::blind(job.variant.disjoint);
+    let keeps_to_its_trip = |&(origin, store): &(Origin, Value)| {
+        let is_apart = |&(other, access): &(Origin, Value)| {
+            !aliasing.may_overlap(origin, other) || f[access].args[..2] == f[store].args[..2]
+        };
+        !f.ty(store).is_void() || accesses.iter().all(is_apart)
+    };
+    let may_leave = |&arg: &Value| is_invariant(arg) || back.args.contains(&arg);
+    let is_fit = params.iter().zip(&back.args).all(closes) && accesses.iter().all(keeps_to_its_trip);
+    (is_fit && !accesses.is_empty() && exit.args.iter().all(may_leave)).then_some((reductions, widest))
+}
+
+/// Puts a loop of vectors before this one, and gives its header.
+fn widen(f: &mut Function, walk: &Walk, reductions: &Reductions, lanes: u8, job: &Job) -> Block {
+    let BlockData { params, insts, term, .. } = f[walk.header].clone();
+    let (header, last, back) = (f.add_block(), f.add_block(), &term.edges()[0].args);
+    let mut b = Builder::new(f, true);
+    b.switch_to(walk.preheader);
+    let first = b.f[walk.preheader].term.edges()[0].args.clone();
+    let start = |(param, &arg): (&Value, &Value)| {
+        reductions.get(param).map_or(arg, |&(_, neutral)| b.int(b.ty(arg).with_lanes(lanes), neutral))
+    };
+    let starts: Args = params.iter().zip(&first).map(start).collect();
+    let has_room = walk.has_room(&mut b, first[walk.counter], lanes.into());
+    b.branch(has_room, edge(header, &starts), edge(walk.header, &first));
+
+    // Each value in the first trip, and in all.
+    let (mut scalars, mut vectors) = (FxHashMap::default(), FxHashMap::default());
+    b.enter(header, walk.preheader);
+    for (&param, &start) in params.iter().zip(&starts) {
+        let new = b.f.add_param(header, b.ty(start));
+        let spread = walk.gains[&param].map(|gain| {
+            let (all, steps) =
+                (b.splat(new, lanes), b.lanes(b.ty(new).with_lanes(lanes), |lane| lane.wrapping_mul(gain)));
+            b.add(all, steps)
+        });
+        scalars.insert(param, new);
+        vectors.insert(param, spread.unwrap_or(new));
+    }
+    for value in insts {
+        let Inst { op, ty, args, span } = b.f[value].clone();
+        b.span = span;
+        let scalar = |arg: &Value| *scalars.get(arg).unwrap_or(arg);
+        let shared = if matches!(op, Op::Guarded(_)) { 4 } else { 0 };
+        let mut operands: Args = args[..shared].iter().map(scalar).collect();
+        if let Some((index, factor)) =
+            args.get(1).filter(|_| shared > 0).and_then(|&offset| sole_index(b.f, offset, job))
+        {
+            let index = b.resize(Cast::Sext, scalar(&index), Scalar::I64);
+            operands[1] = b.with(Binary::Mul, index, factor);
+        }
+        operands
+            .extend(args[shared..].iter().map(|arg| vectors.get(arg).copied().unwrap_or_else(|| b.splat(*arg, lanes))));
+        vectors.insert(value, b.emit(op, ty.with_lanes(ty.lanes * lanes), &operands));
+        if walk.gains[&value].is_some() {
+            let args: Args = args.iter().map(scalar).collect();
+            scalars.insert(value, b.emit(op, ty, &args));
+        }
+    }
+    let advance = |(param, arg): (&Value, &Value)| match walk.gains[param] {
+        Some(gain) => b.with(Binary::Add, scalars[param], gain.wrapping_mul(lanes.into())),
+        None => vectors[arg],
+    };
+    let mut next: Args = params.iter().zip(back).map(advance).collect();
+    let has_room = walk.has_room(&mut b, next[walk.counter], lanes.into());
+    b.branch(has_room, edge(header, &next), last);
+
+    b.enter(last, header);
+    for ((param, next), &first) in params.iter().zip(&mut next).zip(&first) {
+        let Some(&(op, _)) = reductions.get(param) else { continue };
+        for half in (0..lanes.ilog2()).rev().map(|power| 1 << power) {
+            let upper = b.shuffle(*next, *next, lanes, |lane| lane ^ half);
+            *next = b.binary(op, *next, upper);
+        }
+        let total = b.extract(*next, 0);
+        *next = b.binary(op, first, total);
+    }
+    let (goes_on, mut ending) = (walk.has_room(&mut b, next[walk.counter], 1), term.clone());
+    ending.map_uses(|value| back.iter().position(|&arg| arg == value).map_or(value, |at| next[at]));
+    b.branch(goes_on, ending.edges()[0].clone(), ending.edges()[1].clone());
+    header
+}
