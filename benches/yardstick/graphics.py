@@ -44,7 +44,7 @@ kernel void ray_trace(global const Sphere *scene, int count, global float4 *pict
 def ray_trace(rng: Rng) -> Job:
     w, h, count = 512, 384, 40
     scene = rng.random((count, 12), f32)
-    scene[:, :3] = scene[:, :3] * f32([10, 8, 6]) + f32([-5, -4, 6])
+    scene[:, :3] = scene[:, :3] * np.array([10, 8, 6]) + np.array([-5, -4, 6])
     scene[:, 8] = 0.3 + 0.6 * scene[:, 8]
     centre, direction = scene[:, :3].astype(float), rays(w, h)
     along = direction @ centre.T
@@ -100,7 +100,10 @@ def sobel(rng: Rng) -> Job:
     w, h = 1024, 576
     pixels = rng.integers(0, 256, (h, w, 4), np.uint8)
     near, out = neighbours(pixels, 1).astype(f32), np.zeros_like(pixels)
-    gx, gy = (np.tensordot(f32(k), near, 1) for k in ([-1, 0, 1, -2, 0, 2, -1, 0, 1], [-1, -2, -1, 0, 0, 0, 1, 2, 1]))
+    gx, gy = (
+        np.tensordot(np.array(k, f32), near, 1)
+        for k in ([-1, 0, 1, -2, 0, 2, -1, 0, 1], [-1, -2, -1, 0, 0, 0, 1, 2, 1])
+    )
     out[1:-1, 1:-1] = np.minimum(np.sqrt(gx * gx + gy * gy) / 2 + 0.25, 255)[1:-1, 1:-1]
     return Job([pixels, Out(out, outliers=1e-4)], (w, h), (64, 1))
 

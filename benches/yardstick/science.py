@@ -94,7 +94,7 @@ def monte_carlo(_rng: Rng) -> Job:
     n, samples, low = 1 << 13, 128, np.uint64(0xFFFFFFFF)
     x, y = np.meshgrid(np.arange(n, dtype=np.uint64), np.arange(samples, dtype=np.uint64))
     for step in range(10):
-        product = x * np.uint64(0xD256D193)
+        product: np.ndarray = x * np.uint64(0xD256D193)
         x, y = (product >> 32) ^ (np.uint64(7 + step * 0x9E3779B9) & low) ^ y, product & low
     hits = ((x >> 21) ** 2 + (y >> 21) ** 2 < 2048**2).sum(0).astype(np.uint32)
     return Job([Out(hits), i32(samples)], (n,), None)
@@ -220,7 +220,7 @@ def particles(rng: Rng) -> Job:
     p = before.copy()
     p[:, 4] -= 1
     p[:, :3] += p[:, 3:6] * dt
-    p[p[:, 1] < 0] *= f32([1, -1, 1, 1, -0.5, 1, 1, 0])
+    p[p[:, 1] < 0] *= np.array([1, -1, 1, 1, -0.5, 1, 1, 0], f32)
     p[:, 6] += dt
     return Job([before, Out(p, atol=1e-6), dt], (n,), None)
 

@@ -46,8 +46,19 @@ bool atomic_compare_exchange_$KIND_explicit(volatile atomic_$T *p, $T *expected,
 @for T: int uint long ulong; NAME|OP: add|add sub|sub and|and or|or xor|xor min|min_$S max|max_$S
 $T atomic_fetch_$NAME(volatile atomic_$T *p, $T value) = atomic.$OP;
 
+// The optimiser makes one operation of this loop.
 @since 200
-@for T: float double; NAME: add sub min max
+@for T: float double
+$T atomic_fetch_add(volatile atomic_$T *p, $T value) {
+    $U old;
+    do old = _atomic_load((volatile $U *)p);
+    while (atomic_cmpxchg((volatile $U *)p, old, as_$U(as_$T(old) + value)) != old);
+    return as_$T(old);
+}
+$T atomic_fetch_sub(volatile atomic_$T *p, $T value) { return atomic_fetch_add(p, -value); }
+
+@since 200
+@for T: float double; NAME: min max
 $T atomic_fetch_$NAME(volatile atomic_$T *p, $T value) {
     $T old = atomic_load(p);
     while (!atomic_compare_exchange_strong(p, &old, _after_$NAME(old, value))) {}
@@ -56,8 +67,6 @@ $T atomic_fetch_$NAME(volatile atomic_$T *p, $T value) {
 
 // Here -0 is less than +0.
 @for T: float double
-$T _after_add($T x, $T y) = fadd;
-$T _after_sub($T x, $T y) = fsub;
 $T _after_min($T x, $T y) { return x == y ? as_$T(as_$U(x) | as_$U(y)) : fmin(x, y); }
 $T _after_max($T x, $T y) { return -_after_min(-x, -y); }
 

@@ -25,7 +25,7 @@ class Program:
     def run(self, test: str, log: Path, seconds: float) -> str:
         """The test's status. Programs exit with 0 after a skip or a bad flag, so their report decides."""
         settings, arguments = split_mode(self.mode)
-        command = [*(["xvfb-run", "--auto-servernum"] if self.needs_display else []), self.path, test, *arguments]
+        command = [*(["xvfb-run", "--auto-servernum"] if self.needs_display else []), str(self.path), test, *arguments]
         with tempfile.TemporaryDirectory() as scratch, log.open("w") as output:
             report = Path(scratch, "report.json")
             Path(scratch, "davit.icd").write_text(f"{self.library}\n")

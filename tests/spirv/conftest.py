@@ -14,7 +14,7 @@ VENDORS = tempfile.TemporaryDirectory()
 Path(VENDORS.name, "davit.icd").write_text(str(BUILT / "libdavit.so"))
 os.environ |= {"OCL_ICD_VENDORS": VENDORS.name, "DAVIT_CACHE_SIZE": "0", "PYOPENCL_NO_CACHE": "1"}
 
-import pyopencl as cl  # noqa: E402
+import pyopencl as cl
 
 PREAMBLE = """
 OpCapability Addresses

@@ -22,7 +22,8 @@ fn problems(text: &str, isa: Isa) -> Vec<String> {
     let target = Target { backend: Backend::Wide, isa };
     let (said, ir) = (program.explain(0, &variant, target).unwrap(), program.lowered_ir(0, &variant, target).unwrap());
     let is_fast = |function: &&str| !function.lines().next().is_some_and(|head| head.contains(".general"));
-    let ir: String = ir.split("\n\n").filter(is_fast).collect();
+    let ir: String = ir.split_inclusive("\n}\n").filter(is_fast).collect();
+    assert!(ir.contains("return"));
     let checks = [("says", &said, true), ("never says", &said, false), ("ir", &ir, true), ("not ir", &ir, false)];
     let failures = checks.into_iter().flat_map(|(label, found, is_wanted)| {
         let wrong = comments(text, label).into_iter().filter(move |it| found.contains(it) != is_wanted);
