@@ -38,7 +38,7 @@ pub fn main() -> Result<ExitCode> {
         "Memory",
         &format!(
             "{} MiB, of which one buffer may take {}",
-            machine::memory_bytes() >> 20,
+            device::memory_bytes() >> 20,
             device::max_allocation_bytes() >> 20
         ),
     );

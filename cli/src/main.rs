@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod demo;
+mod findings;
 mod info;
 mod install;
 mod library;

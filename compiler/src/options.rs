@@ -123,6 +123,13 @@ impl Options {
         Ok(options)
     }
 
+    /// Fits them to a device that may lack double precision, and whose reports may quote the source.
+    pub fn for_device(mut self, has_doubles: bool, keeps_text: bool) -> Self {
+        (self.settings.has_doubles, self.settings.keeps_text) = (has_doubles, keeps_text);
+        self.settings.single_precision_constant |= !has_doubles;
+        self
+    }
+
     fn version(&mut self, name: &str) -> Result<(), &'static str> {
         let version = VERSIONS.iter().find(|version| version.0.eq_ignore_ascii_case(name));
         self.settings.version =

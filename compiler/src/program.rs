@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use davit_clc::{Outcome, Preprocessed, Roots, Source};
-use davit_ir::{Kernel, Module};
+use davit_ir::{Kernel, Module, Span};
 use davit_spirv::{Il, Specialisation};
 
 use crate::{Options, linker};
@@ -160,6 +160,18 @@ impl Program {
 
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// The line of source that a span of [`Program::module`] is in, if it is known.
+    pub fn source_line(&self, mut span: Span) -> Option<Vec<u8>> {
+        for unit in &self.units {
+            match (usize::from(span.file).checked_sub(unit.module.files.len()), &unit.input) {
+                (Some(rest), _) => span.file = rest as u16,
+                (None, Input::OpenClC(source)) => return source.line(span),
+                (None, Input::SpirV(_)) => break,
+            }
+        }
+        None
     }
 
     pub fn kernels(&self) -> &[Kernel] {

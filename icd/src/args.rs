@@ -286,7 +286,7 @@ impl Query {
 }
 
 pub fn unknown_query(name: cl_uint) -> Result {
-    fail!(CL_INVALID_VALUE, "param_name {name:#x} is not one of this call's queries")
+    Err(error!(CL_INVALID_VALUE, "param_name {name:#x} is not one of this call's queries").into_answer())
 }
 
 /// The `user_data` of a callback, which the application has promised may go to any thread.

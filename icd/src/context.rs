@@ -108,7 +108,7 @@ fn clCreateContextFromType(
     notify: Notify,
     user_data: *mut c_void,
 ) -> Result<cl_context> {
-    create(properties, || Ok(vec![Device::of_type(device_type)?.clone()]), notify, user_data)
+    create(properties, || Ok(Device::of_type(device_type)?.to_vec()), notify, user_data)
 }
 
 reference_counted!(Context, clRetainContext, clReleaseContext);

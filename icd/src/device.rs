@@ -67,7 +67,7 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_NAME => query.text(device::name()),
         CL_DEVICE_VENDOR => query.text("Davit"),
         CL_DEVICE_VENDOR_ID => query.uint(0),
-        CL_DEVICE_UUID => query.slice(&device::uuid()),
+        CL_DEVICE_UUID => query.slice(&device.uuid()),
         CL_DRIVER_UUID => query.slice(&device::driver_uuid()),
         // Only Windows has LUIDs.
         CL_DEVICE_LUID_VALID => query.bool(false),
@@ -82,7 +82,7 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_OPENCL_C_VERSION => query.text("OpenCL C 1.2 Davit"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => query.uint(make_version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => query.versions(&languages),
-        CL_DEVICE_OPENCL_C_FEATURES => query.versions(FEATURES),
+        CL_DEVICE_OPENCL_C_FEATURES => query.versions(FEATURES.iter().filter(|feature| has(feature.name))),
         CL_DEVICE_EXTENSIONS => query.names(&device::extensions()),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => query.versions(device::extensions()),
         CL_DEVICE_BUILT_IN_KERNELS => query.text(""),
@@ -113,7 +113,7 @@ fn intermediate_language(name: cl_device_info, query: &Query) -> Option<Result> 
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => pointers(spirv::INSTRUCTION_SETS),
         CL_DEVICE_SPIRV_EXTENSIONS => pointers(spirv::EXTENSIONS),
         CL_DEVICE_SPIRV_CAPABILITIES => {
-            query.slice(&spirv::CAPABILITIES.iter().map(|&it| it as cl_uint).collect::<Vec<_>>())
+            query.slice(&spirv::capabilities(has("cl_khr_fp64")).map(|it| it as cl_uint).collect::<Vec<_>>())
         }
         _ => return None,
     })
@@ -124,11 +124,11 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         CL_DEVICE_MAX_COMPUTE_UNITS => query.uint(device.compute_units as u32),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => query.uint(machine::processor().megahertz),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => query.uint(3),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => query.slice(&[device::MAX_GROUP_ITEMS; 3]),
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => query.size(device::MAX_GROUP_ITEMS),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => query.slice(&[device::max_group_items(); 3]),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => query.size(device::max_group_items()),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(preferred_group_multiple()),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => {
-            query.uint(with("__opencl_c_subgroups", (device::MAX_GROUP_ITEMS / device::SUB_GROUP_ITEMS) as u32))
+            query.uint(with("__opencl_c_subgroups", device::max_group_items().div_ceil(device::SUB_GROUP_ITEMS) as u32))
         }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS | CL_DEVICE_PIPE_SUPPORT => query.bool(false),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => query.bool(true),
@@ -219,16 +219,17 @@ fn arithmetic(name: cl_device_info, query: &Query) -> Option<Result> {
 fn memory(name: cl_device_info, query: &Query) -> Option<Result> {
     Some(match name {
         CL_DEVICE_ADDRESS_BITS => query.uint(usize::BITS),
-        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_IMAGE_SUPPORT => query.bool(true),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => query.bool(!device::has_own_memory()),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_IMAGE_SUPPORT => query.bool(true),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => query.bool(false),
-        CL_DEVICE_GLOBAL_MEM_SIZE => query.ulong(machine::memory_bytes()),
+        CL_DEVICE_GLOBAL_MEM_SIZE => query.ulong(device::memory_bytes()),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => query.ulong(device::max_allocation_bytes()),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => query.uint(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => query.uint(64),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => query.ulong(machine::cache_bytes()),
-        CL_DEVICE_LOCAL_MEM_TYPE => query.uint(CL_GLOBAL),
+        CL_DEVICE_LOCAL_MEM_TYPE => query.uint(if device::has_own_memory() { CL_LOCAL } else { CL_GLOBAL }),
         CL_DEVICE_LOCAL_MEM_SIZE => query.ulong(device::local_bytes()),
-        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => query.ulong(device::max_allocation_bytes().min(64 << 20)),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => query.ulong(device::max_constant_bytes()),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             query.size(with("__opencl_c_program_scope_global_variables", 16 << 20))
         }

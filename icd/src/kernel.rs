@@ -1,7 +1,7 @@
 //! Making kernels, setting their arguments, and querying them.
 
 use davit_compiler::{ArgKind, ImageAccess, KernelArg, Space};
-use davit_runtime::device::{MAX_GROUP_ITEMS, SUB_GROUP_ITEMS};
+use davit_runtime::device::{SUB_GROUP_ITEMS, max_group_items};
 use davit_runtime::program::{Argument, Kernel, Program};
 
 use crate::boundary::reference_counted;
@@ -91,7 +91,7 @@ fn kernel_on(kernel: cl_kernel, device: cl_device_id) -> Result<Arc<Kernel>> {
 fn clGetKernelWorkGroupInfo(kernel: cl_kernel, device: cl_device_id, name: cl_uint, query: Query) -> Result {
     let kernel = kernel_on(kernel, device)?;
     match name {
-        CL_KERNEL_WORK_GROUP_SIZE => query.size(MAX_GROUP_ITEMS),
+        CL_KERNEL_WORK_GROUP_SIZE => query.size(max_group_items()),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => query.slice(&kernel.signature().required_group.unwrap_or_default()),
         CL_KERNEL_LOCAL_MEM_SIZE => query.ulong(kernel.local_bytes()?),
         CL_KERNEL_PRIVATE_MEM_SIZE => query.ulong(kernel.summary()?.private_bytes),
@@ -135,10 +135,10 @@ fn clGetKernelSubGroupInfo(
             let local =
                 kernel.signature().required_group.unwrap_or([count.saturating_mul(SUB_GROUP_ITEMS) as u64, 1, 1]);
             let items = local[..dims].iter().product::<u64>() as usize;
-            let fits = (1..=MAX_GROUP_ITEMS).contains(&items) && items.div_ceil(SUB_GROUP_ITEMS) == count;
+            let fits = (1..=max_group_items()).contains(&items) && items.div_ceil(SUB_GROUP_ITEMS) == count;
             query.slice(&(if fits { local } else { [0; 3] })[..dims])
         }
-        CL_KERNEL_MAX_NUM_SUB_GROUPS => query.size(MAX_GROUP_ITEMS / SUB_GROUP_ITEMS),
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => query.size(max_group_items().div_ceil(SUB_GROUP_ITEMS)),
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => query.size(kernel.signature().required_sub_groups.unwrap_or(0) as usize),
         _ => unknown_query(name),
     }

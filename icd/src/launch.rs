@@ -119,7 +119,7 @@ fn clEnqueueNativeKernel(
     let work = Work::task(move |_| {
         // SAFETY: the application gave this function for these arguments.
         unsafe { function(if size > 0 { copy.as_mut_ptr().cast() } else { null_mut() }) };
-        drop(held);
+        held.into_iter().for_each(|buffer| buffer.assume_initialised());
         Ok(())
     });
     place.submit(CL_COMMAND_NATIVE_KERNEL, work)

@@ -21,7 +21,6 @@ impl Place {
         self.submit(kind, from_host.copy_to(to)?)
     }
 
-    /// The host gets the object's own memory, so whatever the flags, nothing is copied.
     pub fn map(
         &self,
         kind: cl_command_type,
@@ -30,9 +29,9 @@ impl Place {
         block: Block,
     ) -> Result<*mut c_void> {
         memory.flags.check_map(flags)?;
-        let address = block.address();
-        self.submit(kind, Work::holding(block))?;
-        memory.note_mapped(address);
+        let (shape, (work, address)) = (block.shape(), memory.map(block, flags)?);
+        self.submit(kind, work)?;
+        memory.note_mapped(address, shape, flags);
         Ok(address as _)
     }
 }
@@ -90,7 +89,7 @@ fn clGetMemObjectInfo(memory: cl_mem, name: cl_mem_info, query: Query) -> Result
         CL_MEM_TYPE => query.uint(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind as u32)),
         CL_MEM_FLAGS => query.ulong(memory.flags.bits()),
         CL_MEM_SIZE => query.size(memory.bytes),
-        CL_MEM_HOST_PTR => query.size(if uses_host_ptr { memory.address } else { 0 }),
+        CL_MEM_HOST_PTR => query.size(if uses_host_ptr { memory.host_address() } else { 0 }),
         CL_MEM_MAP_COUNT => query.uint(memory.map_count()),
         CL_MEM_REFERENCE_COUNT => query.uint(memory.reference_count()),
         CL_MEM_CONTEXT => query.handle(&memory.context),
@@ -112,8 +111,7 @@ fn clSetMemObjectDestructorCallback(memory: cl_mem, callback: ObjectCallback, us
 fn clEnqueueUnmapMemObject(queue: cl_command_queue, memory: cl_mem, mapped: *mut c_void, order: Order) -> Result {
     let place = order.on(queue)?;
     let memory = place.context().memory(memory)?;
-    memory.note_unmapped(mapped as usize)?;
-    place.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Work::holding(memory))
+    place.submit(CL_COMMAND_UNMAP_MEM_OBJECT, memory.unmap(mapped as usize)?)
 }
 
 #[entry]

@@ -66,7 +66,7 @@ fn clGetDeviceIDs(platform: cl_platform_id, device_type: cl_device_type, devices
     check_platform(platform)?;
     devices.check_wanted()?;
     let found = Device::of_type(device_type);
-    devices.set(found.iter().map(|device| device.raw()));
+    devices.set(found.as_ref().map_or(&[][..], |found| found).iter().map(|device| device.raw()));
     found.map(drop)
 }
 

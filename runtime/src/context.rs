@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use davit_exec::{Policy, Scratch};
 use parking_lot::Mutex;
 
+use crate::check::{self, Timelines};
 use crate::cl::*;
 use crate::device::Device;
 use crate::gl::Sharing;
@@ -15,7 +16,7 @@ use crate::memory::Svm;
 use crate::report::{Listener, Report};
 use crate::schedule::{Queue, Unfinished};
 use crate::settings::settings;
-use crate::{Result, ensure, error};
+use crate::{Result, ensure, error, like};
 
 /// What a context's properties ask for.
 #[derive(Default)]
@@ -46,6 +47,7 @@ pub struct Context {
     pub(crate) terminated: Arc<AtomicBool>,
     /// The commands that termination must end. Only a context that can be terminated lists them.
     pub(crate) commands: Mutex<Unfinished>,
+    pub(crate) timelines: Timelines,
     queues: Mutex<Vec<Weak<Queue>>>,
     scratch: Box<[ScratchSlot]>,
     destructors: Mutex<Vec<Destructor>>,
@@ -55,6 +57,7 @@ object!(Context, "a context", CL_INVALID_CONTEXT, |this| this);
 
 impl Context {
     pub fn new(devices: Vec<Arc<Device>>, properties: Properties, listener: Option<Listener>) -> Arc<Self> {
+        check::note_context();
         Arc::new(Self {
             handle: Handle::default(),
             devices,
@@ -63,6 +66,7 @@ impl Context {
             listener,
             terminated: Arc::default(),
             commands: Mutex::default(),
+            timelines: Timelines::default(),
             queues: Mutex::default(),
             scratch: (0..2 * machine::threads() + 8).map(|_| ScratchSlot::default()).collect(),
             destructors: Mutex::default(),
@@ -146,7 +150,8 @@ impl Context {
 
     pub(crate) fn policy(&self) -> Policy {
         let Properties { zero_local, zero_private, terminable, .. } = self.properties;
-        Policy { stoppable: terminable || settings().timeout.is_some(), zero_local, zero_private }
+        let (stoppable, checks) = (terminable || settings().timeout.is_some(), check::checks().of_kernels());
+        Policy { stoppable, zero_local, zero_private, in_groups: checks.any() || like::seed().is_some(), checks }
     }
 
     /// Lends local and private memory: the same to each seat of a launch every time, unless another has it.

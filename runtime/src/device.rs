@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::cl::*;
 use crate::handle::{Handle, Object, object};
 use crate::host::machine;
+use crate::like::Profile;
 use crate::settings::settings;
 use crate::{Result, ensure, fail};
 
@@ -46,7 +47,7 @@ const fn first_version(name: &'static str) -> Capability {
 
 /// Every extension of the platform and the device, by name.
 pub fn extensions() -> Vec<&'static Capability> {
-    let mut all: Vec<_> = API_EXTENSIONS.iter().chain(EXTENSIONS).collect();
+    let mut all: Vec<_> = API_EXTENSIONS.iter().chain(EXTENSIONS).filter(|it| is_allowed(it.name)).collect();
     all.sort_by_key(|extension| extension.name);
     all.dedup_by_key(|extension| extension.name);
     all
@@ -54,16 +55,15 @@ pub fn extensions() -> Vec<&'static Capability> {
 
 /// Whether kernels have this extension or optional feature.
 pub fn has(name: &str) -> bool {
-    EXTENSIONS.iter().chain(FEATURES).any(|capability| capability.name == name)
+    is_allowed(name) && EXTENSIONS.iter().chain(FEATURES).any(|capability| capability.name == name)
+}
+
+fn is_allowed(capability: &str) -> bool {
+    Profile::current().fp64 || !capability.contains("_fp64")
 }
 
 pub fn name() -> String {
     format!("Davit on {}", machine::processor().model)
-}
-
-/// The same for every process and release on one model of CPU.
-pub fn uuid() -> [u8; 16] {
-    uuid_of(&name())
 }
 
 /// The same for builds that make the same machine code.
@@ -82,16 +82,33 @@ fn uuid_of(name: &str) -> [u8; 16] {
 }
 
 pub fn device_type() -> cl_device_type {
-    settings().device_type.unwrap_or(CL_DEVICE_TYPE_CPU)
+    settings().device_type.unwrap_or(if has_own_memory() { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU })
 }
 
 pub fn local_bytes() -> u64 {
-    settings().local_kilobytes.unwrap_or(512) << 10
+    (settings().local_kilobytes.unwrap_or(512) << 10).min(Profile::current().local_memory)
+}
+
+/// Whether it stands in for a GPU whose memory is apart from the host's.
+pub fn has_own_memory() -> bool {
+    settings().like.is_some()
+}
+
+pub fn max_group_items() -> usize {
+    Profile::current().group_size as usize
+}
+
+pub fn memory_bytes() -> u64 {
+    machine::memory_bytes().min(Profile::current().global_memory)
+}
+
+pub fn max_constant_bytes() -> u64 {
+    max_allocation_bytes().min(64 << 20).min(Profile::current().constant_buffer)
 }
 
 /// The largest buffer leaves a quarter of the memory to the host.
 pub fn max_allocation_bytes() -> u64 {
-    (machine::memory_bytes() / 4 * 3) & !0xFFFFF
+    ((machine::memory_bytes() / 4 * 3) & !0xFFFFF).min(Profile::current().allocation).min(memory_bytes())
 }
 
 /// The most pixels in an image of a buffer: kernels index them with an `int`, and the widest takes 16 bytes.
@@ -111,19 +128,36 @@ pub struct Device {
 object!(Device, "a device", CL_INVALID_DEVICE, |_this| None::<&Arc<crate::context::Context>>);
 
 impl Device {
-    pub fn root() -> &'static Arc<Self> {
-        static ROOT: LazyLock<Arc<Device>> = LazyLock::new(|| {
-            let compute_units = machine::threads();
-            let root =
-                Arc::new(Device { handle: Handle::default(), compute_units, parent: None, partition: Vec::new() });
-            root.clone().publish();
-            root
+    /// The platform's devices.
+    fn roots() -> &'static [Arc<Self>] {
+        static ROOTS: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
+            let root = |_| {
+                let compute_units = machine::threads();
+                let root =
+                    Arc::new(Device { handle: Handle::default(), compute_units, parent: None, partition: Vec::new() });
+                root.clone().publish();
+                root
+            };
+            (0..settings().devices.unwrap_or(1)).map(root).collect()
         });
-        &ROOT
+        &ROOTS
     }
 
-    /// The device, if it is of one of these types.
-    pub fn of_type(wanted: cl_device_type) -> Result<&'static Arc<Self>> {
+    /// The default device.
+    pub fn root() -> &'static Arc<Self> {
+        &Self::roots()[0]
+    }
+
+    /// The same for every process and release on one model of CPU.
+    pub fn uuid(&self) -> [u8; 16] {
+        match Self::roots().iter().position(|root| self.among(std::slice::from_ref(root)).is_some()) {
+            Some(index @ 1..) => uuid_of(&format!("{} {index}", name())),
+            _ => uuid_of(&name()),
+        }
+    }
+
+    /// The devices that are of one of these types.
+    pub fn of_type(wanted: cl_device_type) -> Result<&'static [Arc<Self>]> {
         let known = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
         ensure!(
             wanted == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0),
@@ -135,7 +169,7 @@ impl Device {
             CL_DEVICE_NOT_FOUND,
             "no device has type {wanted:#x}; DAVIT_DEVICE_TYPE chooses whether the device is a CPU or a GPU"
         );
-        Ok(Self::root())
+        Ok(if wanted & device_type() != 0 { Self::roots() } else { &Self::roots()[..1] })
     }
 
     pub fn max_sub_devices(&self) -> usize {

@@ -14,12 +14,18 @@ pub struct Error {
     pub message: String,
     /// The context that hears of it, where the call's first handle does not tell.
     pub context: Option<Arc<Context>>,
+    /// It says "no" to a question that correct programs ask, so the checks let it pass.
+    pub is_answer: bool,
 }
 
 impl Error {
     #[cold]
     pub fn new(code: cl_int, message: fmt::Arguments) -> Self {
-        Self { code, message: message.to_string(), context: None }
+        Self { code, message: message.to_string(), context: None, is_answer: false }
+    }
+
+    pub fn into_answer(self) -> Self {
+        Self { is_answer: true, ..self }
     }
 
     pub fn within(self, context: &Arc<Context>) -> Self {

@@ -96,6 +96,12 @@ pub fn context_of(raw: Raw) -> Option<Arc<Context>> {
     context.upgrade()
 }
 
+/// What each object is that the application has a reference to.
+pub(crate) fn held_nouns() -> impl Iterator<Item = &'static str> {
+    let slots = CHUNKS.iter().filter_map(OnceLock::get).flatten();
+    slots.filter_map(|slot| slot.entry.try_read()?.as_ref().filter(|entry| entry.references > 0).map(|it| *it.noun))
+}
+
 /// Something that an application holds by a handle.
 pub trait Object: Any + Send + Sync + Sized {
     /// What messages call it, with its article.

@@ -3,6 +3,7 @@
 
 #![allow(non_upper_case_globals, reason = "the specification's names")]
 
+pub mod check;
 pub mod command_buffer;
 pub mod context;
 pub mod device;
@@ -10,6 +11,7 @@ pub mod error;
 pub mod gl;
 pub mod handle;
 pub mod host;
+pub mod like;
 pub mod memory;
 pub mod profile;
 pub mod program;

@@ -69,7 +69,7 @@ impl FromStr for Span {
     }
 }
 
-fn open_for_appending(path: &Path, flags: libc::c_int) -> Option<File> {
+pub(crate) fn open_for_appending(path: &Path, flags: libc::c_int) -> Option<File> {
     let file = OpenOptions::new().create(true).append(true).custom_flags(flags).open(path);
     file.inspect_err(|error| print_line(&format!("cannot write {}: {error}", path.display()))).ok()
 }

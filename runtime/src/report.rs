@@ -9,6 +9,7 @@ use davit_exec::{Fault, FaultKind};
 use parking_lot::Mutex;
 
 use crate::Error;
+use crate::check::{self, Finding};
 use crate::cl::*;
 use crate::context::Context;
 use crate::handle::{self, Raw};
@@ -33,6 +34,7 @@ enum Kind {
     DivergentBarrier = 4,
     OutOfMemory = 5,
     Timeout = 6,
+    Check = 7,
 }
 
 /// What went wrong and where, apart from the work-item.
@@ -66,6 +68,7 @@ pub fn print_line(text: &str) {
 #[cold]
 pub fn failed_call(call: &str, subject: Raw, error: &Error) {
     let context = error.context.clone().or_else(|| handle::context_of(subject));
+    check::failed_call(call, error);
     Report::of_call(call, error).deliver(context.as_ref().and_then(|context| context.listener.as_ref()));
 }
 
@@ -97,9 +100,18 @@ impl Report {
         Self { sentence: format!("clEnqueueNDRangeKernel: {message}"), code, place, global_id }
     }
 
+    pub(crate) fn of_finding(finding: &Finding, global_id: [u64; 3]) -> Self {
+        let mut place = Place { kind: Kind::Check, ..Place::default() };
+        if let Some(check::Place { file, line, column, .. }) = finding.place.clone() {
+            place = Place { kernel: finding.subject.clone(), file, line, column, ..place };
+        }
+        Self { sentence: finding.to_string(), code: CL_SUCCESS, place, global_id }
+    }
+
     /// Calls the listener on this thread.
     pub fn deliver(&self, listener: Option<&Listener>) {
-        if settings().log_errors {
+        // A finding has been printed already.
+        if settings().log_errors && self.place.kind != Kind::Check {
             print_line(&self.sentence);
         }
         if let Some(listener) = listener {

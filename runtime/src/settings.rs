@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use davit_compiler::{Backend, Isa};
 
+use crate::check::Checks;
 use crate::cl::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
+use crate::like::Profile;
 use crate::report::print_line;
 
 /// The values in force. Each field is described by its row of [`TABLE`].
@@ -26,6 +28,11 @@ pub struct Settings {
     pub cache_megabytes: Option<u64>,
     pub profile: Option<PathBuf>,
     pub perf_map: bool,
+    pub checks: Checks,
+    pub check_log: Option<PathBuf>,
+    pub like: Option<Profile>,
+    pub seed: Option<u64>,
+    pub devices: Option<usize>,
 }
 
 pub struct Setting {
@@ -137,6 +144,43 @@ pub const TABLE: &[Setting] = &[
         default: "0",
         meaning: "Writes /tmp/perf-PID.map, from which `perf` names kernels.",
         store: |settings, text| choice(text, &[("0", false), ("1", true)]).map(|on| settings.perf_map = on),
+    },
+    Setting {
+        name: "DAVIT_CHECK",
+        allowed: "0, 1, or names of checks with commas between, each perhaps after a -",
+        default: "0",
+        meaning: "Looks for bugs in kernels and in the use of the API, and reports them on standard error.",
+        store: |settings, text| Checks::parse(text.to_str()?).map(|checks| settings.checks = checks),
+    },
+    Setting {
+        name: "DAVIT_CHECK_LOG",
+        allowed: "a file",
+        default: "none",
+        meaning: "What the checks find is also appended here, in a form that only `davit run --check` reads.",
+        store: |settings, text| std::path::absolute(text).ok().map(|path| settings.check_log = Some(path)),
+    },
+    Setting {
+        name: "DAVIT_LIKE",
+        allowed: "nvidia, amd, intel, mobile, or a profile's file",
+        default: "none",
+        meaning: "Stands in for a GPU: its limits, memory apart from the host's, and groups in a shuffled order.",
+        store: |settings, text| Profile::load(text).ok().map(|profile| settings.like = Some(profile)),
+    },
+    Setting {
+        name: "DAVIT_SEED",
+        allowed: "a whole number",
+        default: "none; with DAVIT_LIKE, a new one that is printed",
+        meaning: "Groups run in the shuffled order that this number gives.",
+        store: |settings, text| number(text).map(|seed| settings.seed = Some(seed)),
+    },
+    Setting {
+        name: "DAVIT_DEVICES",
+        allowed: "a whole number from 1 to 64",
+        default: "1",
+        meaning: "How many devices the platform shows. They share the cores and the memory.",
+        store: |settings, text| {
+            number(text).filter(|count| (1..=64).contains(count)).map(|count| settings.devices = Some(count))
+        },
     },
 ];
 

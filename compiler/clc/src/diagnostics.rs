@@ -1,7 +1,7 @@
 //! The build log, in the style of clang, and the files that it quotes.
 
 use std::fmt::{Display, Write};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use davit_ir::Span;
 
@@ -18,7 +18,7 @@ pub type Result<T> = std::result::Result<T, Reported>;
 pub struct File {
     pub name: String,
     /// Absent for a unit that comes from a program binary.
-    pub text: Option<Rc<Text>>,
+    pub text: Option<Arc<Text>>,
     /// What `#line` has added to the numbers of the text's lines.
     pub line_shift: u32,
 }

@@ -1,7 +1,7 @@
 //! Splits text into preprocessing tokens.
 
 use std::fmt::Write;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use davit_ir::Span;
 
@@ -12,7 +12,7 @@ use crate::token::{Tok, Token};
 const NO_BREAK_SPACE: &[u8] = b"\xC2\xA0";
 
 pub struct Lexer {
-    text: Rc<Text>,
+    text: Arc<Text>,
     at: usize,
     line_start: usize,
     /// How many of the text's splices have been counted in `line`.
@@ -164,13 +164,13 @@ pub fn single_token(spelling: &str, symbols: &mut Symbols) -> Option<Token> {
 
 /// The tokens of text that comes from no file.
 pub fn tokenize(text: &[u8], span: Span, symbols: &mut Symbols) -> Vec<Token> {
-    let mut lexer = Lexer::new(Rc::new(Text::new(text)), 0);
+    let mut lexer = Lexer::new(Arc::new(Text::new(text)), 0);
     let tokens = std::iter::repeat_with(|| Token { span, ..lexer.next(symbols) });
     tokens.take_while(|token| token.kind != Tok::End).collect()
 }
 
 impl Lexer {
-    pub fn new(text: Rc<Text>, file: u16) -> Self {
+    pub fn new(text: Arc<Text>, file: u16) -> Self {
         let flags = Token::FIRST | Token::SPACED;
         Self { text, at: 0, line_start: 0, splices: 0, flags, line: 1, line_shift: 0, file, open_comment: None }
     }

@@ -62,6 +62,10 @@ pub struct Settings {
     pub single_precision_constant: bool,
     pub fast_relaxed_math: bool,
     pub uniform_work_groups: bool,
+    /// Whether the device has double precision.
+    pub has_doubles: bool,
+    /// Whether a unit keeps its files, for [`Preprocessed::line`].
+    pub keeps_text: bool,
 }
 
 impl Default for Settings {
@@ -74,6 +78,8 @@ impl Default for Settings {
             single_precision_constant: false,
             fast_relaxed_math: false,
             uniform_work_groups: false,
+            has_doubles: true,
+            keeps_text: false,
         }
     }
 }

@@ -1,11 +1,14 @@
 //! A preprocessed unit, and the form in which program binaries hold it.
 
+use std::sync::Arc;
+
 use davit_ir::Span;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::preprocess::Pragma;
 use crate::symbol::Symbols;
+use crate::text::Text;
 use crate::token::{Token, spell};
 use crate::{lexer, limits};
 
@@ -18,6 +21,8 @@ pub struct Preprocessed {
     /// Each with the index of the token that follows it.
     pub(crate) pragmas: Vec<(u32, Pragma)>,
     pub(crate) files: Vec<String>,
+    /// If they are kept: each file's text, and what `#line` has added to its numbers.
+    pub(crate) texts: Vec<Option<(Arc<Text>, u32)>>,
 }
 
 /// A [`Preprocessed`] in terms of the language alone, so that any release can read it. The order and the types of
@@ -49,6 +54,19 @@ impl Preprocessed {
         let lines = self.written().chunk_by(|a, b| a.span.file == b.span.file && a.span.line == b.span.line);
         let spaced = |line: &[Token]| line.iter().map(|&token| Token { flags: Token::SPACED, ..token }).collect();
         lines.map(spaced).map(|line: Vec<_>| spell(&line, &self.symbols) + "\n").collect()
+    }
+
+    /// The line that a span is in: as it was written if that is kept, or else its tokens at their columns.
+    pub fn line(&self, span: Span) -> Option<Vec<u8>> {
+        if let Some(Some((text, shift))) = self.texts.get(usize::from(span.file)) {
+            return text.line(span.line.wrapping_sub(*shift)).map(<[u8]>::to_vec);
+        }
+        let mut line = Vec::new();
+        for token in self.written().iter().filter(|it| (it.span.file, it.span.line) == (span.file, span.line)) {
+            line.resize(line.len().max(usize::from(token.span.column).saturating_sub(1)), b' ');
+            line.extend(token.spelling(&self.symbols).bytes());
+        }
+        Some(line).filter(|line| !line.is_empty())
     }
 
     pub fn store(&self) -> Stored {
@@ -99,6 +117,6 @@ impl Stored {
             tokens.push(Token { span, ..*token });
         }
         tokens.push(Token::end(span));
-        Ok(Preprocessed { symbols, tokens, pragmas: self.pragmas, files: self.files })
+        Ok(Preprocessed { symbols, tokens, pragmas: self.pragmas, files: self.files, texts: Vec::new() })
     }
 }

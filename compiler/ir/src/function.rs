@@ -159,6 +159,8 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub vars: PrimaryMap<Var, Type>,
+    /// The loads and stores whose addresses need only this alignment, not their type's. Only checks care.
+    pub loose_accesses: Vec<(Value, u32)>,
     floating: FxHashMap<(Op, Type, Args), Value>,
 }
 
@@ -174,6 +176,7 @@ impl Function {
             blocks: PrimaryMap::new(),
             slots: PrimaryMap::new(),
             vars: PrimaryMap::new(),
+            loose_accesses: Vec::new(),
             floating: FxHashMap::default(),
         };
         let entry = function.add_block();

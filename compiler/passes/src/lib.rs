@@ -8,6 +8,7 @@ mod analysis;
 mod builder;
 mod copy;
 mod fold;
+mod instrument;
 mod lower;
 mod optimise;
 mod report;
@@ -16,7 +17,7 @@ mod vectorise;
 use cranelift_entity::EntityRef;
 use davit_ir::*;
 
-use crate::abi::{Below, MAX_THREAD_BYTES, Manifest, Nest, Site, Summary, Variant};
+use crate::abi::{Below, MAX_THREAD_BYTES, Manifest, Nest, Probes, Site, Summary, Variant};
 
 use crate::analysis::alias::Aliasing;
 use crate::builder::Builder;
@@ -78,20 +79,8 @@ pub struct Lowered {
 
 /// Lowers a kernel, or says what about it is too large.
 pub fn lower(job: &Job) -> Result<Lowered, String> {
-    let mut module = inline::run(job)?;
-    for f in module.functions.values_mut() {
-        check(f, Level::Source, "inline");
-        aggregates::run(f, job.optimise);
-        if job.optimise {
-            optimise::source(f, job);
-        }
-        if job.variant.policy.zero_private {
-            aggregates::zero_slots(f);
-            aggregates::run(f, job.optimise);
-        }
-    }
-    guard::run(&mut module, job);
-    module.functions.values().for_each(|f| check(f, Level::Guarded, "guard"));
+    let (mut module, probes) =
+        if job.variant.policy.checks.any() { instrument::run(job)? } else { (guarded(job)?, Probes::default()) };
     if job.optimise {
         let aliasing = Aliasing::new(&module, job.variant.disjoint);
         module.functions.values_mut().for_each(|f| optimise::guarded(f, job, &aliasing));
@@ -113,9 +102,28 @@ pub fn lower(job: &Job) -> Result<Lowered, String> {
     for axis in 0..3 {
         out.manifest.step[job.nest.dims[axis]] = plans[0].widest().along(axis);
     }
-    out.manifest.below = out.below.0;
+    (out.manifest.below, out.manifest.probes) = (out.below.0, probes);
     out.report.add_regions(&plans, regions.iter().flat_map(|regions| &regions.all).map(|region| region.span));
     Ok(Lowered { module: out.module, entry, manifest: out.manifest, report: out.report })
+}
+
+/// The kernel and the functions that it still calls, at [`Level::Guarded`].
+fn guarded(job: &Job) -> Result<Module, String> {
+    let mut module = inline::run(job)?;
+    for f in module.functions.values_mut() {
+        check(f, Level::Source, "inline");
+        aggregates::run(f, job.optimise);
+        if job.optimise {
+            optimise::source(f, job);
+        }
+        if job.variant.policy.zero_private {
+            aggregates::zero_slots(f);
+            aggregates::run(f, job.optimise);
+        }
+    }
+    guard::run(&mut module, job);
+    module.functions.values().for_each(|f| check(f, Level::Guarded, "guard"));
+    Ok(module)
 }
 
 /// Verifies a function after a pass, in builds that check assertions.

@@ -24,7 +24,12 @@ pub const EXTENSIONS: &[&CStr] = &[
     c"SPV_KHR_uniform_group_instructions",
 ];
 
-pub const CAPABILITIES: &[Capability] = &[
+pub fn capabilities(has_doubles: bool) -> impl Iterator<Item = Capability> {
+    let need_doubles = [Float64, AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT];
+    CAPABILITIES.iter().copied().filter(move |it| has_doubles || !need_doubles.contains(it))
+}
+
+const CAPABILITIES: &[Capability] = &[
     Addresses,
     AtomicFloat32AddEXT,
     AtomicFloat32MinMaxEXT,

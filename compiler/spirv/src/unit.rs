@@ -42,6 +42,7 @@ pub struct Unit<'a> {
     pub module: Module,
     /// See [`Unit::spend`].
     pub spent: u64,
+    has_doubles: bool,
     defined: FxHashSet<Id>,
     files: FxHashMap<Id, u16>,
     /// What each `OpTypePointer` points to, for those that are used before they are declared.
@@ -54,7 +55,7 @@ pub fn translate(
     specialisation: &Specialisation,
     settings: &Settings,
 ) -> Result<Module> {
-    let mut unit = Unit::new(name, instructions, specialisation)?;
+    let mut unit = Unit::new(name, instructions, specialisation, settings)?;
     let (mut declarations, mut rest) = (Vec::new(), instructions);
     while let Some(first) = rest.first() {
         let end = rest.iter().position(|it| first.op != Op::Function || it.op == Op::FunctionEnd).unwrap_or(0);
@@ -78,7 +79,12 @@ pub fn translate(
 }
 
 impl<'a> Unit<'a> {
-    fn new(name: &str, instructions: &[Instruction], specialisation: &'a Specialisation) -> Result<Self> {
+    fn new(
+        name: &str,
+        instructions: &[Instruction],
+        specialisation: &'a Specialisation,
+        settings: &Settings,
+    ) -> Result<Self> {
         let pointers = instructions.iter().filter(|it| it.op == Op::TypePointer);
         Ok(Self {
             notes: Notes::gather(instructions)?,
@@ -93,6 +99,7 @@ impl<'a> Unit<'a> {
             library: Library::default(),
             module: Module { files: vec![name.into()], ..Module::default() },
             spent: 0,
+            has_doubles: settings.has_doubles,
             defined: FxHashSet::default(),
             files: FxHashMap::default(),
             pointees: pointers.filter_map(|it| Some((*it.words.first()?, *it.words.get(2)?))).collect(),
@@ -144,7 +151,8 @@ impl<'a> Unit<'a> {
         match it.op {
             Op::Capability => {
                 let capability = it.named(0, "capability", Capability::from_u32)?;
-                ensure!(support::CAPABILITIES.contains(&capability), "the device lacks the capability {capability:?}");
+                let is_there = support::capabilities(self.has_doubles).any(|it| it == capability);
+                ensure!(is_there, "the device lacks the capability {capability:?}");
             }
             Op::Extension => {
                 let name = it.string(0)?.0;

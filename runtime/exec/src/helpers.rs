@@ -6,6 +6,7 @@ use davit_builtins::native::{FIRST_NATIVE, NATIVES};
 use davit_compiler::abi::{Header, Helper, Index, RECENT_REGIONS, Site};
 use davit_ir::{Cast, Origin};
 
+use crate::check::HOOKS;
 use crate::fault::Stray;
 use crate::thread::{Thread, unravel};
 use crate::{Fault, FaultKind};
@@ -17,6 +18,7 @@ pub(crate) fn table() -> *const usize {
         table[Helper::Access as usize] = access as *const () as usize;
         table[Helper::Resolve as usize] = resolve as *const () as usize;
         table[Helper::Agree as usize] = agree as *const () as usize;
+        HOOKS.into_iter().for_each(|(hook, address)| table[hook as usize] = address as usize);
         table.extend(NATIVES.iter().map(|native| (native.address)()));
         table
     });

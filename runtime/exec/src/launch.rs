@@ -9,8 +9,10 @@ use davit_compiler::NdRange;
 use davit_compiler::abi::{ALIGN, Bounds, Header, SMALL_ID, Schedule};
 use smallvec::SmallVec;
 
+use crate::check::{Finding, Inspection, Subject, Touched};
 use crate::float_state::DefaultFloatState;
-use crate::thread::Thread;
+use crate::shuffle::shuffled;
+use crate::thread::{Thread, unravel};
 use crate::{Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch};
 
 /// What a launch works on.
@@ -48,6 +50,9 @@ pub struct Launch {
     /// The arguments' allocations and the indirect ones, by address, if the code may look for them.
     pub(crate) regions: Vec<Region>,
     pub(crate) stop: Option<Arc<AtomicBool>>,
+    pub(crate) inspection: Option<Box<Inspection>>,
+    /// The seed of the order of its groups, if that is shuffled.
+    seed: Option<u64>,
     /// The units along each axis; for groups, along each dimension.
     grid: [u64; 3],
     /// One more than the gravest kind of fault so far.
@@ -93,7 +98,36 @@ impl Launch {
             _ => [0, 1, 2].map(|dim| range.global[dim].div_ceil(range.local[dim])),
         };
         let (gravity, outcome) = Default::default();
-        Self { executable, range, data, args, local_end, regions, stop, grid, gravity, outcome }
+        Self {
+            executable,
+            range,
+            data,
+            args,
+            local_end,
+            regions,
+            stop,
+            inspection: None,
+            seed: None,
+            grid,
+            gravity,
+            outcome,
+        }
+    }
+
+    /// Lets code that has checks make them. `subjects` has an entry for each argument; `indirect` is the bindings'.
+    pub fn inspect(&mut self, subjects: Vec<Option<Subject>>, indirect: &[Region]) {
+        let others = [&self.data.regions()[..], indirect].concat();
+        self.inspection = Some(Box::new(Inspection::new(&self.executable.blob, &self.range, subjects, &others)));
+    }
+
+    /// Has code that was made for [`crate::Policy::in_groups`] run them in a shuffled order.
+    pub fn shuffle(&mut self, seed: u64) {
+        self.seed = Some(seed);
+    }
+
+    /// What the checks found, and what the kernel touched through each argument, once every unit has run.
+    pub fn take_findings(&self) -> (Vec<Finding>, Vec<Touched>) {
+        self.inspection.as_ref().map(|inspection| inspection.finish()).unwrap_or_default()
     }
 
     /// The launch is this many independent units of about equal size, in the order of their memory.
@@ -107,14 +141,13 @@ impl Launch {
     /// # Safety
     /// Every region of the bindings must still be valid memory.
     pub unsafe fn run(&self, units: Range<u64>, scratch: &mut Scratch) {
-        let Ok(thread) = Thread::new(self, scratch) else {
-            let what = "could not get the private and local memory that it needs";
-            return self.report(FaultKind::OutOfMemory, || {
-                Fault::of_launch(FaultKind::OutOfMemory, &self.executable.blob, what)
-            });
-        };
+        let Ok(thread) = Thread::new(self, scratch) else { return self.report_no_memory() };
         thread.prepare();
         let _state = DefaultFloatState::enter();
+        if self.seed.is_some() || self.inspection.is_some() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.run_groups(units, &thread) };
+        }
         let is_flat = matches!(self.executable.blob.variant.schedule, Schedule::Flat { .. });
         let [columns, rows, _] = self.grid;
         let mut left = units.end - units.start;
@@ -135,6 +168,27 @@ impl Launch {
                 (false, false) => [0, 0, at[2] + 1],
             };
         }
+    }
+
+    /// Runs groups that are shuffled or checked.
+    unsafe fn run_groups(&self, units: Range<u64>, thread: &Thread) {
+        let watcher = || thread.watcher.as_ref().map(|watcher| watcher.borrow_mut());
+        for unit in units.take_while(|_| !self.has_failed()) {
+            let id = unravel(self.seed.map_or(unit, |seed| shuffled(unit, self.units(), seed)), self.grid);
+            let (origin, extent) = self.group(id);
+            watcher().into_iter().for_each(|mut watcher| watcher.begin_group(id, extent));
+            // SAFETY: the caller vouches for the regions, and the group lies within the index space.
+            unsafe { thread.run(id, origin, extent) };
+            watcher().filter(|_| !self.is_stopped()).into_iter().for_each(|mut it| it.end_group(self.has_failed()));
+        }
+        if watcher().is_some_and(|mut watcher| watcher.finish().is_err()) {
+            self.report_no_memory();
+        }
+    }
+
+    fn report_no_memory(&self) {
+        let (kind, what) = (FaultKind::OutOfMemory, "could not get the private and local memory that it needs");
+        self.report(kind, || Fault::of_launch(kind, &self.executable.blob, what));
     }
 
     /// The columns and rows of the largest box that starts at a unit and has at most `left`.

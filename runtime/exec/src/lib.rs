@@ -1,15 +1,18 @@
 //! Loads a kernel's code and runs parts of a launch on the calling thread. It starts no thread and knows no handle.
 
 mod args;
+mod check;
 mod fault;
 mod float_state;
 mod helpers;
 mod launch;
 mod memory;
+mod shuffle;
 mod thread;
 mod variant;
 
 pub use args::{Arg, Image, Region};
+pub use check::{Finding, Subject, Touched, Unset};
 pub use davit_compiler::abi::Policy;
 pub use fault::{Fault, FaultKind};
 pub use launch::{Bindings, Launch, Outcome, PRINTF_BYTES};

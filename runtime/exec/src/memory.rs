@@ -1,6 +1,7 @@
 //! The memory that launches run in: code, a program's data, and each thread's scratch.
 
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use davit_compiler::abi::{DataLayout, Header, Nest};
 use davit_compiler::{Blob, Program, Space};
@@ -12,7 +13,7 @@ use crate::Region;
 pub struct OutOfMemory;
 
 /// Zeroed pages of our own; none, for a length of zero.
-struct Pages {
+pub(crate) struct Pages {
     start: NonNull<u8>,
     bytes: usize,
 }
@@ -22,6 +23,11 @@ unsafe impl Send for Pages {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Pages {}
 
+pub(crate) trait Atomic {}
+impl Atomic for AtomicU8 {}
+impl Atomic for AtomicU32 {}
+impl Atomic for AtomicU64 {}
+
 impl Default for Pages {
     fn default() -> Self {
         Self { start: NonNull::dangling(), bytes: 0 }
@@ -29,7 +35,7 @@ impl Default for Pages {
 }
 
 impl Pages {
-    fn new(bytes: usize) -> Result<Self, OutOfMemory> {
+    pub fn new(bytes: usize) -> Result<Self, OutOfMemory> {
         if bytes == 0 {
             return Ok(Self::default());
         }
@@ -44,6 +50,17 @@ impl Pages {
 
     fn address(&self) -> u64 {
         self.start.as_ptr() as u64
+    }
+
+    /// The pages as atomic integers.
+    #[inline]
+    pub fn atomics<T: Atomic>(&self) -> &[T] {
+        // SAFETY: the mapping is ours, aligned and this long, and any bytes are a valid `T`.
+        if self.bytes == 0 {
+            &[]
+        } else {
+            unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.bytes / size_of::<T>()) }
+        }
     }
 
     fn contents(&mut self) -> &mut [u8] {

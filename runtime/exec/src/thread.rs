@@ -1,24 +1,31 @@
 //! One thread's part in a launch: its launch context, and what helpers may ask of it.
 
+use std::cell::RefCell;
 use std::sync::atomic::AtomicBool;
 
 use davit_builtins::native::{Env, Host};
 use davit_compiler::abi::{Bounds, Header, RECENT_REGIONS, SLACK, Site};
 use davit_compiler::{ArgKind, Blob, Space};
 
+use crate::check::Watcher;
 use crate::{Launch, OutOfMemory, PRINTF_BYTES, Region, Scratch, helpers};
 
 pub(crate) struct Thread<'a> {
     pub launch: &'a Launch,
     /// Generated code and helpers write through this too, so no reference to it outlives a statement.
     pub header: *mut Header,
+    pub watcher: Option<Box<RefCell<Watcher<'a>>>>,
 }
 
 impl<'a> Thread<'a> {
     pub fn new(launch: &'a Launch, scratch: &'a mut Scratch) -> Result<Self, OutOfMemory> {
         let below = (launch.executable.blob.manifest.below + SLACK as u64).next_multiple_of(4096);
         let start = scratch.reserve(below + launch.local_end + SLACK as u64)?;
-        Ok(Self { launch, header: start.wrapping_add(below as usize).cast() })
+        let mut thread = Self { launch, header: start.wrapping_add(below as usize).cast(), watcher: None };
+        if let Some(inspection) = &launch.inspection {
+            thread.watcher = Some(Box::new(Watcher::new(launch, inspection, thread.own_regions())?.into()));
+        }
+        Ok(thread)
     }
 
     /// The thread whose launch context this is.

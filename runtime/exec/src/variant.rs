@@ -24,7 +24,7 @@ pub fn variant(summary: &Summary, range: &NdRange, args: &[Arg], policy: Policy,
         }
     }
     Variant {
-        schedule: schedule(summary, range, made >= MOST_VARIANTS),
+        schedule: schedule(summary, range, policy.in_groups, made >= MOST_VARIANTS || policy.checks.any()),
         dims: (0..3)
             .rposition(|dim| range.global[dim] > 1 || range.local[dim] > 1 || range.offset[dim] > 0)
             .map_or(1, |dim| dim as u8 + 1),
@@ -38,20 +38,17 @@ pub fn variant(summary: &Summary, range: &NdRange, args: &[Arg], policy: Policy,
     }
 }
 
-fn schedule(summary: &Summary, range: &NdRange, is_general: bool) -> Schedule {
+fn schedule(summary: &Summary, range: &NdRange, in_groups: bool, is_general: bool) -> Schedule {
     let (local, items) = (range.local.map(|size| size as u16), range.local.iter().product::<u64>());
-    if !summary.needs_groups && !summary.uses_group_ids {
+    let needs_groups = summary.needs_groups || in_groups;
+    if !needs_groups && !summary.uses_group_ids {
         return flat(range, None, is_general);
     }
     if is_general || (0..3).any(|dim| !range.global[dim].is_multiple_of(range.local[dim])) {
         return Schedule::AnyGroups(items.next_power_of_two().max(256) as u16);
     }
     // Groups too small to fill vectors are run side by side, if the kernel cannot tell.
-    if summary.needs_groups || items >= 32 && local[0] >= 8 {
-        Schedule::Groups(local)
-    } else {
-        flat(range, Some(local), false)
-    }
+    if needs_groups || items >= 32 && local[0] >= 8 { Schedule::Groups(local) } else { flat(range, Some(local), false) }
 }
 
 fn flat(range: &NdRange, local: Option<[u16; 3]>, is_general: bool) -> Schedule {

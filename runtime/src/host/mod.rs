@@ -11,6 +11,7 @@ use std::time::Duration;
 
 pub use davit_builtins::native::now;
 
+use crate::check::Reported;
 use crate::handle::Vacancies;
 use crate::report::Printed;
 use crate::schedule::{Crew, Deadlines, Dispatcher};
@@ -29,6 +30,7 @@ pub(crate) struct Process {
     /// Writes the disk cache.
     pub chores: Worker,
     pub printed: Printed,
+    pub reported: Reported,
 }
 
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());

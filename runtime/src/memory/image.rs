@@ -180,7 +180,7 @@ impl Memory {
         let is_in_place = flags.has(CL_MEM_USE_HOST_PTR);
         let own = if is_in_place { layout } else { Image::new(layout.kind, layout.format, layout.size, [0, 0])? };
         // SAFETY: the caller's promise.
-        let mut memory = unsafe { Self::placed(context, flags, own.shape.span(), host_ptr) }?;
+        let mut memory = unsafe { Self::placed(context, flags, own.shape.span(), host_ptr, false) }?;
         if flags.has(CL_MEM_COPY_HOST_PTR) {
             // SAFETY: the caller's promise.
             unsafe { memory.initialise(own.shape, host_ptr, layout.shape) }?;

@@ -1,8 +1,9 @@
-//! Memory objects. The device's memory is the host's, so a map copies nothing and a migration does nothing.
+//! Memory objects. The device's memory is the host's, so a migration does nothing.
 
 mod flags;
 mod format;
 mod image;
+mod mapping;
 mod sampler;
 mod storage;
 mod svm;
@@ -16,12 +17,14 @@ use parking_lot::Mutex;
 pub use flags::{Flags, KERNEL_ACCESS};
 pub use format::Format;
 pub use image::{Image, ImageType};
+use mapping::{Mapping, Mirror};
 pub use sampler::Sampler;
 pub use storage::Storage;
 pub(crate) use svm::SvmSnapshot;
 pub use svm::{Svm, Unified};
 pub use transfer::{Block, Shape, Transfer};
 
+use crate::check::Ledger;
 use crate::cl::*;
 use crate::context::{Context, Destructor};
 use crate::device::{ALIGNMENT, max_allocation_bytes};
@@ -29,6 +32,7 @@ use crate::gl::GlObject;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::host::{machine, process};
 use crate::schedule::is_inside_command;
+use crate::settings::settings;
 use crate::{Result, ensure, error};
 
 /// A buffer or an image.
@@ -45,8 +49,8 @@ pub struct Memory {
     pub parent: Option<Arc<Memory>>,
     pub image: Option<Image>,
     pub(crate) gl: Option<GlObject>,
-    /// How many times each address is mapped.
-    maps: Mutex<HashMap<usize, u32>>,
+    /// By the address that the host was given.
+    maps: Mutex<HashMap<usize, Vec<Mapping>>>,
     destructors: Mutex<Vec<Destructor>>,
 }
 
@@ -74,19 +78,39 @@ impl Memory {
     ///
     /// # Safety
     /// With that flag, `host_ptr` must be valid for `bytes` while the object lives.
-    unsafe fn placed(context: Arc<Context>, flags: Flags, bytes: usize, host_ptr: usize) -> Result<Self> {
-        if !flags.has(CL_MEM_USE_HOST_PTR) {
-            let storage = Arc::new(Storage::zeroed(bytes, ALIGNMENT)?);
-            let address = storage.address;
-            return Ok(Self::new(context, flags, storage, address, bytes));
+    unsafe fn placed(
+        context: Arc<Context>,
+        flags: Flags,
+        bytes: usize,
+        host_ptr: usize,
+        is_buffer: bool,
+    ) -> Result<Self> {
+        let uses_host_ptr = flags.has(CL_MEM_USE_HOST_PTR);
+        if let Some(svm) = uses_host_ptr.then(|| context.svm.containing(host_ptr)).flatten() {
+            ensure!(
+                svm.holds(host_ptr, bytes),
+                CL_INVALID_BUFFER_SIZE,
+                "size {bytes} passes the end of the SVM allocation"
+            );
+            return Ok(Self::new(context, flags, svm, host_ptr, bytes));
         }
-        let storage = match context.svm.containing(host_ptr) {
-            Some(svm) if svm.holds(host_ptr, bytes) => svm,
-            Some(_) => return Err(error!(CL_INVALID_BUFFER_SIZE, "size {bytes} passes the end of the SVM allocation")),
-            // SAFETY: the caller's promise.
-            None => Arc::new(unsafe { Storage::borrowed(host_ptr, bytes, true) }?),
-        };
-        Ok(Self::new(context, flags, storage, host_ptr, bytes))
+        // SAFETY: the caller's promise.
+        let mut storage =
+            match uses_host_ptr.then(|| unsafe { Storage::borrowed(host_ptr, bytes, true) }).transpose()? {
+                Some(host) if settings().like.is_some() => {
+                    let mut own = Storage::zeroed(bytes, ALIGNMENT)?;
+                    // SAFETY: both have that many bytes.
+                    unsafe { (own.address as *mut u8).copy_from(host_ptr as *const u8, bytes) };
+                    own.mirror = Mirror::of_application(host_ptr, host.writable).into();
+                    own
+                }
+                Some(host) => host,
+                None => Storage::zeroed(bytes, ALIGNMENT)?,
+            };
+        (storage.is_shared, storage.ledger) =
+            (false, Ledger::new(storage.region(), is_buffer.then_some(host_ptr == 0))?);
+        let address = storage.address;
+        Ok(Self::new(context, flags, Arc::new(storage), address, bytes))
     }
 
     /// # Safety
@@ -100,7 +124,7 @@ impl Memory {
         );
         flags.check_host_ptr(host_ptr)?;
         // SAFETY: the caller's promise.
-        let buffer = unsafe { Self::placed(context, flags, bytes, host_ptr) }?;
+        let buffer = unsafe { Self::placed(context, flags, bytes, host_ptr, true) }?;
         if flags.has(CL_MEM_COPY_HOST_PTR) {
             // SAFETY: the caller's promise.
             unsafe { buffer.initialise(Shape::linear(bytes), host_ptr, Shape::linear(bytes)) }?;
@@ -172,24 +196,6 @@ impl Memory {
     pub(crate) fn region(&self) -> davit_exec::Region {
         let is_protected = self.flags.has(CL_MEM_READ_ONLY) && self.flags.has(CL_MEM_USE_HOST_PTR);
         davit_exec::Region { writable: self.storage.writable && !is_protected, ..self.storage.region() }
-    }
-
-    pub fn note_mapped(&self, address: usize) {
-        *self.maps.lock().entry(address).or_default() += 1;
-    }
-
-    pub fn note_unmapped(&self, address: usize) -> Result {
-        let mut maps = self.maps.lock();
-        let refusal = || error!(CL_INVALID_VALUE, "{address:#x} is not a live mapping of object {:p}", self.raw());
-        let count = maps.remove(&address).ok_or_else(refusal)?;
-        if count > 1 {
-            maps.insert(address, count - 1);
-        }
-        Ok(())
-    }
-
-    pub fn map_count(&self) -> u32 {
-        self.maps.lock().values().sum()
     }
 
     pub fn on_destruction(&self, destructor: Destructor) {

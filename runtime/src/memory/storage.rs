@@ -3,11 +3,14 @@
 use std::alloc::{self, Layout};
 use std::io;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use davit_exec::Region;
 
-use crate::device::ALIGNMENT;
+use super::mapping::Mirror;
+use crate::check::Ledger;
+use crate::device::{ALIGNMENT, memory_bytes};
 use crate::host::machine;
 use crate::{Result, ensure, error};
 
@@ -31,13 +34,21 @@ pub struct Storage {
     pub bytes: usize,
     pub writable: bool,
     source: Source,
+    /// The host uses it by its address, as it does SVM.
+    pub(super) is_shared: bool,
+    pub(super) mirror: OnceLock<Mirror>,
+    pub(crate) ledger: Option<Box<Ledger>>,
 }
 
 impl Storage {
+    fn new(address: usize, bytes: usize, writable: bool, source: Source) -> Self {
+        Self { address, bytes, writable, source, is_shared: true, mirror: OnceLock::new(), ledger: None }
+    }
+
     /// New memory that holds zeros. `alignment` is a power of two.
     pub fn zeroed(bytes: usize, alignment: usize) -> Result<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let limit = machine::memory_bytes();
+        let limit = memory_bytes();
         let add = |held: u64| held.checked_add(bytes as u64).filter(|&total| total <= limit);
         ALLOCATED.fetch_update(Relaxed, Relaxed, add).map_err(|held| {
             error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} bytes do not fit: {held} of all {limit} are allocated")
@@ -51,7 +62,7 @@ impl Storage {
             ALLOCATED.fetch_sub(bytes as u64, Relaxed);
             return Err(error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes of memory"));
         };
-        Ok(Self { address: (start + stagger).next_multiple_of(alignment), bytes, writable: true, source })
+        Ok(Self::new((start + stagger).next_multiple_of(alignment), bytes, true, source))
     }
 
     /// The application's memory. It counts as read-only if its pages are, or unless `may_write`.
@@ -71,7 +82,7 @@ impl Storage {
             probe(end, libc::MADV_POPULATE_WRITE) == Some(libc::EINVAL)
                 && probe(end, libc::MADV_POPULATE_READ).is_none()
         };
-        Ok(Self { address, bytes, writable: may_write && !ends.iter().any(is_read_only), source: Source::Application })
+        Ok(Self::new(address, bytes, may_write && !ends.iter().any(is_read_only), Source::Application))
     }
 
     pub fn region(&self) -> Region {

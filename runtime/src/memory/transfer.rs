@@ -1,9 +1,12 @@
 //! Copies and fills of checked blocks of memory. Large ones run on all threads.
 
+use std::any::Any;
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
+use super::Memory;
+use crate::check::{self, checks};
 use crate::host::process;
 use crate::schedule::{Cost, Queue, Work};
 use crate::{Result, ensure, error};
@@ -94,7 +97,7 @@ pub struct Block {
     address: usize,
     shape: Shape,
     writable: bool,
-    _holder: Option<Arc<dyn Send + Sync>>,
+    holder: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Block {
@@ -106,13 +109,18 @@ impl Block {
         ensure!(address != 0, CL_INVALID_VALUE, "the pointer to host memory is null");
         let span = shape.span;
         ensure!(address.checked_add(span).is_some(), CL_INVALID_VALUE, "{span} bytes at {address:#x} overflow");
-        Ok(Self { address, shape, writable: true, _holder: None })
+        Ok(Self { address, shape, writable: true, holder: None })
     }
 
     /// # Safety
     /// `address` must be valid for `shape` while `holder` lives.
-    pub(super) unsafe fn held_by(holder: Arc<dyn Send + Sync>, address: usize, shape: Shape, writable: bool) -> Self {
-        Self { address, shape, writable, _holder: Some(holder) }
+    pub(super) unsafe fn held_by(
+        holder: Arc<dyn Any + Send + Sync>,
+        address: usize,
+        shape: Shape,
+        writable: bool,
+    ) -> Self {
+        Self { address, shape, writable, holder: Some(holder) }
     }
 
     pub fn address(&self) -> usize {
@@ -123,21 +131,67 @@ impl Block {
         self.shape
     }
 
-    /// Refuses two blocks that share a byte.
-    fn check_apart(&self, other: &Self) -> Result {
+    /// The object that it is part of.
+    pub(crate) fn memory(&self) -> Option<&Memory> {
+        self.holder.as_ref()?.downcast_ref()
+    }
+
+    /// A block only to compare with others.
+    pub(crate) fn of_range(range: Range<u64>) -> Self {
+        Self {
+            address: range.start as usize,
+            shape: Shape::linear((range.end - range.start) as usize),
+            writable: false,
+            holder: None,
+        }
+    }
+
+    /// Likewise.
+    pub(crate) fn unheld(&self) -> Self {
+        Self { writable: false, holder: None, ..*self }
+    }
+
+    /// Whether they share a byte.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         let (own, theirs) = (self.address, other.address);
         if own + self.shape.span <= theirs || theirs + other.shape.span <= own || self.shape.span == 0 {
-            return Ok(());
+            return false;
         }
         let before = |address: usize| other.shape.bytes_before(address.saturating_sub(theirs));
         let width = self.shape.extent[0];
         let mut rows = (0..self.shape.bytes()).step_by(width).map(|index| own + self.shape.run_at(index).0);
+        rows.any(|start| before(start) != before(start + width))
+    }
+
+    /// Whether it plainly has every byte of `other`.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        let spans = self.address <= other.address && other.address + other.shape.span <= self.address + self.shape.span;
+        spans && (self.shape.span == self.shape.bytes() || self.shape == other.shape)
+    }
+
+    /// The source, the target and the length of each run without a gap, in a copy of some of the bytes.
+    pub(crate) fn runs_to<'a>(
+        &'a self,
+        to: &'a Self,
+        mut bytes: Range<usize>,
+    ) -> impl Iterator<Item = (usize, usize, usize)> {
+        std::iter::from_fn(move || {
+            let ((source, readable), (target, writable)) =
+                (self.shape.run_at(bytes.clone().next()?), to.shape.run_at(bytes.start));
+            let length = readable.min(writable).min(bytes.len());
+            bytes.start += length;
+            Some((self.address + source, to.address + target, length))
+        })
+    }
+
+    /// Refuses two blocks that share a byte.
+    fn check_apart(&self, other: &Self) -> Result {
         ensure!(
-            rows.all(|start| before(start) == before(start + width)),
+            !self.overlaps(other),
             CL_MEM_COPY_OVERLAP,
             "the source and the destination, {:?} bytes each and {} apart, overlap",
             self.shape.extent,
-            own.abs_diff(theirs)
+            self.address.abs_diff(other.address)
         );
         Ok(())
     }
@@ -165,14 +219,10 @@ impl Block {
         if (self.address, self.shape) == (to.address, to.shape) {
             return;
         }
-        share_bytes(self.shape.bytes(), threads, |mut bytes| {
-            while !bytes.is_empty() {
-                let ((source, readable), (target, writable)) =
-                    (self.shape.run_at(bytes.start), to.shape.run_at(bytes.start));
-                let length = readable.min(writable).min(bytes.len());
+        share_bytes(self.shape.bytes(), threads, |bytes| {
+            for (source, target, length) in self.runs_to(to, bytes) {
                 // SAFETY: both runs are inside their blocks.
-                unsafe { ptr::copy((self.address + source) as *const u8, (to.address + target) as *mut u8, length) };
-                bytes.start += length;
+                unsafe { ptr::copy(source as *const u8, target as *mut u8, length) };
             }
         });
     }
@@ -216,6 +266,9 @@ pub struct Transfer {
 impl Transfer {
     pub(crate) fn run(&self, queue: &Queue) -> Result {
         let (to, threads) = (&self.to, queue.device.compute_units);
+        if checks().any() {
+            check::note_transfer(if let Source::Block(from) = &self.from { Some(from) } else { None }, to);
+        }
         match self.from {
             Source::Block(ref from) => from.copy_now(to, threads),
             // SAFETY: the run is inside the block.
@@ -256,7 +309,7 @@ mod tests {
             address,
             shape: Shape::new([3, 2, 2], pitches[0], pitches[1]).unwrap(),
             writable: true,
-            _holder: None,
+            holder: None,
         };
         let bytes =
             |block: &Block| (0..12).map(|index| block.address + block.shape.run_at(index).0).collect::<HashSet<_>>();

@@ -3,21 +3,22 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use davit_compiler::NdRange;
-use davit_exec::{Arg, Bindings, Launch, Region};
+use davit_compiler::{ArgKind, NdRange, Space};
+use davit_exec::{Arg, Bindings, Fault, FaultKind, Launch, Region};
 use smallvec::SmallVec;
 
 use super::Kernel;
 use super::code::Code;
 use super::kernel::Value;
-use crate::device::{self, MAX_GROUP_ITEMS, SUB_GROUP_ITEMS};
+use crate::check::{Check, Inspected, checks};
+use crate::device::{self, SUB_GROUP_ITEMS};
 use crate::host::{process, write_stdout};
 use crate::memory::{Memory, SvmSnapshot};
 use crate::profile::{self, Activity};
 use crate::report::Report;
 use crate::schedule::{Queue, Work};
 use crate::settings::settings;
-use crate::{Error, Result, ensure, error};
+use crate::{Error, Result, ensure, error, like};
 
 /// A kernel whose frames need more than this gets a stack of its own, since the waiting thread's may be small.
 const BORROWED_STACK_BYTES: usize = 32 << 10;
@@ -42,6 +43,7 @@ pub struct KernelLaunch {
     items: u64,
     /// What `DAVIT_TIMEOUT` sets.
     overdue: Option<Arc<AtomicBool>>,
+    inspected: Option<Box<Inspected>>,
     _memory: Held,
     _svm: Option<Arc<SvmSnapshot>>,
 }
@@ -62,12 +64,12 @@ impl Kernel {
         let by_sub_groups = self.signature().required_sub_groups.map(|count| [count * SUB_GROUP_ITEMS as u64, 1, 1]);
         match range.local.or(self.signature().required_group).or(by_sub_groups) {
             Some(local) => self.check_local_size(local, global).map(|()| local),
-            None => Ok(davit_exec::choose_local_size(self.summary()?, global.map(|size| size.max(1)))),
+            None => Ok(within_limit(davit_exec::choose_local_size(self.summary()?, global.map(|size| size.max(1))))),
         }
     }
 
     fn check_local_size(&self, local: [u64; 3], global: [u64; 3]) -> Result {
-        let (signature, most) = (self.signature(), MAX_GROUP_ITEMS as u64);
+        let (signature, most) = (self.signature(), device::max_group_items() as u64);
         if let Some(required) = signature.required_group {
             ensure!(
                 local == required,
@@ -111,6 +113,20 @@ impl Kernel {
         unset.map_or(Ok(()), |index| Err(self.about_argument(index, unset_argument())))
     }
 
+    /// Only a profile's limit is enforced: the device itself has no memory for constants.
+    fn check_constant_sizes(&self, values: &[Option<Value>]) -> Result {
+        let limit = device::max_constant_bytes();
+        for (index, (arg, value)) in self.signature().args.iter().zip(values).enumerate() {
+            if let (ArgKind::Pointer(Space::Constant), Some(Value::Memory(memory))) = (arg.kind, value)
+                && let Some(bytes) = memory.upgrade().map(|memory| memory.bytes as u64).filter(|&bytes| bytes > limit)
+            {
+                let error = error!(CL_OUT_OF_RESOURCES, "{bytes} bytes of constant memory exceed the device's {limit}");
+                return Err(self.about_argument(index, error));
+            }
+        }
+        Ok(())
+    }
+
     /// A command that runs the kernel with the arguments that it has now. This makes its code on first need.
     pub fn launch(&self, range: &Range) -> Result<Work> {
         let context = &self.program.context;
@@ -130,13 +146,21 @@ impl Kernel {
             let error = error!(CL_OUT_OF_RESOURCES, "{local_bytes} bytes of local memory exceed the device's {limit}");
             return Err(self.about(error));
         }
+        if device::has_own_memory() {
+            self.check_constant_sizes(&values)?;
+        }
         let items = range.global.iter().product();
         if items == 0 {
             return Ok(Work::Nothing);
         }
 
         let range = NdRange { dims: range.dims, offset: range.offset, global: range.global, local };
-        let code = self.linked.code(self.index, &range, &args, context.policy())?;
+        let policy = context.policy();
+        let inspected = policy.checks.any().then(|| {
+            let objects = values.iter().map(|it| if let Some(Value::Memory(it)) = it { it.upgrade() } else { None });
+            Box::new(Inspected::new(self.linked.program.clone(), self.index, &mut args, objects.collect()))
+        });
+        let code = self.linked.code(self.index, &range, &args, policy)?;
         let overdue = settings().timeout.map(|_| Arc::default());
         let bindings = Bindings {
             range,
@@ -145,9 +169,21 @@ impl Kernel {
             indirect: svm.as_ref().map_or(&[], |svm| &svm.regions),
             stop: overdue.clone().or_else(|| context.properties.terminable.then(|| context.terminated.clone())),
         };
-        let launch = Launch::new(code.executable.clone(), bindings);
-        Ok(Work::Kernel(Box::new(KernelLaunch { launch, code, items, overdue, _memory: memory, _svm: svm })))
+        let (indirect, mut launch) = (bindings.indirect, Launch::new(code.executable.clone(), bindings));
+        inspected.iter().for_each(|inspected| launch.inspect(inspected.subjects(&args), indirect));
+        like::seed().into_iter().for_each(|seed| launch.shuffle(seed));
+        Ok(Work::Kernel(Box::new(KernelLaunch { launch, code, items, overdue, inspected, _memory: memory, _svm: svm })))
     }
+}
+
+/// The largest divisors of a local size that the device takes.
+fn within_limit(local: [u64; 3]) -> [u64; 3] {
+    let mut room = device::max_group_items() as u64;
+    local.map(|size| {
+        let chosen = (1..=size.min(room)).rfind(|&part| size.is_multiple_of(part)).unwrap_or(1);
+        room /= chosen;
+        chosen
+    })
 }
 
 fn unset_argument() -> Error {
@@ -196,7 +232,10 @@ impl KernelLaunch {
         if !outcome.printed.is_empty() {
             write_stdout(&outcome.printed);
         }
-        outcome.fault.map(|fault| Report::of_fault(&self.code.name, fault))
+        self.inspected.iter().for_each(|inspected| inspected.report(&self.launch, &queue.context));
+        // The checks say more of a stray write than its guard does.
+        let is_news = |fault: &Fault| fault.kind != FaultKind::StrayWrite || !checks().has(Check::Bounds);
+        outcome.fault.filter(is_news).map(|fault| Report::of_fault(&self.code.name, fault))
     }
 
     fn share(&self, queue: &Queue) {

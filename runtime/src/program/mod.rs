@@ -15,11 +15,13 @@ pub use code::Linked;
 pub use kernel::{Argument, Kernel};
 pub use launch::{KernelLaunch, Range};
 
+use crate::check::checks;
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::Device;
 use crate::handle::{Handle, Object, object};
 use crate::host::guard::compiling;
+use crate::like::Profile;
 use crate::profile::{self, Activity};
 use crate::{Error, Result, ensure, error, fail};
 
@@ -197,7 +199,10 @@ impl Program {
     fn run(&self, stage: Stage, options: &[u8], body: impl FnOnce(&Options) -> Product) -> Result {
         self.begin(options)?;
         let (bad_options, bad_source) = error_codes(stage);
-        let attempt = || match compiling(|| Options::parse(options, stage).map(|options| body(&options))) {
+        let (has_doubles, keeps_text) = (Profile::current().fp64, checks().any());
+        let attempt = || match compiling(|| {
+            Options::parse(options, stage).map(|it| body(&it.for_device(has_doubles, keeps_text)))
+        }) {
             Ok(Ok(product)) => (product, bad_source),
             Ok(Err(complaint)) => ((None, format!("error: {complaint}\n")), bad_options),
             Err(bug) => ((None, format!("{bug}\n")), bad_source),

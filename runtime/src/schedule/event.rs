@@ -9,6 +9,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use smallvec::SmallVec;
 
 use super::Queue;
+use crate::check::{Check, Turn, checks};
 use crate::cl::*;
 use crate::context::Context;
 use crate::handle::{Handle, Object, object};
@@ -85,6 +86,8 @@ pub struct Event {
     pub(super) ticket: AtomicU64,
     /// A thread is waiting for it in order to run what follows.
     pub(super) has_successor_waiting: AtomicBool,
+    /// If the order of commands is checked.
+    pub(super) turn: Option<Arc<Turn>>,
 }
 
 object!(Event, "an event", CL_INVALID_EVENT, |this| this.context());
@@ -126,6 +129,7 @@ impl Event {
             finished: Condvar::new(),
             ticket: AtomicU64::new(0),
             has_successor_waiting: AtomicBool::new(false),
+            turn: checks().has(Check::Order).then(Arc::default),
         })
     }
 
@@ -165,13 +169,22 @@ impl Event {
         self.status() <= CL_COMPLETE
     }
 
+    /// The status, for the application, which may go on to rely on it.
+    pub fn observed_status(&self) -> cl_int {
+        let status = self.status();
+        if let Some(turn) = self.turn.as_ref().filter(|_| status <= CL_COMPLETE) {
+            self.context().timelines.observe(turn);
+        }
+        status
+    }
+
     /// When the command reached `status`.
     pub fn time_of(&self, status: cl_int) -> Result<u64> {
         let missing = if !self.queue().is_some_and(|queue| queue.profiles()) {
             "is not of a queue with CL_QUEUE_PROFILING_ENABLE"
         } else if self.context().is_terminated() {
             "is of a terminated context"
-        } else if self.status() != CL_COMPLETE {
+        } else if self.observed_status() != CL_COMPLETE {
             "has not completed"
         } else {
             return Ok(self.times[status as usize].load(Relaxed));
@@ -253,7 +266,14 @@ impl Event {
     }
 
     fn perform(&self, work: Work, queue: &Queue) -> cl_int {
-        let outcome = guard::catch(|| work.perform(queue));
+        let run = || guard::catch(|| work.perform(queue));
+        let outcome = match &self.turn {
+            Some(turn) => {
+                queue.context.timelines.settle(turn);
+                turn.take(run)
+            }
+            None => run(),
+        };
         let report = outcome.unwrap_or_else(|bug| Some(Report::of_command(error!(CL_OUT_OF_RESOURCES, "{bug}"))));
         let Some(report) = report.filter(|_| !queue.context.is_terminated()) else { return CL_COMPLETE };
         let status = report.code;
@@ -265,6 +285,12 @@ impl Event {
     }
 
     fn finish(self: &Arc<Self>, status: cl_int) -> Events {
+        if let Some(turn) = &self.turn {
+            if self.queue().is_none() {
+                self.context().timelines.follow_host(turn);
+            }
+            self.context().timelines.settle(turn);
+        }
         let mut links = lock(&self.links);
         self.advance(&mut links, status);
         let (dependants, has_sleepers) = (mem::take(&mut links.dependants), links.has_sleepers);
@@ -301,7 +327,10 @@ impl Event {
         let status = self.status();
         for (wanted, callback) in links.callbacks.extract_if(.., |(wanted, _)| status <= *wanted) {
             let event = self.clone();
-            process().callbacks.post(move || callback(&event, if status < 0 { status } else { wanted }));
+            process().callbacks.post(move || {
+                event.observed_status();
+                callback(&event, if status < 0 { status } else { wanted });
+            });
         }
     }
 }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::event::Events;
 use super::{Event, Work};
+use crate::check::QueueTurns;
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::Device;
@@ -39,6 +40,7 @@ impl Unfinished {
 struct Tail {
     barrier: Weak<Event>,
     since_barrier: Unfinished,
+    turns: QueueTurns,
 }
 
 pub struct Queue {
@@ -111,6 +113,10 @@ impl Queue {
         if published {
             event.clone().publish();
         }
+        if let Some(turn) = &event.turn {
+            turn.follow(wait_list.iter().filter_map(|earlier| earlier.turn.clone()));
+            self.context.timelines.follow_host(turn);
+        }
         for earlier in self.take_place(&event, wait_list.is_empty()) {
             event.follow(&earlier, false);
         }
@@ -142,6 +148,9 @@ impl Queue {
         let mut earlier: Events = tail.barrier.upgrade().into_iter().collect();
         if follows_all && !tail.since_barrier.0.is_empty() {
             earlier.extend(mem::take(&mut tail.since_barrier).iter());
+        }
+        if let Some(turn) = &event.turn {
+            tail.turns.place(turn, follows_all, in_order || is_barrier);
         }
         if in_order || is_barrier {
             tail.barrier = Arc::downgrade(event);
@@ -188,10 +197,12 @@ impl Queue {
     pub(crate) fn drain(&self) {
         let tail = self.tail.lock();
         let last: Events = tail.barrier.upgrade().into_iter().chain(tail.since_barrier.iter()).collect();
+        let turns = tail.turns.all();
         drop(tail);
         if last.len() > 1 {
             self.flush();
         }
         last.iter().for_each(Event::wait);
+        turns.iter().for_each(|turn| self.context.timelines.observe(turn));
     }
 }

@@ -31,6 +31,7 @@ pub fn wait_for_all(events: &[Arc<Event>]) -> Result {
 impl Event {
     pub fn wait(self: &Arc<Self>) {
         self.pursue(|_| true);
+        self.observed_status();
     }
 
     /// Waits, unless that would take a user event that is not set, which the caller may be the one to set.

@@ -27,11 +27,13 @@ pub struct Place<'a> {
     /// Of the whole vector, if only some lanes are meant.
     ty: Type<'a>,
     lanes: Option<&'a [u8]>,
+    /// What its address is known to be a multiple of.
+    align: u64,
 }
 
 impl<'a> Place<'a> {
     fn at(address: Value, ty: Type<'a>) -> Self {
-        Self { home: Home::Memory(address), ty, lanes: None }
+        Self { home: Home::Memory(address), ty, lanes: None, align: ty.align() }
     }
 
     fn flags(&self) -> Mem {
@@ -41,8 +43,18 @@ impl<'a> Place<'a> {
     /// The place of one lane of a vector in memory.
     fn lane(&self, builder: &mut Builder, address: Value, lane: u8, span: Span) -> Self {
         let ty = self.ty.arithmetic().map_or(self.ty, |(elem, _)| Type::value(elem, 1).within(self.ty));
-        Self::at(builder.offset(address, u64::from(lane) * u64::from(ty.lower().bytes()), span), ty)
+        Self {
+            align: self.align,
+            ..Self::at(builder.offset(address, u64::from(lane) * u64::from(ty.lower().bytes()), span), ty)
+        }
     }
+}
+
+/// That of a place's type, or less within a packed struct.
+fn alignment(place: Expr) -> u64 {
+    let Kind::Part(whole, offset) = place.kind else { return place.ty.align() };
+    let by_offset = offset.bits().map_or(u64::MAX, |bytes| 1 << (bytes | 1 << 32).trailing_zeros());
+    alignment(whole).min(by_offset).min(place.ty.align())
 }
 
 impl<'a> Builder<'_, '_, 'a> {
@@ -70,7 +82,7 @@ impl<'a> Builder<'_, '_, 'a> {
         } else {
             Home::Var(self.function.vars.push(local.ty.lower()))
         };
-        *self.locals[id].insert(Place { home, ty: local.ty, lanes: None })
+        *self.locals[id].insert(Place { home, ty: local.ty, lanes: None, align: local.ty.align() })
     }
 
     /// An aggregate is the caller's copy. That of a kernel is shared, so it is copied again if it might change.
@@ -106,7 +118,16 @@ impl<'a> Builder<'_, '_, 'a> {
             }
             _ => self.value(expr),
         };
-        Place::at(address, expr.ty)
+        Place { align: alignment(expr), ..Place::at(address, expr.ty) }
+    }
+
+    /// Adds a load or a store.
+    fn access(&mut self, op: Op, ty: ir::Type, operands: &[Value], place: Place, span: Span) -> Value {
+        let access = self.push(op, ty, operands, span);
+        if place.ty.size().is_some_and(|size| place.align < size) {
+            self.function.loose_accesses.push((access, place.align as u32));
+        }
+        access
     }
 
     /// Of a place in memory, or of an aggregate value.
@@ -132,7 +153,7 @@ impl<'a> Builder<'_, '_, 'a> {
                 let zero = self.function.constant(ir::Type::I8, 0);
                 self.push(Op::Cmp(Cond::Ne), ty, &[byte, zero], span)
             }
-            (Home::Memory(address), _) => self.push(Op::Load(place.flags()), ty, &[address], span),
+            (Home::Memory(address), _) => self.access(Op::Load(place.flags()), ty, &[address], place, span),
         };
         place.lanes.map_or(whole, |lanes| self.pick_lanes(whole, lanes, span))
     }
@@ -146,7 +167,7 @@ impl<'a> Builder<'_, '_, 'a> {
                 if place.ty.is_bool() {
                     value = self.push(Op::Cast(Cast::Zext), ir::Type::I8, &[value], span);
                 }
-                self.push(Op::Store(place.flags()), ir::Type::VOID, &[address, value], span);
+                self.access(Op::Store(place.flags()), ir::Type::VOID, &[address, value], place, span);
             }
         }
     }
@@ -215,7 +236,8 @@ impl<'a> Builder<'_, '_, 'a> {
         for &(offset, expr) in init.entries.iter().filter(|_| table.is_none()) {
             let value = self.value(expr);
             let part = self.offset(address, offset, expr.span);
-            self.store(Place::at(part, expr.ty), value, expr.span);
+            let align = 1 << (offset | place.align).trailing_zeros();
+            self.store(Place { align, ..Place::at(part, expr.ty) }, value, expr.span);
         }
         place
     }

@@ -198,6 +198,14 @@ impl<'a> Parser<'_, 'a> {
                 let is_name = token.kind == Tok::Name && words.is_empty();
                 let named = if is_name { self.check.type_named(token.symbol) } else { keyword_type(token.kind) };
                 let Some(ty) = named else { return Ok(false) };
+                let has_doubles = self.check.settings.has_doubles || self.check.in_library;
+                if !has_doubles && matches!(ty.arithmetic(), Some((Elem::Double, _))) {
+                    self.check.type_error(
+                        token.span,
+                        "use of type {} needs cl_khr_fp64, which the device lacks",
+                        &[ty],
+                    );
+                }
                 self.advance();
                 ty
             }

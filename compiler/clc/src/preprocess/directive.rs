@@ -1,6 +1,6 @@
 //! Reads directives, and obeys conditionals and `#line`.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use davit_ir::Span;
 
@@ -156,7 +156,7 @@ impl Preprocessor<'_> {
     /// Sets the name and the line numbers that spans give to the rest of the file being read.
     pub(super) fn rename_input(&mut self, name: String, line_shift: u32) -> Result<()> {
         let (text, files) = (&self.input.header.text, &mut self.log.files);
-        let file = *self.file_ids.entry((name.clone(), Rc::as_ptr(text), line_shift)).or_insert_with(|| {
+        let file = *self.file_ids.entry((name.clone(), Arc::as_ptr(text), line_shift)).or_insert_with(|| {
             files.push(File { name, text: Some(text.clone()), line_shift });
             (files.len() - 1) as u16
         });

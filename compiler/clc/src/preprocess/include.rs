@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use davit_ir::Span;
 
@@ -14,7 +15,7 @@ use crate::{Source, limits};
 
 /// A file's contents, read once however often it is included.
 pub struct Header {
-    pub text: Rc<Text>,
+    pub text: Arc<Text>,
     path: PathBuf,
     /// It is one of the headers given to `clCompileProgram`.
     is_embedded: bool,
@@ -22,7 +23,7 @@ pub struct Header {
 
 impl Header {
     pub fn main(source: Source) -> Self {
-        Self { text: Rc::new(Text::new(source.text)), path: source.name.into(), is_embedded: false }
+        Self { text: Arc::new(Text::new(source.text)), path: source.name.into(), is_embedded: false }
     }
 
     /// The same for all paths to one file.
@@ -136,7 +137,7 @@ impl Preprocessor<'_> {
         } else {
             self.read(&key.1, span)?.as_deref().map(Text::new)
         };
-        let header = text.map(|text| Rc::new(Header { text: Rc::new(text), path: key.1.clone(), is_embedded }));
+        let header = text.map(|text| Rc::new(Header { text: Arc::new(text), path: key.1.clone(), is_embedded }));
         self.headers.insert(key, header.clone());
         Ok(header)
     }

@@ -102,7 +102,9 @@ pub fn run(source: Source, embedded: &[Source], settings: &Settings, log: &mut D
     preprocessor.unit()?;
     let Preprocessor { symbols, output, pragmas, log, .. } = preprocessor;
     let files = log.files.iter().map(|file| file.name.clone()).collect();
-    Ok(Preprocessed { symbols, tokens: output, pragmas, files })
+    let kept = log.files.iter().filter(|_| settings.keeps_text);
+    let texts = kept.map(|file| Some((file.text.clone()?, file.line_shift))).collect();
+    Ok(Preprocessed { symbols, tokens: output, pragmas, files, texts })
 }
 
 impl Preprocessor<'_> {

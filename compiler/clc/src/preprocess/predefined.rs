@@ -94,6 +94,7 @@ fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
         "kernel_exec" | "__kernel_exec" => {
             "(X, T) __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(T)))"
         }
+        _ if name.contains("_fp64") && !settings.has_doubles => return None,
         _ if name.starts_with("cl") && lists(EXTENSIONS) => " 1",
         _ if name.starts_with("__opencl_c") && settings.version >= 200 && lists(FEATURES) => " 1",
         _ => return davit_builtins::constant(name).map(|text| format!(" {text}").into()),

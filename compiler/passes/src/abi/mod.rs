@@ -8,11 +8,13 @@
 //!                                                             ^ the context's address
 //! ```
 
+mod checks;
 mod layout;
 mod variant;
 
 use std::mem::offset_of;
 
+pub use checks::*;
 use davit_ir::{Cast, Native, Op, Origin, Span};
 pub use layout::*;
 use serde::{Deserialize, Serialize};
@@ -187,6 +189,7 @@ pub struct Manifest {
     /// Whether it, or a native helper, may look an address up.
     pub looks_up: bool,
     pub sites: Vec<Site>,
+    pub probes: Probes,
 }
 
 /// Hands out memory below the context.

@@ -3,7 +3,7 @@
 use davit_ir::*;
 use serde::{Deserialize, Serialize};
 
-use super::{SMALL_ID, field};
+use super::{Checks, SMALL_ID, field};
 use crate::builder::Builder;
 
 /// What a context asks of its launches.
@@ -15,6 +15,10 @@ pub struct Policy {
     pub zero_local: bool,
     /// Each work-item's private memory starts as zeros.
     pub zero_private: bool,
+    /// Work-items run group by group, even if the kernel cannot tell. Checks need this.
+    pub in_groups: bool,
+    /// What is compiled into the kernel.
+    pub checks: Checks,
 }
 
 /// How work-items are handed to the code.

@@ -45,7 +45,8 @@ pub fn run(job: &Job) -> Result<Module, String> {
         let template = Template::new(&job.program.functions[id], &mut templates, job.optimise);
         templates.insert(id, template);
     }
-    let thresholds = if job.optimise { &THRESHOLDS[..] } else { &[0] };
+    // Checks learn the place of the library's code, and follow values through it, only where it is inlined.
+    let thresholds = if job.optimise || job.variant.policy.checks.any() { &THRESHOLDS[..] } else { &[0] };
     let mut size = 0;
     if !thresholds.iter().any(|&threshold| {
         size = decide(&mut templates, &order, threshold);

@@ -61,6 +61,7 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     };
     let refusal = match () {
         () if !job.optimise => Some("the plain path does not vectorise"),
+        () if job.variant.policy.checks.any() => Some("checks take one work-item at a time"),
         () if circumstances.callee_waits || may_wait(body) => {
             Some("a loop's exit depends on an atomic or volatile read")
         }

@@ -27,7 +27,9 @@ impl Body<'_, '_> {
                 let address = self.pointer(it, 2)?.value;
                 match ty.is_aggregate() {
                     true => self.copy_of(it.word(1)?, address, ty)?,
-                    false => self.load(address, ty, self.is_volatile(it, 2, 3))?,
+                    false => {
+                        self.load(address, ty, self.is_volatile(it, 2, 3)).inspect(|_| self.note_alignment(it, 3))?
+                    }
                 }
             }
             Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(it, false)?,
@@ -68,7 +70,7 @@ impl Body<'_, '_> {
         let to = self.pointer(it, 0)?;
         if it.op == Op::Store {
             let Operand { value, ty } = self.operand(it, 1)?;
-            return self.store(to.value, value, &ty, self.is_volatile(it, 0, 2));
+            return self.store(to.value, value, &ty, self.is_volatile(it, 0, 2)).map(|()| self.note_alignment(it, 2));
         }
         let (from, ty) = (self.pointer(it, 1)?.value, self.unit.pointee(&to.ty)?);
         if it.op == Op::CopyMemory {
@@ -92,6 +94,25 @@ impl Body<'_, '_> {
     fn is_volatile(&self, it: &Instruction, pointer: usize, flags: usize) -> bool {
         let is_flagged = it.words.get(flags).is_some_and(|flags| flags & MemoryAccess::VOLATILE.bits() != 0);
         is_flagged || it.words.get(pointer).is_some_and(|&id| self.unit.notes.of(id).is_volatile)
+    }
+
+    /// Gives the load or store that was added last the alignment that the instruction's memory operand states.
+    fn note_alignment(&mut self, it: &Instruction, flags: usize) {
+        let stated = it.words.get(flags + 1).filter(|_| it.words[flags] & MemoryAccess::ALIGNED.bits() != 0);
+        let align = stated.copied().filter(|align| align.is_power_of_two()).unwrap_or(1);
+        let last = self
+            .f
+            .loose_accesses
+            .last_mut()
+            .filter(|(access, _)| self.f.blocks[self.block].insts.last() == Some(access));
+        last.into_iter().for_each(|(_, known)| *known = align);
+    }
+
+    /// Adds a load or a store, which may be anywhere in a packed struct.
+    fn access(&mut self, op: ir::Op, ty: ir::Type, operands: &[Value]) -> Value {
+        let access = self.push(op, ty, operands);
+        self.f.loose_accesses.push((access, 1));
+        access
     }
 
     fn access_chain(&mut self, it: &Instruction, steps_first: bool) -> Result<Value> {
@@ -169,7 +190,7 @@ impl Body<'_, '_> {
                 let byte = self.push(op, ir::Type::I8, &[address]);
                 self.mask(byte)
             }
-            lowered => self.push(op, lowered, &[address]),
+            lowered => self.access(op, lowered, &[address]),
         })
     }
 
@@ -178,7 +199,7 @@ impl Body<'_, '_> {
             return self.copy(address, value, ty.bytes()?, ty.align);
         }
         let value = self.as_stored(value);
-        self.push(ir::Op::Store(Mem { volatile, invariant: false }), ir::Type::VOID, &[address, value]);
+        self.access(ir::Op::Store(Mem { volatile, invariant: false }), ir::Type::VOID, &[address, value]);
         Ok(())
     }
 }

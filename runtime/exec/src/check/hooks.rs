@@ -1,0 +1,169 @@
+//! The state of one thread's checks, and the functions by which generated code reaches it.
+
+use davit_compiler::abi::{Act, Check, Header, Hook, Probe, UNSET_ADDRESS};
+use davit_ir::Span;
+
+use super::access::Located;
+use super::findings::{Finding, Findings};
+use super::group::Group;
+use super::races::History;
+use super::{Inspection, Touched, UNTOUCHED, Unset};
+use crate::thread::{Thread, unravel};
+use crate::{Launch, OutOfMemory, Region};
+
+pub(crate) const HOOKS: [(Hook, *const ()); 3] =
+    [(Hook::Load, load as *const ()), (Hook::Store, store as *const ()), (Hook::Event, event as *const ())];
+
+pub(crate) struct Watcher<'a> {
+    pub(super) launch: &'a Launch,
+    pub(super) inspection: &'a Inspection,
+    pub(super) probes: &'a [Probe],
+    pub(super) private: Region,
+    pub(super) local: Region,
+    /// Of all the thread's memory, from the private to the local.
+    pub(super) unset: Unset,
+    pub(super) local_history: Option<History>,
+    pub(super) group: Group,
+    pub(super) touched: Vec<Touched>,
+    /// The last load that gave uninitialised bytes.
+    pub(super) last_unset: Option<(Key, Located<'a>)>,
+    /// There was no memory for the history of a buffer.
+    pub(super) is_starved: bool,
+    findings: Findings,
+}
+
+/// A probe and the work-item that has reached it.
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    pub probe: usize,
+    pub item: usize,
+}
+
+impl Key {
+    fn new(bits: u64) -> Self {
+        Self { probe: bits as u32 as usize, item: (bits >> 32) as u16 as usize }
+    }
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(
+        launch: &'a Launch,
+        inspection: &'a Inspection,
+        [private, local]: [Region; 2],
+    ) -> Result<Self, OutOfMemory> {
+        let own = Region { bytes: local.address + local.bytes - private.address, ..private };
+        let history = |grain| History::new(inspection.layout, local, grain, true, true);
+        Ok(Self {
+            launch,
+            inspection,
+            probes: &launch.executable.blob.manifest.probes.all,
+            private,
+            local,
+            unset: Unset::new(own, false)?,
+            local_history: inspection.local_grain.map(history).transpose()?,
+            group: Group::default(),
+            touched: vec![UNTOUCHED; inspection.arguments],
+            last_unset: None,
+            is_starved: false,
+            findings: Findings::default(),
+        })
+    }
+
+    /// Hands over what it has seen. The error says that it could not see all.
+    pub fn finish(&mut self) -> Result<(), OutOfMemory> {
+        self.inspection.merge(std::mem::take(&mut self.findings), &self.touched);
+        if self.is_starved { Err(OutOfMemory) } else { Ok(()) }
+    }
+
+    /// The id and the extent of the group with this linear id.
+    pub(super) fn place_of(&self, group: u64) -> ([u64; 3], [u64; 3]) {
+        let range = &self.launch.range;
+        let id = unravel(group, [0, 1, 2].map(|dim| range.global[dim].div_ceil(range.local[dim])));
+        (
+            id,
+            [0, 1, 2]
+                .map(|dim| range.local[dim].min(range.global[dim].saturating_sub(id[dim] * range.local[dim])).max(1)),
+        )
+    }
+
+    pub(super) fn global_id(&self, group: u64, item: u64) -> [u64; 3] {
+        let ((id, extent), range) = (self.place_of(group), &self.launch.range);
+        [0, 1, 2].map(|dim| range.offset[dim] + id[dim] * range.local[dim] + unravel(item, extent)[dim])
+    }
+
+    /// Such as "work-item (3, 1)".
+    pub(super) fn name_item(&self, group: u64, item: u64) -> String {
+        let id = self.global_id(group, item).map(|it| it.to_string());
+        match self.launch.range.dims as usize {
+            1 => format!("work-item {}", id[0]),
+            dims => format!("work-item ({})", id[..dims].join(", ")),
+        }
+    }
+
+    /// Counts a bug at a probe, which may involve `other`. The first time, `describe` says what the work-item did, and
+    /// gives any notes.
+    #[cold]
+    pub(super) fn report(
+        &mut self,
+        check: Check,
+        key: Key,
+        other: Option<Span>,
+        describe: impl FnOnce(&Self) -> (String, Vec<(Span, String)>),
+    ) {
+        let (span, group) = (self.probes[key.probe].span, self.group.number);
+        if self.inspection.checks.has(check) && !self.findings.count(check, span, other) {
+            let ((what, notes), item) = (describe(self), key.item as u64);
+            let message = format!("{} {what}", self.name_item(group, item));
+            let finding =
+                Finding { check, span, other, message, notes, global_id: self.global_id(group, item), count: 1 };
+            self.findings.add(group, finding);
+        }
+    }
+}
+
+/// # Safety
+/// `context` must be what instrumented code passed.
+#[inline]
+unsafe fn with_watcher<T: Default>(context: *mut Header, hook: impl FnOnce(&mut Watcher) -> T) -> T {
+    // SAFETY: the caller's promise.
+    let thread = unsafe { Thread::of(context) };
+    thread.watcher.as_ref().map(|watcher| hook(&mut watcher.borrow_mut())).unwrap_or_default()
+}
+
+unsafe extern "C" fn load(context: *mut Header, key: u64, base: u64, offset: u64, limit: u64) -> u64 {
+    // SAFETY: only generated code has this function's address.
+    unsafe { with_watcher(context, |it| it.load(Key::new(key), key & UNSET_ADDRESS != 0, [base, offset, limit])) }
+}
+
+unsafe extern "C" fn store(context: *mut Header, key: u64, base: u64, offset: u64, limit: u64, data: u64) {
+    // SAFETY: only generated code has this function's address, and it passes the bounds that guard the store.
+    unsafe {
+        with_watcher(context, |it| it.store(Key::new(key), key & UNSET_ADDRESS != 0, [base, offset, limit], data))
+    }
+}
+
+unsafe extern "C" fn event(context: *mut Header, key: u64, a: u64, b: u64, c: u64, d: u64) -> u64 {
+    let key = Key::new(key);
+    // SAFETY: only generated code has this function's address.
+    let thread = unsafe { Thread::of(context) };
+    let hook = |watcher: &mut Watcher| {
+        match watcher.probes[key.probe].act {
+            Act::Declare => watcher.unset.fill(a, b, true),
+            Act::BranchOnUnset => watcher.report_unset(key, "branches on an uninitialised value".into()),
+            Act::AddressByUnset => watcher.report_unset(key, "uses uninitialised coordinates".into()),
+            Act::StoreUnset => watcher.report_unset(key, "stores an uninitialised value for others to see".into()),
+            Act::Barrier(flags) => watcher.arrive(key, flags),
+            Act::Collective => watcher.arrive(key, u8::MAX),
+            Act::SubGroup => watcher.converge(key, a),
+            Act::Pixel { writes, floats } => {
+                watcher.pixel(key, a, [b as u32, (b >> 32) as u32, c as u32], d, writes, floats)
+            }
+            Act::StartCopy => return watcher.start_copy(key, a, [b, c, d]),
+            Act::AwaitCopies => watcher.await_copies(a, davit_builtins::native::Host::readable(thread, b)),
+            Act::Read | Act::Write | Act::AtomicRead | Act::AtomicExchange | Act::AtomicUpdate => {}
+        }
+        0
+    };
+    // SAFETY: as above.
+    unsafe { with_watcher(context, hook) }
+}

@@ -1,0 +1,93 @@
+//! Tells a checked launch about its arguments, and turns what it found into reports.
+
+use std::sync::Arc;
+
+use davit_compiler::{ArgKind, ImageAccess, Program, Span};
+use davit_exec::{Arg, Launch, Region, Subject};
+
+use super::ledger::Use;
+use super::{Finding, Place};
+use crate::cl::*;
+use crate::context::Context;
+use crate::memory::{Block, Memory};
+
+/// How much of a line is quoted on either side of a column.
+const QUOTED_BYTES: usize = 120;
+
+/// What a checked launch needs once it has run.
+pub(crate) struct Inspected {
+    program: Arc<Program>,
+    kernel: usize,
+    /// An entry for each argument.
+    memory: Vec<Option<Arc<Memory>>>,
+}
+
+impl Inspected {
+    /// Narrows each buffer's bounds from its allocation to itself.
+    pub fn new(program: Arc<Program>, kernel: usize, args: &mut [Arg], memory: Vec<Option<Arc<Memory>>>) -> Self {
+        for (arg, memory) in args.iter_mut().zip(&memory) {
+            if let (Arg::Pointer { within, .. }, Some(memory)) = (arg, memory) {
+                *within = Region { address: memory.address as u64, bytes: memory.bytes as u64, ..*within };
+            }
+        }
+        Self { program, kernel, memory }
+    }
+
+    pub fn subjects(&self, args: &[Arg]) -> Vec<Option<Subject>> {
+        let subject = |(arg, memory): (&Arg, &Option<Arc<Memory>>)| {
+            let (own, image) = match *arg {
+                Arg::Pointer { address: 1.., within } => (within, None),
+                Arg::Image(image) => (image.pixels, Some(image)),
+                _ => return None,
+            };
+            let has = |flag| memory.as_ref().is_some_and(|memory| memory.flags.has(flag));
+            Some(Subject {
+                allocation: memory.as_ref().map_or(own, |memory| memory.storage.region()),
+                own,
+                is_read_only: has(CL_MEM_READ_ONLY),
+                is_write_only: has(CL_MEM_WRITE_ONLY),
+                unset: memory.as_ref().and_then(|memory| memory.unset().cloned()),
+                image,
+            })
+        };
+        args.iter().zip(&self.memory).map(subject).collect()
+    }
+
+    pub fn report(&self, launch: &Launch, context: &Arc<Context>) {
+        let (kernel, (findings, touched)) = (&self.program.kernels()[self.kernel], launch.take_findings());
+        for davit_exec::Finding { check, span, other, message, notes, global_id, count } in findings {
+            let (place, other) = (self.place(span), other.and_then(|span| self.place(span)));
+            let notes = notes.into_iter().map(|(span, note)| (self.place(span), note)).collect();
+            let (subject, message) = (kernel.name.clone(), format!("in kernel \"{}\", {message}", kernel.name));
+            Finding { check, subject, place, other, message, notes, count }.publish(Some(context), global_id);
+        }
+        for (index, ((arg, memory), mut ranges)) in kernel.args.iter().zip(&self.memory).zip(touched).enumerate() {
+            let Some(memory) = memory else { continue };
+            // Pixels are not followed one by one.
+            if let ArgKind::Image(_, access) = arg.kind {
+                let writes = access != ImageAccess::ReadOnly;
+                ranges[usize::from(writes)] = memory.address as u64..(memory.address + memory.bytes) as u64;
+                if writes {
+                    memory.assume_initialised();
+                }
+            }
+            for (range, writes) in ranges.into_iter().zip([false, true]).filter(|(range, _)| !range.is_empty()) {
+                let own = Use { block: Block::of_range(range), writes, user: format!("kernel \"{}\"", kernel.name) };
+                memory.check_unmapped(&own, &format!("argument {index} (\"{}\")", arg.name));
+                memory.note_use(own);
+            }
+        }
+    }
+
+    fn place(&self, span: Span) -> Option<Place> {
+        let file = self.program.module().files.get(usize::from(span.file)).filter(|_| span != Span::NONE)?.clone();
+        let printable = |bytes| String::from_utf8_lossy(bytes).replace(|it: char| it.is_control() && it != '\t', " ");
+        let line = self.program.source_line(span);
+        let text = line.as_ref().map(|line| {
+            let (before, after) = line.split_at(usize::from(span.column).saturating_sub(1).min(line.len()));
+            [&before[before.len().saturating_sub(QUOTED_BYTES)..], &after[..after.len().min(QUOTED_BYTES)]]
+                .map(printable)
+        });
+        Some(Place { file, line: span.line, column: span.column.into(), text })
+    }
+}

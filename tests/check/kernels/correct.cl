@@ -1,0 +1,84 @@
+// Correct kernels that look like bugs.
+
+kernel void all_write_the_same_value(global int *out, local int *scratch) {
+    scratch[0] = 3;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[0] = scratch[0];
+}
+
+kernel void neighbours_own_bytes_and_lanes(global uchar *out, global int4 *wide) {
+    int i = get_global_id(0);
+    out[i] += i;
+    wide[i].w = wide[i ^ 1].xyz.y;
+}
+
+typedef struct __attribute__((packed)) { char tag; int value; short2 pair; } Packed;
+typedef struct { char tag; double value; float3 at; } Padded;
+
+kernel void packed_and_padded_structs(global Packed *wide, global Padded *fresh) {
+    int i = get_global_id(0);
+    wide[i].value += wide[i].pair.y;
+    Padded own;
+    own.tag = 1, own.value = i, own.at = 2;
+    fresh[i] = own;
+    wide[i].tag = fresh[i].tag + fresh[i].at.z;
+}
+
+kernel void unused_parts_stay_unset(global int *out, local int *scratch) {
+    int i = get_global_id(0), word, late;
+    for (int k = 0; k < 4; k++) word = word << 8 | (i + k) & 255;
+    float4 v;
+    v.xy = i;
+    if (i % 2) late = 1;
+    int ignored = scratch[get_local_id(0)];
+    out[i] = word + sin(v * 1e9f).y + select(0, late, i % 2) + (ignored & 0) + (i < 0) * ignored;
+}
+
+kernel void the_last_group_sums_up(global int *out, global int *wide) {
+    local bool is_last;
+    if (get_local_id(0) == 0) {
+        wide[get_group_id(0)] = 7;
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        is_last = atomic_inc(out) == get_num_groups(0) - 1;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (is_last) out[1 + get_local_id(0)] = wide[get_local_id(0) % 4];
+}
+
+kernel void a_lock(global int *out) {
+    for (bool is_done = false; !is_done;) {
+        if (atomic_cmpxchg(out, 0, 1) == 0) {
+            out[1] += get_global_id(0);
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            atomic_xchg(out, 0);
+            is_done = true;
+        }
+    }
+}
+
+typedef struct { global const int *row; int *own; } View;
+
+kernel void pointers_that_pass_through_memory(global int *out, global const int *in) {
+    int i = get_global_id(0), own[2];
+    View views[2] = {{in, own}, {in + 1, own + 1}};
+    *views[i & 1].own = views[i & 1].row[i / 2];
+    out[i] = own[i & 1];
+}
+
+kernel void copies_that_share_an_event(global int *out, global const int *in, local int *scratch) {
+    event_t both = async_work_group_copy(scratch, in, 8, 0);
+    async_work_group_copy(scratch + 8, in + 8, 8, both);
+    wait_group_events(1, &both);
+    out[get_global_id(0)] = scratch[15 - get_local_id(0)];
+}
+
+#if __OPENCL_C_VERSION__ >= 200
+kernel void collectives(global int *out, local int *scratch) {
+    int l = get_local_id(0);
+    scratch[l] = work_group_scan_inclusive_add(l) + work_group_broadcast(l, 2) + work_group_reduce_max(l);
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+    int sum = sub_group_reduce_add(scratch[l ^ 1]);
+    if (l % 3) sum += sub_group_non_uniform_all_equal(l);
+    out[get_global_id(0)] = sum;
+}
+#endif

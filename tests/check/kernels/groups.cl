@@ -1,0 +1,64 @@
+// Barriers, collectives and copies that a group does not make together, or does not finish.
+
+kernel void return_before_a_barrier(global int *out, int n) {
+    int i = get_global_id(0);
+    BUG(if (i >= n - 4) return, );
+    barrier(CLK_LOCAL_MEM_FENCE); // bug: divergence
+    if (i < n - 4) out[i] = i;
+}
+
+kernel void barrier_in_a_branch(global int *out) {
+    if (BUG(get_local_id, get_group_id)(0) < 2) barrier(CLK_LOCAL_MEM_FENCE); // bug: divergence
+    out[get_global_id(0)] = 1;
+}
+
+kernel void barrier_in_an_uneven_loop(global int *out, int n) {
+    for (int k = BUG(get_local_id(0), 0); k < n - 24; k += 16) {
+        out[get_global_id(0)] += k;
+        barrier(CLK_GLOBAL_MEM_FENCE); // bug: divergence
+    }
+}
+
+kernel void a_barrier_in_each_arm(global int *out) {
+    int i = get_global_id(0);
+    if (i & BUG(1, 16)) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[i] = 1;
+    } else {
+        out[i] = 2;
+        barrier(CLK_GLOBAL_MEM_FENCE); // bug: divergence
+    }
+}
+
+#if __OPENCL_C_VERSION__ >= 200
+kernel void reduction_by_half_a_group(global int *out) {
+    int i = get_global_id(0);
+    if (BUG(i % 2 == 0, true)) out[i] = work_group_reduce_add(i); // bug: divergence // bug: uninitialised
+}
+
+kernel void scan_by_half_a_sub_group(global int *out) {
+    int i = get_global_id(0);
+    if (i % 2 == 0) out[i] = BUG(sub_group_reduce_add, sub_group_non_uniform_reduce_add)(i); // bug: divergence
+}
+#endif
+
+kernel void copy_with_no_wait(global int *out, local int *scratch) {
+    scratch[get_local_id(0)] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    event_t copied = async_work_group_copy(out + 16 * get_group_id(0), scratch, 16, 0); // bug: copies
+    BUG(, wait_group_events(1, &copied));
+}
+
+kernel void wait_for_one_of_two_copies(global int *out, global const int *in, local int *scratch) {
+    event_t copied[2];
+    copied[0] = async_work_group_copy(scratch, in, 8, 0);
+    copied[1] = async_work_group_copy(scratch + 8, in + 8, 8, 0); // bug: copies
+    wait_group_events(BUG(1, 2), copied);
+    out[get_global_id(0)] = scratch[0];
+}
+
+kernel void copy_from_each_item_s_own_place(global int *out, global const int *wide, local int *scratch) {
+    event_t copied = async_work_group_copy(scratch, wide + BUG(get_global_id, get_group_id)(0), 16, 0); // bug: divergence
+    wait_group_events(1, &copied);
+    out[get_global_id(0)] = scratch[0];
+}

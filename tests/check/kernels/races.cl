@@ -1,0 +1,102 @@
+// Data races. Both accesses of each are marked.
+
+kernel void exchange_with_no_barrier(global int *out, local int *scratch) {
+    int l = get_local_id(0);
+    scratch[l] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    scratch[l] = l + 1; // bug: races
+    BUG(, barrier(CLK_LOCAL_MEM_FENCE));
+    out[get_global_id(0)] = scratch[15 - l]; // bug: races
+}
+
+kernel void reduction_in_lockstep(global int *out, global const int *in, local int *scratch) {
+    int l = get_local_id(0);
+    scratch[l] = in[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = 8; step > 0; step /= 2) {
+        if (l < step) scratch[l] += scratch[l + step]; // bug: races
+        BUG(, barrier(CLK_LOCAL_MEM_FENCE));
+    }
+    if (l == 0) out[get_group_id(0)] = scratch[0];
+}
+
+kernel void tile_refilled_too_soon(global int *out, global const int *wide) {
+    local int tile[16];
+    int l = get_local_id(0), sum = 0;
+    for (int start = 0; start < 64; start += 16) {
+        tile[l] = wide[start + l]; // bug: races
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int k = 0; k < 16; k++) sum += tile[k]; // bug: races
+        BUG(, barrier(CLK_LOCAL_MEM_FENCE));
+    }
+    out[get_global_id(0)] = sum;
+}
+
+kernel void global_memory_behind_a_local_fence(global int *out, global int *wide) {
+    int i = get_global_id(0);
+    wide[i] = -i; // bug: races
+    barrier(BUG(CLK_LOCAL_MEM_FENCE, CLK_GLOBAL_MEM_FENCE));
+    out[i] = wide[i ^ 1]; // bug: races
+}
+
+kernel void local_memory_behind_a_global_fence(global int *out, local int *scratch) {
+    int l = get_local_id(0);
+    scratch[l] = l; // bug: races
+    barrier(BUG(CLK_GLOBAL_MEM_FENCE, CLK_LOCAL_MEM_FENCE));
+    out[get_global_id(0)] = scratch[l ^ 1]; // bug: races
+}
+
+kernel void barrier_between_groups(global int *out, global int *wide) {
+    int i = get_global_id(0);
+    wide[i] = -i; // bug: races
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    out[i] = wide[i ^ BUG(16, 8)]; // bug: races
+}
+
+kernel void sum_with_no_atomic(global int *out, global const int *in) {
+    int x = in[get_global_id(0)];
+    BUG(out[0] += x, atomic_add(out, x)); // bug: races
+}
+
+kernel void every_group_writes_one_result(global int *out) {
+    if (get_local_id(0) == 0) out[BUG(0, get_group_id(0))] = 1 + get_group_id(0); // bug: races
+}
+
+kernel void stencil_in_place(global int *out, global int *wide) {
+    int i = get_global_id(0);
+    BUG(wide, out)[i] = wide[i] + wide[i + 1]; // bug: races
+}
+
+kernel void bins_counted_before_they_are_cleared(global int *out, global const int *in, local int *scratch) {
+    int l = get_local_id(0);
+    scratch[l] = 0; // bug: races
+    BUG(, barrier(CLK_LOCAL_MEM_FENCE));
+    atomic_inc(&scratch[in[get_global_id(0)] % 16 / 2]); // bug: races
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = scratch[l];
+}
+
+kernel void counter_read_among_atomics(global int *out, global int *wide) {
+    atomic_inc(wide); // bug: races
+    out[get_global_id(0)] = BUG(wide[0], atomic_add(wide, 0)); // bug: races
+}
+
+kernel void bytes_that_overlap(global uchar *wide) {
+    int i = get_global_id(0);
+    vstore3((uchar3)i, 0, wide + i * BUG(2, 3)); // bug: races
+}
+
+kernel void the_last_reader_overwrites(global int *out, local int *scratch) {
+    int l = get_local_id(0);
+    if (l == 0) scratch[0] = 5;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int shared = scratch[0]; // bug: races
+    barrier(BUG(CLK_GLOBAL_MEM_FENCE, CLK_LOCAL_MEM_FENCE));
+    if (l == 0) scratch[0] = shared + 1; // bug: races
+    out[get_global_id(0)] = shared;
+}
+
+kernel void two_arguments_of_one_buffer(global int *out, global int *same) {
+    int i = get_global_id(0);
+    out[i] = same[BUG(63 - i, i)] + 1; // bug: races
+}

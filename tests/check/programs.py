@@ -1,0 +1,141 @@
+"""Programs with a bug, and their mended twins, which run on whatever driver the loader offers.
+
+    programs.py buggy|mended FILE.cl [KERNEL]     runs each kernel of a file, or one
+    programs.py buggy|mended FUNCTION             runs one of the host programs here
+
+In a kernel, `BUG(wrong, right)` picks between the twins, and `// bug: CHECK` marks each line that must be reported.
+Kernels run 64 work-items in groups of 16, and the names of their arguments say what they are given.
+"""
+
+import ctypes
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+
+FLAGS = cl.mem_flags
+ADD = "kernel void add(global int *p) { p[get_global_id(0)] += 1; }"
+
+context = cl.Context(cl.get_platforms()[0].get_devices())
+queue = cl.CommandQueue(context)
+
+
+def counting(count, flags=0):
+    return cl.Buffer(context, FLAGS.COPY_HOST_PTR | flags, hostbuf=np.arange(count, dtype=np.int32))
+
+
+def arguments():
+    out = cl.Buffer(context, FLAGS.COPY_HOST_PTR, hostbuf=np.zeros(64, np.int32))
+    layout = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.SIGNED_INT8)
+    pixels = np.ones((8, 8, 4), np.int8)
+    return {
+        "out": out,
+        "same": out,
+        "in": counting(64),
+        "wide": counting(1024),
+        "part": counting(1024).get_sub_region(128, 128),
+        "fixed": counting(64, FLAGS.READ_ONLY),
+        "sink": counting(64, FLAGS.WRITE_ONLY),
+        "fresh": cl.Buffer(context, 0, 4096),
+        "scratch": cl.LocalMemory(64),
+        "n": np.int32(64),
+        "picture": cl.create_image(context, FLAGS.COPY_HOST_PTR, layout, (8, 8), hostbuf=pixels),
+        "canvas": cl.create_image(context, FLAGS.COPY_HOST_PTR, layout, (8, 8), hostbuf=pixels),
+    }
+
+
+def run_kernels(path, is_buggy, only=None):
+    source = f"#define BUG(wrong, right) {'wrong' if is_buggy else 'right'}\n#line 1\n{path.read_text()}"
+    version = "CL3.0" if "OpenCL 3" in context.devices[0].version else "CL1.2"
+    for kernel in cl.Program(context, source).build(f"-w -cl-kernel-arg-info -cl-std={version}").all_kernels():
+        if only in (None, kernel.function_name):
+            given = arguments()
+            kernel.set_args(*(given[kernel.get_arg_info(k, cl.kernel_arg_info.NAME)] for k in range(kernel.num_args)))
+            launch = cl.enqueue_nd_range_kernel(queue, kernel, (64,), (16,))
+            queue.finish()
+            assert is_buggy or launch.command_execution_status == 0
+
+
+def add(on, buffer, count=64, offset=0, after=None):
+    kernel = cl.Kernel(cl.Program(context, ADD).build(), "add")
+    kernel.set_arg(0, buffer)
+    return cl.enqueue_nd_range_kernel(on, kernel, (count,), None, (offset,), wait_for=after)
+
+
+def mapped(buffer, flags):
+    return cl.enqueue_map_buffer(queue, buffer, flags, 0, 64, np.int32)[0]
+
+
+def launch_before_the_unmap(is_buggy):
+    buffer = counting(64)
+    view = mapped(buffer, cl.map_flags.WRITE)
+    if not is_buggy:
+        view.base.release(queue)
+    add(queue, buffer).wait()
+
+
+def write_under_a_reader(is_buggy):
+    buffer = counting(128)
+    view = mapped(buffer, cl.map_flags.READ)
+    add(queue, buffer, offset=0 if is_buggy else 64).wait()
+    del view
+
+
+def read_in_another_queue(is_buggy):
+    buffer, other = counting(64), cl.CommandQueue(context)
+    launch = add(queue, buffer)
+    cl.enqueue_copy(other, np.empty(64, np.int32), buffer, wait_for=None if is_buggy else [launch])
+    queue.finish()
+
+
+def queue_out_of_order(is_buggy):
+    buffer = counting(64)
+    loose = cl.CommandQueue(context, properties=cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    cl.enqueue_fill_buffer(loose, buffer, np.int32(1), 0, 256)
+    if not is_buggy:
+        cl.enqueue_barrier(loose)
+    add(loose, buffer)
+    loose.finish()
+
+
+def halves_that_overlap(is_buggy):
+    buffer, queues = counting(128), [queue, cl.CommandQueue(context)]
+    cl.wait_for_events([add(on, buffer, offset=(60 if is_buggy else 64) * k) for k, on in enumerate(queues)])
+
+
+def flush_taken_for_a_wait(is_buggy):
+    buffer, other, gate = counting(64), cl.CommandQueue(context), cl.UserEvent(context)
+    second = add(other, buffer, after=[gate])
+    add(queue, buffer)
+    queue.flush() if is_buggy else queue.finish()
+    gate.set_status(0)
+    second.wait()
+    queue.finish()
+
+
+def half_written_and_then_copied(is_buggy):
+    first, second = cl.Buffer(context, 0, 256), counting(64)
+    cl.enqueue_copy(queue, first, np.zeros(32 if is_buggy else 64, np.int32))
+    cl.enqueue_copy(queue, second, first)
+    add(queue, second).wait()
+
+
+def error_that_is_ignored(is_buggy):
+    try:
+        cl.enqueue_copy(queue, np.empty(65 if is_buggy else 64, np.int32), counting(64))
+    except cl.Error:
+        pass
+
+
+def buffer_never_released(is_buggy):
+    if is_buggy:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(counting(64)))
+
+
+if __name__ == "__main__":
+    twin, what, *kernel = sys.argv[1:]
+    if what.endswith(".cl"):
+        run_kernels(Path(what), twin == "buggy", *kernel)
+    else:
+        globals()[what](twin == "buggy")

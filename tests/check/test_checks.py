@@ -1,0 +1,97 @@
+"""`davit run --check` reports every bug of `programs.py` at its line, and nothing of their twins."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import HERE, davit_run
+
+PROGRAMS = [sys.executable, HERE / "programs.py"]
+BUGGY_FILES = ["bounds.cl", "races.cl", "groups.cl", "uninitialised.cl"]
+HOST_BUGS = {
+    "launch_before_the_unmap": (
+        "mapped",
+        'kernel "add" reads bytes 0 to 255 of a buffer of 256 bytes, its argument 0 ("p"), while',
+    ),
+    "write_under_a_reader": ("mapped", "is mapped for reading"),
+    "read_in_another_queue": ("order", "a read command"),
+    "queue_out_of_order": ("order", "a fill command"),
+    "halves_that_overlap": ("order", 'which kernel "add"'),
+    "flush_taken_for_a_wait": ("order", 'which kernel "add"'),
+    "half_written_and_then_copied": ("uninitialised", 'in kernel "add", work-item 32 writes 4 bytes at offset 128'),
+    "error_that_is_ignored": ("api", "clEnqueueReadBuffer fails with -30: 260 bytes at offset 0 pass the end"),
+    "buffer_never_released": ("leaks", "still alive at exit: 1 memory object"),
+}
+
+
+def checked(*arguments, checks="--check", **options):
+    """What the run printed, and the results in its SARIF."""
+    done = davit_run(checks, "--sarif", "out.sarif", "--", *arguments, **options)
+    return done, json.loads(Path("out.sarif").read_text())["runs"][0]["results"]
+
+
+def marked(path):
+    """Each kernel, check and line that the file's comments ask for."""
+    kernel, marks = None, set()
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        kernel = (re.findall(r"kernel void (\w+)", line) or [kernel])[0]
+        marks |= {
+            (caller or kernel, check, number) for check, caller in re.findall(r"// bug: (\w+)(?: in (\w+))?", line)
+        }
+    return marks
+
+
+def reported(results):
+    found = set()
+    for result in results:
+        kernel, check = re.findall(r'in kernel "(\w+)"', result["message"]["text"])[0], result["ruleId"]
+        places = result["locations"] + (result["relatedLocations"] if check == "races" else [])
+        found |= {(kernel, check, place["physicalLocation"]["region"]["startLine"]) for place in places}
+    return found
+
+
+@pytest.mark.parametrize("backend", ["wide", "plain"])
+@pytest.mark.parametrize("name", BUGGY_FILES)
+def test_each_bug_in_a_kernel_is_reported_at_its_line(name, backend):
+    path = HERE / "kernels" / name
+    assert {kernel for kernel, _, _ in marked(path)} == set(re.findall(r"kernel void (\w+)", path.read_text()))
+    _, results = checked(*PROGRAMS, "buggy", path, status=1, env={"DAVIT_BACKEND": backend})
+    assert reported(results) == marked(path)
+
+
+@pytest.mark.parametrize("name", [*BUGGY_FILES, "correct.cl"])
+def test_correct_kernels_are_quiet(name):
+    done, results = checked(*PROGRAMS, "mended", HERE / "kernels" / name)
+    assert (done.stderr, results) == ("", [])
+
+
+@pytest.mark.parametrize("name", HOST_BUGS)
+def test_each_bug_of_the_host_is_reported_and_its_twin_is_quiet(name):
+    check, words = HOST_BUGS[name]
+    done, results = checked(*PROGRAMS, "buggy", name, status=0 if check == "leaks" else 1)
+    assert {result["ruleId"] for result in results} == {check} and words in done.stderr
+    assert checked(*PROGRAMS, "mended", name)[0].stderr == ""
+
+
+def test_a_report_reads_like_a_diagnostic_and_counts_all_processes():
+    once = [*map(str, PROGRAMS), "buggy", str(HERE / "kernels/bounds.cl"), "write_before_the_start"]
+    done, results = checked("sh", "-c", '"$@"; "$@" 2>/dev/null; exit 0', "sh", *once, status=1)
+    assert done.stderr.splitlines()[:4] == [
+        '<source>:10:27: error: in kernel "write_before_the_start", work-item 0 writes 4 bytes at offset -4 of '
+        'argument 0 ("out"), which has 256 bytes [bounds]',
+        "   10 |     if (BUG(true, i > 0)) out[i - 1] = i; // bug: bounds",
+        "      |                           ^",
+        "davit: the checks found 1 bug:",
+    ]
+    assert [result["occurrenceCount"] for result in results] == [2]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "expected"), [("images,access", {"images", "access"}), ("-bounds,-images", {"access", "alignment"})]
+)
+def test_checks_can_be_chosen(chosen, expected):
+    _, results = checked(*PROGRAMS, "buggy", HERE / "kernels/bounds.cl", checks=f"--check={chosen}", status=1)
+    assert {result["ruleId"] for result in results} == expected
+    assert "names of checks" in davit_run("--check=typo", "--", "true", status=2).stderr
