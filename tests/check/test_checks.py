@@ -78,9 +78,9 @@ def test_each_bug_of_the_host_is_reported_and_its_twin_is_quiet(name):
 def test_a_report_reads_like_a_diagnostic_and_counts_all_processes():
     once = [*map(str, PROGRAMS), "buggy", str(HERE / "kernels/bounds.cl"), "write_before_the_start"]
     done, results = checked("sh", "-c", '"$@"; "$@" 2>/dev/null; exit 0', "sh", *once, status=1)
+    what = 'work-item 0 writes 4 bytes at offset -4 of argument 0 ("out")'
     assert done.stderr.splitlines()[:4] == [
-        '<source>:10:27: error: in kernel "write_before_the_start", work-item 0 writes 4 bytes at offset -4 of '
-        'argument 0 ("out"), which has 256 bytes [bounds]',
+        f'<source>:10:27: error: in kernel "write_before_the_start", {what}, which has 256 bytes [bounds]',
         "   10 |     if (BUG(true, i > 0)) out[i - 1] = i; // bug: bounds",
         "      |                           ^",
         "davit: the checks found 1 bug:",
