@@ -44,7 +44,8 @@ fn clEnqueueNDRangeKernel(
 ) -> Result {
     let place = order.on(queue)?;
     let kernel = kernel_for(&place.queue, kernel)?;
-    place.submit(CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&range(dims, offset, global, Some(local))?)?)
+    let work = kernel.launch_in(&place.queue, &range(dims, offset, global, Some(local))?)?;
+    place.submit(CL_COMMAND_NDRANGE_KERNEL, work)
 }
 
 recordable! {

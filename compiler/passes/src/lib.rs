@@ -86,11 +86,13 @@ pub fn lower(job: &Job) -> Result<Lowered, String> {
         module.functions.values_mut().for_each(|f| optimise::guarded(f, job, &aliasing));
     }
 
-    let may_turn = job.optimise && !job.summary.uses_sub_groups;
+    let may_rearrange = job.optimise && !job.variant.policy.checks.any();
+    let tallies = if may_rearrange && job.variant.disjoint { analysis::tallies::find(&module) } else { vec![] };
+    let may_turn = may_rearrange && !job.summary.uses_sub_groups;
     let exchanged = may_turn && vectorise::direction::choose(&mut module, &job.nest);
     let job = &Job { nest: job.nest.oriented(exchanged), ..*job };
     let mut out = Output::new(job, module);
-    out.manifest.exchanged = exchanged;
+    (out.manifest.exchanged, out.manifest.tallies) = (exchanged, tallies);
     let (mut bodies, regions) = out.split();
     let (plans, mut regrouped): (Vec<Plan>, Vec<_>) =
         bodies.iter().map(|body| plan::choose(body, job, out.circumstances)).unzip();

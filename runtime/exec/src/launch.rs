@@ -13,7 +13,7 @@ use crate::check::{Finding, Inspection, Subject, Touched};
 use crate::float_state::DefaultFloatState;
 use crate::shuffle::shuffled;
 use crate::thread::{Thread, unravel};
-use crate::{Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch};
+use crate::{Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch, tally};
 
 /// What a launch works on.
 pub struct Bindings<'a> {
@@ -151,6 +151,10 @@ impl Launch {
         let is_flat = matches!(self.executable.blob.variant.schedule, Schedule::Flat { .. });
         let [columns, rows, _] = self.grid;
         let mut left = units.end - units.start;
+        let items = || self.range.global.iter().product::<u64>() / self.units() * left;
+        // SAFETY: the copies last to the end of this function, and the caller vouches for the buffers.
+        let _copies =
+            (!self.executable.blob.manifest.tallies.is_empty()).then(|| unsafe { tally::redirect(&thread, items()) });
         let mut at = if units.start < columns {
             [units.start, 0, 0]
         } else {
@@ -246,13 +250,14 @@ impl Launch {
         }
     }
 
-    /// Takes the outcome, once every unit has run.
+    /// Takes the outcome, once every unit has run. The launch can then run again.
     pub fn finish(&self) -> Outcome {
         if self.is_stopped() {
             self.report(FaultKind::Stopped, || {
                 Fault::of_launch(FaultKind::Stopped, &self.executable.blob, "was stopped")
             });
         }
+        self.gravity.store(0, Relaxed);
         std::mem::take(&mut self.outcome())
     }
 }

@@ -8,6 +8,7 @@ mod helpers;
 mod launch;
 mod memory;
 mod shuffle;
+mod tally;
 mod thread;
 mod variant;
 

@@ -70,6 +70,10 @@ fn flat(range: &NdRange, local: Option<[u16; 3]>, is_general: bool) -> Schedule 
 pub fn choose_local_size(_summary: &Summary, global: [u64; 3]) -> [u64; 3] {
     let mut room = CHOSEN_GROUP;
     global.map(|size| {
+        if size <= room {
+            room /= size;
+            return size;
+        }
         let largest =
             |step: u64| (1..=size.min(room) / step).rev().map(|count| count * step).find(|&it| size.is_multiple_of(it));
         let chosen = size.is_multiple_of(16).then(|| largest(16)).flatten().or_else(|| largest(1)).unwrap_or(1);

@@ -7,6 +7,7 @@ use davit_compiler::{self as compiler, ArgKind, ImageAccess, ImageKind, KernelAr
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::launch::Latest;
 use super::{Linked, Program, kernel_names};
 use crate::cl::*;
 use crate::handle::{Handle, Object, Raw, object};
@@ -42,6 +43,7 @@ pub struct Kernel {
     pub(super) linked: Arc<Linked>,
     pub(super) index: usize,
     pub(super) values: Mutex<Vec<Option<Value>>>,
+    pub(super) latest: Mutex<Latest>,
 }
 
 object!(Kernel, "a kernel", CL_INVALID_KERNEL, |this| &this.program.context);
@@ -67,7 +69,7 @@ impl Kernel {
         program.context.check_active()?;
         program.kernels.fetch_add(1, SeqCst);
         let values = Mutex::new(vec![None; linked.program.kernels()[index].args.len()]);
-        Ok(Arc::new(Self { handle: Handle::default(), program, linked, index, values }))
+        Ok(Arc::new(Self { handle: Handle::default(), program, linked, index, values, latest: Mutex::default() }))
     }
 
     /// Another kernel object with the same arguments.
@@ -112,7 +114,7 @@ impl Kernel {
     pub fn set_argument(&self, index: usize, argument: Argument) -> Result {
         let value =
             self.check(self.parameter(index)?.kind, argument).map_err(|error| self.about_argument(index, error))?;
-        self.values.lock()[index] = Some(value);
+        self.store(index, value);
         Ok(())
     }
 
@@ -129,8 +131,13 @@ impl Kernel {
             let error = error!(CL_INVALID_ARG_VALUE, "only a pointer to global or constant memory takes an address");
             return Err(self.about_argument(index, error));
         }
-        self.values.lock()[index] = Some(value);
+        self.store(index, value);
         Ok(())
+    }
+
+    fn store(&self, index: usize, value: Value) {
+        self.values.lock()[index] = Some(value);
+        self.latest.lock().forget();
     }
 
     /// The memory objects among its arguments.

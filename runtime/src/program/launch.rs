@@ -1,7 +1,7 @@
 //! Turns a kernel, its arguments and a range into a command, and runs that command.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
 
 use davit_compiler::{ArgKind, NdRange, Space};
 use davit_exec::{Arg, Bindings, Fault, FaultKind, Launch, Region};
@@ -26,7 +26,7 @@ const BORROWED_STACK_BYTES: usize = 32 << 10;
 const HELPER_STACK_BYTES: usize = 256 << 10;
 
 /// An index space as the application gave it. Unused dimensions have size 1 and offset 0.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Range {
     pub dims: u32,
     pub offset: [u64; 3],
@@ -46,6 +46,21 @@ pub struct KernelLaunch {
     inspected: Option<Box<Inspected>>,
     _memory: Held,
     _svm: Option<Arc<SvmSnapshot>>,
+}
+
+/// A kernel's latest launch, which the next one repeats if nothing has changed.
+#[derive(Default)]
+pub(super) struct Latest {
+    /// Counts the changes of arguments.
+    edition: u64,
+    /// With its range, and the address of its queue.
+    launch: Option<(Weak<KernelLaunch>, Range, usize)>,
+}
+
+impl Latest {
+    pub fn forget(&mut self) {
+        *self = Self { edition: self.edition + 1, launch: None };
+    }
 }
 
 impl Kernel {
@@ -127,6 +142,27 @@ impl Kernel {
         Ok(())
     }
 
+    /// Like [`Kernel::launch`]. Commands that an in-order queue runs in turn share a launch that they repeat.
+    pub fn launch_in(&self, queue: &Queue, range: &Range) -> Result<Work> {
+        let (latest, place) = (self.latest.lock(), std::ptr::from_ref(queue).addr());
+        let earlier = latest.launch.as_ref().filter(|it| it.1 == *range && it.2 == place).and_then(|it| it.0.upgrade());
+        let edition = latest.edition;
+        drop(latest);
+        if let Some(earlier) = earlier.filter(|_| queue.is_in_order() && self.program.context.svm.snapshot().is_none())
+        {
+            return Ok(Work::Kernel(earlier));
+        }
+        let work = self.launch(range)?;
+        if let Work::Kernel(launch) = &work
+            && launch.overdue.is_none()
+            && launch.inspected.is_none()
+        {
+            let mut latest = self.latest.lock();
+            latest.launch = (latest.edition == edition).then(|| (Arc::downgrade(launch), *range, place));
+        }
+        Ok(work)
+    }
+
     /// A command that runs the kernel with the arguments that it has now. This makes its code on first need.
     pub fn launch(&self, range: &Range) -> Result<Work> {
         let context = &self.program.context;
@@ -172,7 +208,7 @@ impl Kernel {
         let (indirect, mut launch) = (bindings.indirect, Launch::new(code.executable.clone(), bindings));
         inspected.iter().for_each(|inspected| launch.inspect(inspected.subjects(&args), indirect));
         like::seed().into_iter().for_each(|seed| launch.shuffle(seed));
-        Ok(Work::Kernel(Box::new(KernelLaunch { launch, code, items, overdue, inspected, _memory: memory, _svm: svm })))
+        Ok(Work::Kernel(Arc::new(KernelLaunch { launch, code, items, overdue, inspected, _memory: memory, _svm: svm })))
     }
 }
 

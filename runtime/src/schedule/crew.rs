@@ -179,7 +179,8 @@ impl Crew {
             let rest = spent.saturating_mul((units - first).div_ceil(first));
             if rest < 4 * WORTH_SHARING || units - first == 1 {
                 body(0, first..units);
-                return cost.record(items, now() - start);
+                // Reading the clock again would be much of a tiny launch.
+                return cost.record(items, if rest < WORTH_SHARING / 4 { spent + rest } else { now() - start });
             }
             expected = Some(rest);
         }

@@ -28,7 +28,7 @@ pub(super) type Events = SmallVec<[Arc<Event>; 2]>;
 pub enum Work {
     /// The command only takes its place in the order.
     Nothing,
-    Kernel(Box<KernelLaunch>),
+    Kernel(Arc<KernelLaunch>),
     Task(Task),
     /// Runs each in turn, until one fails.
     Sequence(Vec<Work>),

@@ -101,6 +101,10 @@ impl Queue {
         self.properties.store(properties, Relaxed);
     }
 
+    pub fn is_in_order(&self) -> bool {
+        self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
     pub(super) fn profiles(&self) -> bool {
         self.properties() & CL_QUEUE_PROFILING_ENABLE != 0
     }
@@ -141,7 +145,7 @@ impl Queue {
 
     /// Puts the command at the tail, and gives those that the queue's order makes it follow.
     fn take_place(&self, event: &Arc<Event>, has_no_wait_list: bool) -> Events {
-        let in_order = self.properties() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let in_order = self.is_in_order();
         let is_barrier = event.command_type == CL_COMMAND_BARRIER;
         let follows_all = in_order || (has_no_wait_list && (is_barrier || event.command_type == CL_COMMAND_MARKER));
         let mut tail = self.tail.lock();

@@ -6,6 +6,7 @@
 
 mod accesses;
 mod reports;
+mod tallies;
 
 use std::path::Path;
 

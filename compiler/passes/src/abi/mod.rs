@@ -15,7 +15,7 @@ mod variant;
 use std::mem::offset_of;
 
 pub use checks::*;
-use davit_ir::{Cast, Native, Op, Origin, Span};
+use davit_ir::{Atomic, Cast, Native, Op, Origin, Scalar, Span};
 pub use layout::*;
 use serde::{Deserialize, Serialize};
 pub use variant::*;
@@ -32,6 +32,7 @@ pub const SLACK: usize = 4096;
 /// The most memory that one thread may need below its context.
 pub const MAX_THREAD_BYTES: u64 = 1 << 30;
 pub const RECENT_REGIONS: usize = 16;
+pub const MOST_TALLIES: usize = 8;
 
 /// An allocation, as a guard sees it. `base + offset` is a pointer argument's value.
 #[repr(C)]
@@ -76,6 +77,8 @@ pub struct Header {
     pub extent: [u64; 3],
     /// For reports: the coordinates, by axis, of the first work-item in lockstep; then a lane that runs by itself.
     pub at: [u32; 4],
+    /// For each [`Tally`], 1 if its argument points at a copy that no other thread uses.
+    pub has_own_tally: [u8; MOST_TALLIES],
     /// The allocations in which accesses of unknown origin last found their addresses.
     pub recent: [Bounds; RECENT_REGIONS],
     /// The indices that [`Helper::Access`] reads, packed by their type.
@@ -175,6 +178,22 @@ impl Site {
     }
 }
 
+/// An argument that is touched only by one kind of atomic operation, whose results and order do not matter.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub argument: u16,
+    pub op: Atomic,
+    pub elem: Scalar,
+}
+
+impl Tally {
+    /// The bits of the operand that changes nothing.
+    pub fn neutral(self) -> u64 {
+        crate::vectorise::widen::combination(self.op, self.elem)
+            .map_or(0, |(_, neutral)| neutral as u64 & self.elem.ones())
+    }
+}
+
 /// What the executor must know of lowered code.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
@@ -189,6 +208,7 @@ pub struct Manifest {
     /// Whether it, or a native helper, may look an address up.
     pub looks_up: bool,
     pub sites: Vec<Site>,
+    pub tallies: Vec<Tally>,
     pub probes: Probes,
 }
 

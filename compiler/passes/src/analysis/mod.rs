@@ -8,3 +8,4 @@ pub mod nesting;
 pub mod ranges;
 pub mod restart;
 pub mod shapes;
+pub mod tallies;

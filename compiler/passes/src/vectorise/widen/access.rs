@@ -281,11 +281,20 @@ impl Widener<'_, '_, '_> {
                 Parts::from_iter([this.b.emit(Helper::Resolve.op(), Type::I64, &[site, base, offset, limit])])
             },
         )[0];
-        if !request.is_own() {
+        let tally =
+            self.out.manifest.tallies.iter().position(|it| request.access.origin == Origin::Argument(it.argument));
+        let is_own = match tally {
+            Some(index) => {
+                let flag = self.b.emit(Op::Field(field!(has_own_tally) + index as i32), Type::I8, &[]);
+                self.b.cmp_with(Cond::Ne, flag, 0)
+            }
+            None => self.b.bool(request.is_own()),
+        };
+        let locked = |this: &mut Self| {
             let args: Args = [address].into_iter().chain(request.data.iter().copied()).collect();
-            return Parts::from_iter([self.b.emit(Op::Atomic(atomic), ty, &args)]);
-        }
-        Parts::from_iter([self.update(atomic, ty, address, &request.data)])
+            Parts::from_iter([this.b.emit(Op::Atomic(atomic), ty, &args)])
+        };
+        self.either(is_own, false, |this| Parts::from_iter([this.update(atomic, ty, address, &request.data)]), locked)
     }
 
     fn site(&mut self, request: &Request, lanes: u8, index: Option<Index>) -> Value {

@@ -1,0 +1,50 @@
+//! Finds the buffers that a kernel only counts into. Each thread can then count by itself, and add up afterwards.
+
+use davit_ir::*;
+
+use super::flow;
+use crate::abi::{MOST_TALLIES, Tally};
+use crate::vectorise::widen::combination;
+
+/// `module` is guarded, and no two of its kernel's arguments overlap.
+pub fn find(module: &Module) -> Vec<Tally> {
+    let is_atomic = |inst: &Inst| matches!(inst.op, Op::Guarded(Access { kind: AccessKind::Atomic(_), .. }));
+    if !module.functions.values().any(|f| f.values.values().any(is_atomic)) {
+        return vec![];
+    }
+    let (mut tallies, mut others) = (Vec::<Tally>::new(), vec![]);
+    for f in module.functions.values() {
+        let order = cfg::Cfg::new(f).order;
+        let used: rustc_hash::FxHashSet<Value> = order.iter().flat_map(|&block| flow::uses(f, block)).collect();
+        for &value in order.iter().flat_map(|&block| &f[block].insts) {
+            match f[value].op {
+                Op::Guarded(Access {
+                    origin: Origin::LocalArgument(_) | Origin::LocalObject(_) | Origin::Slot(_),
+                    ..
+                }) => {}
+                Op::Guarded(Access { origin: Origin::Argument(argument), kind: AccessKind::Atomic(op), .. })
+                    if combination(op, Scalar::I32).is_some() && !used.contains(&value) =>
+                {
+                    // A copy is subtracted from like the buffer, so its total is then added.
+                    let op = if op == Atomic::Sub { Atomic::Add } else { op };
+                    let tally = Tally { argument, op, elem: f.ty(value).elem };
+                    tallies.extend(Some(tally).filter(|tally| !tallies.contains(tally)));
+                }
+                // Whoever is told something in another way may expect to see the counts so far.
+                Op::Guarded(Access { kind: AccessKind::Atomic(_), .. } | Access { volatile: true, .. })
+                | Op::Guarded(Access { origin: Origin::Several | Origin::Unknown, .. })
+                | Op::Native(Native { pure: false, .. }) => return vec![],
+                Op::Guarded(Access { origin: Origin::Argument(argument), .. }) => others.push(argument),
+                _ => {}
+            }
+        }
+    }
+    let is_sole = |tally: &&Tally| tallies.iter().all(|other| other.argument != tally.argument || other == *tally);
+    tallies
+        .iter()
+        .filter(is_sole)
+        .filter(|tally| !others.contains(&tally.argument))
+        .take(MOST_TALLIES)
+        .copied()
+        .collect()
+}
