@@ -159,8 +159,9 @@ impl Device {
     /// The devices that are of one of these types.
     pub fn of_type(wanted: cl_device_type) -> Result<&'static [Arc<Self>]> {
         let known = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
+        // LWJGL extends the sign of `CL_DEVICE_TYPE_ALL`.
         ensure!(
-            wanted == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0),
+            [CL_DEVICE_TYPE_ALL, !0].contains(&wanted) || (wanted != 0 && wanted & !known == 0),
             CL_INVALID_DEVICE_TYPE,
             "{wanted:#x} is not a set of CL_DEVICE_TYPE_* bits"
         );

@@ -138,7 +138,16 @@ static size_t exchange(cl_mem image, const size_t size[3]) {
 static bool attachment_holds(GLenum format, GLenum type, const size_t size[3], const void *expected, size_t bytes) {
     unsigned char found[BYTES];
     glReadPixels(0, 0, size[0], size[1], format, type, found);
-    return !memcmp(found, expected, bytes);
+    if (!glGetError()) return !memcmp(found, expected, bytes);
+    // OpenGL ES may insist on four channels, and on 32 bits for integers.
+    bool is_integer = format == GL_RED_INTEGER || format == GL_RG_INTEGER || format == GL_RGBA_INTEGER;
+    GLenum wide = !is_integer ? type : type == GL_BYTE || type == GL_SHORT || type == GL_INT ? GL_INT : GL_UNSIGNED_INT;
+    size_t channels = format == GL_RED || format == GL_RED_INTEGER ? 1 : format == GL_RG || format == GL_RG_INTEGER ? 2 : 4;
+    size_t count = size[0] * size[1] * channels, to = bytes / count, from = is_integer ? 4 : to;
+    glReadPixels(0, 0, size[0], size[1], is_integer ? GL_RGBA_INTEGER : GL_RGBA, wide, found);
+    for (size_t i = 0; i < count; i++)
+        if (memcmp(found + (i / channels * 4 + i % channels) * from, (const char *)expected + i * to, to)) return false;
+    return !glGetError();
 }
 
 static GLuint new_texture(GLenum target) {

@@ -78,8 +78,6 @@ def test_mpi_ranks_keep_to_their_cores_and_agree_with_one_rank():
 @pytest.mark.parametrize("backend", ["wide", "cranelift", "plain"])
 def test_every_fault_scenario_is_survived(backend):
     command = [sys.executable, ROOT / "tests/faults/run", f"davit={LIBRARY}", "--json", "verdicts.json"]
-    # The device takes no SPIR-V, so that one scenario cannot start, which the runner counts as a failure.
-    run(*command, status=1, env={"DAVIT_BACKEND": backend, "DAVIT_CACHE_DIR": ""})
+    run(*command, env={"DAVIT_BACKEND": backend, "DAVIT_CACHE_DIR": ""})
     results = json.loads(Path("verdicts.json").read_text())["results"]
-    others = {name: row["davit"]["verdict"] for name, row in results.items() if row["davit"]["verdict"] != "ok"}
-    assert others == {"spirv_truncated": "unsupported(cl_khr_il_program)"}
+    assert [row["davit"]["verdict"] for row in results.values()] == ["ok"] * 59

@@ -331,6 +331,8 @@ pub enum Op {
     Gather(u8),
     /// `[base, indices, value, mask]`: the matching stores, lowest lane first.
     Scatter(u8),
+    /// `[address]`: a hint that this memory, which need not exist, will be read soon.
+    Prefetch,
 }
 
 impl Op {
@@ -384,7 +386,7 @@ impl Op {
             Self::Context | Self::Field(_) | Self::Item(_) => level != Level::Lowered,
             Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous => level == Level::Guarded,
             Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => level == Level::Lowered,
-            Self::Gather(_) | Self::Scatter(_) => level == Level::Lowered,
+            Self::Gather(_) | Self::Scatter(_) | Self::Prefetch => level == Level::Lowered,
             _ => true,
         }
     }

@@ -51,4 +51,39 @@ impl GlFormat {
             Some(Self { internal, transfer: (formats[usize::from(is_integer)], gl_type), cl })
         })
     }
+
+    /// The `format` and `type` in which every driver of OpenGL ES reads such pixels.
+    pub fn guaranteed_transfer(self) -> (u32, u32) {
+        match self.transfer {
+            (GL_RED_INTEGER | GL_RG_INTEGER | GL_RGBA_INTEGER, GL_BYTE | GL_SHORT | GL_INT) => {
+                (GL_RGBA_INTEGER, GL_INT)
+            }
+            (GL_RED_INTEGER | GL_RG_INTEGER | GL_RGBA_INTEGER, _) => (GL_RGBA_INTEGER, GL_UNSIGNED_INT),
+            (_, GL_HALF_FLOAT) => (GL_RGBA, GL_FLOAT),
+            (_, data_type) => (GL_RGBA, data_type),
+        }
+    }
+
+    /// This many pixels of the guaranteed transfer, in this format.
+    pub fn narrow(self, wide: &[u8], count: usize) -> Vec<u8> {
+        let size = |data_type: u32| match data_type {
+            GL_BYTE | GL_UNSIGNED_BYTE => 1,
+            GL_SHORT | GL_UNSIGNED_SHORT | GL_HALF_FLOAT => 2,
+            _ => 4,
+        };
+        let order: &[usize] = match self.transfer.0 {
+            GL_RED | GL_RED_INTEGER => &[0],
+            GL_RG | GL_RG_INTEGER => &[0, 1],
+            GL_BGRA => &[2, 1, 0, 3],
+            _ => &[0, 1, 2, 3],
+        };
+        let (from, to, mut pixels) = (size(self.guaranteed_transfer().1), size(self.transfer.1), vec![]);
+        for channel in wide.chunks(4 * from).take(count).flat_map(|pixel| order.iter().map(|at| &pixel[at * from..])) {
+            match channel.first_chunk().filter(|_| self.transfer.1 == GL_HALF_FLOAT) {
+                Some(&float) => pixels.extend(half::f16::from_f32(f32::from_le_bytes(float)).to_le_bytes()),
+                None => pixels.extend(&channel[..to]),
+            }
+        }
+        pixels
+    }
 }

@@ -208,11 +208,25 @@ impl Gl {
                         self.attach(GL_READ_FRAMEBUFFER, source, layer);
                         let target = address + layer as usize * (bytes / layers as usize);
                         (self.glReadPixels)(0, 0, width, height, format, data_type, target as _);
+                        if let Some((_, format, _)) = object.image.filter(|_| self.is_es && self.take_error().is_some())
+                        {
+                            let pixels = self.read_as_rgba(format, [width, height]);
+                            pixels.as_ptr().copy_to(target as _, pixels.len());
+                        }
                     }
                     self.attach(GL_READ_FRAMEBUFFER, Source::Renderbuffer(0), 0);
                 }
             }
         }
+    }
+
+    /// The attachment's pixels, by way of the one form in which OpenGL ES is bound to give them.
+    fn read_as_rgba(&self, format: GlFormat, [width, height]: [i32; 2]) -> Vec<u8> {
+        let (wide_format, wide_type) = format.guaranteed_transfer();
+        let mut wide = vec![0u8; 16 * width as usize * height as usize];
+        // SAFETY: no pixel has more than 16 bytes, and rows are packed.
+        unsafe { (self.glReadPixels)(0, 0, width, height, wide_format, wide_type, wide.as_mut_ptr().cast()) };
+        format.narrow(&wide, width as usize * height as usize)
     }
 
     /// Copies the bytes at `address` to an object that has just been described.

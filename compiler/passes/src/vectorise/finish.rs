@@ -29,6 +29,7 @@ pub fn run(f: &mut Function, job: &Job, restart: Option<Restart>) {
     spell_out(f, job.optimise);
     if job.optimise {
         hoist::run(f, None);
+        restart.into_iter().for_each(|restart| super::prefetch::run(f, restart.top));
     }
     if let Some(Restart { top, otherwise }) = restart {
         f[top].term = Terminator::Jump(f[top].term.edges()[0].clone());

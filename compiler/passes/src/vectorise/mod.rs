@@ -6,6 +6,7 @@ pub mod finish;
 mod linearise;
 mod neighbours;
 pub mod plan;
+mod prefetch;
 mod regroup;
 pub mod scalarise;
 mod speculate;

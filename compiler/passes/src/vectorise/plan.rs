@@ -12,7 +12,7 @@ use crate::analysis::flow::{self, Flow};
 use crate::analysis::shapes::Lockstep;
 
 /// The machine instructions that interleaving may take a body to.
-const SIZE_BUDGET: f32 = 1500.0;
+const SIZE_BUDGET: f32 = 1800.0;
 /// The instructions above which a body is not written twice.
 const LARGEST_TWICE: usize = 1200;
 /// The private memory that all work-items in lockstep may have together.

@@ -57,6 +57,7 @@ impl Selector<'_> {
         let places = 0..1 + usize::from(op.is_commutative());
         let other = args[1 - places.into_iter().find(|&at| self.foldable_load(args[at], len) == Some(address))?];
         Some(match self.immediate(other) {
+            Some(1) if op == Binary::Add => Inst::new(INC, len),
             Some(imm) => with_immediate(alu, len, imm),
             None => Inst::new(alu.to_memory(), len).arg(SRC, self.reg(other)),
         })

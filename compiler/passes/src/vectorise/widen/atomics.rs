@@ -51,8 +51,7 @@ impl Widener<'_, '_, '_> {
 
     /// Operations on this thread's own memory, at places that are in range, with no loop.
     pub(super) fn update_lanes(&mut self, request: &Request, atomic: Atomic, places: Places) -> Parts {
-        // An update in place is quickest with no index register.
-        let (places, ty) = (self.set_aside(places, request.mask, true), request.ty);
+        let (places, ty) = (self.set_aside(places, request.mask), request.ty);
         self.leave_waiting(&request.data);
         for lane in 0..self.lanes {
             let (address, number) = (self.lane_address(places, lane), self.b.i64(lane.into()));

@@ -6,6 +6,7 @@ use davit_ir::*;
 use super::access::Request;
 use super::{Parts, Widener};
 use crate::abi::field;
+use crate::fold::extension;
 
 /// The bytes within which every CPU shuffles cheaply.
 pub const BLOCK: u32 = 16;
@@ -52,13 +53,17 @@ impl Widener<'_, '_, '_> {
     }
 
     /// Leaves the places in memory, for [`Self::lane_address`]. Idle lanes get the address of the helper's values.
-    pub(super) fn set_aside(&mut self, mut places: Places, mask: Value, as_addresses: bool) -> Places {
-        if as_addresses || !self.is_true(mask) {
+    pub(super) fn set_aside(&mut self, mut places: Places, mask: Value) -> Places {
+        if !self.is_true(mask) {
             let (wide, spare) =
                 (self.b.resize(Cast::Sext, places.indices, Scalar::I64), self.in_context(field!(values)));
             let [base, spare] = [places.base, spare].map(|address| self.b.splat(address, self.lanes));
             let addresses = self.b.add_scaled(base, wide, places.scale.into());
             places = Places { base: self.b.i64(0), indices: self.b.select(mask, addresses, spare), scale: 1 };
+        } else if let Some((Cast::Zext, narrow)) = extension(self.b.f, places.indices)
+            && matches!(self.b.ty(narrow).elem, Scalar::I8 | Scalar::I16)
+        {
+            places.indices = narrow;
         }
         let table = self.in_context(field!(indices));
         self.b.store(table, places.indices);
@@ -69,13 +74,13 @@ impl Widener<'_, '_, '_> {
         let ty = self.b.ty(places.indices).scalar();
         let entry = self.in_context(field!(indices) + i32::from(lane) * ty.bytes() as i32);
         let index = self.b.load(ty, entry);
-        let index = self.b.resize(Cast::Sext, index, Scalar::I64);
+        let index = self.b.resize(if ty.bytes() < 4 { Cast::Zext } else { Cast::Sext }, index, Scalar::I64);
         self.b.add_scaled(places.base, index, places.scale.into())
     }
 
     fn move_blocks(&mut self, request: &Request, places: Places) -> Parts {
         let (size, count) = (request.ty.elem.bytes(), request.ty.lanes);
-        let (each, places) = ((BLOCK / size) as u8, self.set_aside(places, request.mask, false));
+        let (each, places) = ((BLOCK / size) as u8, self.set_aside(places, request.mask));
         // The last block ends with the last element, so it may overlap the one before.
         let starts: Vec<u8> = (0..count).step_by(each.into()).map(|start| start.min(count - each)).collect();
         let addresses = |this: &mut Self, lane: u8| -> Parts {

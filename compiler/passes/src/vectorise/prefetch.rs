@@ -1,0 +1,101 @@
+//! Asks early for the vectors that a loop takes from down a column, as in `a[k * n + i]`. Code for GPUs is full of such
+//! loops, and a CPU's own prefetcher does not follow them from page to page.
+
+use davit_ir::*;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::flow::Flow;
+use crate::builder::Builder;
+use crate::fold::{binary_of, number, scaled, with_number};
+use crate::optimise::ssa;
+
+const LINE: i64 = 64;
+/// The least constant stride that the CPU is not trusted with.
+const FAR: i64 = 2048;
+/// How many trips ahead it asks.
+const AHEAD: i64 = 4;
+/// A loop with more lines than this has enough loads in flight.
+const MOST_LINES: usize = 8;
+
+/// How a value changes from trip to trip.
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    By(i64),
+    /// Evenly, by an amount that is not known yet.
+    Even,
+    Irregular,
+}
+
+/// `top` is in the loops over the work-items, whose own accesses lie in a row.
+pub fn run(f: &mut Function, top: Block) {
+    let flow = Flow::new(f);
+    let mut b = Builder::new(f, true);
+    for (_, data) in flow.loops.all.iter().filter(|&(id, data)| !data.has_inner && !flow.loops.contains(id, top)) {
+        for (block, start, lines) in columns(b.f, &data.blocks, data.latches[0]) {
+            b.switch_to(block);
+            let var = b.f.vars.push(Type::I64);
+            let before = b.get(var);
+            b.set(var, start);
+            let stride = b.sub(start, before);
+            let ahead = b.add_scaled(start, stride, AHEAD);
+            for line in lines {
+                let address = b.with(Binary::Add, ahead, line * LINE);
+                b.emit(Op::Prefetch, Type::VOID, &[address]);
+            }
+        }
+    }
+    ssa::run(f);
+}
+
+/// For each address that makes long strides, the block that first loads from it, and the lines around it that are read.
+fn columns(f: &Function, blocks: &[Block], latch: Block) -> Vec<(Block, Value, Vec<i64>)> {
+    let mut paces = FxHashMap::default();
+    paces
+        .extend(blocks.iter().flat_map(|&it| f[it].params.iter().chain(&f[it].insts)).map(|&it| (it, Pace::Irregular)));
+    let back = f[latch].term.edges().iter().filter(|edge| edge.block == blocks[0]).flat_map(|edge| &edge.args);
+    for (&param, &next) in f[blocks[0]].params.iter().zip(back) {
+        if let Some((x, y)) = binary_of(f, next, Binary::Add)
+            && let Some((_, step)) = [(x, y), (y, x)].into_iter().find(|it| it.0 == param)
+            && !paces.contains_key(&step)
+        {
+            paces.insert(param, number(f, step).map_or(Pace::Even, Pace::By));
+        }
+    }
+    let mut columns: Vec<(Block, Value, Vec<i64>)> = vec![];
+    for (block, value) in blocks.iter().flat_map(|&block| f[block].insts.iter().map(move |&value| (block, value))) {
+        let of = |operand: Value| paces.get(&operand).copied().unwrap_or(Pace::By(0));
+        if let (Op::Load(Mem { volatile: false, .. }), bytes @ 32.., false) =
+            (f[value].op, f.ty(value).bytes(), f[block].cold)
+            && let (start, offset) = with_number(f, f[value].args[0], Binary::Add).unwrap_or((f[value].args[0], 0))
+            && (of(start) == Pace::Even || matches!(of(start), Pace::By(FAR..)))
+        {
+            let at = columns.iter().position(|it| it.1 == start).unwrap_or(columns.len());
+            columns.resize(columns.len().max(at + 1), (block, start, vec![]));
+            let lines = offset.div_euclid(LINE)..=offset.saturating_add(i64::from(bytes) - 1).div_euclid(LINE);
+            let new: Vec<i64> = lines.filter(|line| !columns[at].2.contains(line)).collect();
+            columns[at].2.extend(new);
+            if columns.iter().map(|it| it.2.len()).sum::<usize>() > MOST_LINES {
+                return vec![];
+            }
+        }
+        paces.insert(value, pace(f, value, of));
+    }
+    columns
+}
+
+fn pace(f: &Function, value: Value, of: impl Fn(Value) -> Pace) -> Pace {
+    match (f[value].op, &f[value].args[..], scaled(f, value)) {
+        (.., Some((x, factor))) => match of(x) {
+            Pace::By(step) => Pace::By(step.wrapping_mul(factor)),
+            other => other,
+        },
+        (Op::Cast(Cast::Sext | Cast::Zext | Cast::Trunc), &[x], _) => of(x),
+        (Op::Binary(op @ (Binary::Add | Binary::Mul)), &[x, y], _) => match (op, of(x), of(y)) {
+            (_, Pace::Irregular, _) | (_, _, Pace::Irregular) => Pace::Irregular,
+            (Binary::Add, Pace::By(a), Pace::By(b)) => Pace::By(a.wrapping_add(b)),
+            (Binary::Add, ..) | (_, Pace::By(0), _) | (_, _, Pace::By(0)) => Pace::Even,
+            _ => Pace::Irregular,
+        },
+        _ => Pace::Irregular,
+    }
+}
