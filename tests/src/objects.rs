@@ -314,6 +314,7 @@ impl Kernel<'_> {
     }
 }
 
+#[expect(clippy::not_unsafe_ptr_arg_deref, reason = "the driver checks handles")]
 pub fn status_of(event: cl_event) -> cl_int {
     query!(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)).unwrap().one()
 }

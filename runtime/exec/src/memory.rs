@@ -55,12 +55,11 @@ impl Pages {
     /// The pages as atomic integers.
     #[inline]
     pub fn atomics<T: Atomic>(&self) -> &[T] {
-        // SAFETY: the mapping is ours, aligned and this long, and any bytes are a valid `T`.
         if self.bytes == 0 {
-            &[]
-        } else {
-            unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.bytes / size_of::<T>()) }
+            return &[];
         }
+        // SAFETY: the mapping is ours, aligned and this long, and any bytes are a valid `T`.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.bytes / size_of::<T>()) }
     }
 
     fn contents(&mut self) -> &mut [u8] {

@@ -86,8 +86,8 @@ pub fn open_library(name: &str) -> Result<impl Fn(&CStr) -> Pointer> {
     // SAFETY: the application has loaded the library already, to make its own context.
     let library = unsafe { Library::open(Some(name), RTLD_LAZY | libc::RTLD_NODELETE) };
     let library = library.map_err(|why| error!(CL_INVALID_OPERATION, "cannot load {name}: {why}"))?;
-    // SAFETY: the address is only passed on.
     Ok(move |name: &CStr| {
+        // SAFETY: the address is only passed on.
         unsafe { library.get::<Pointer>(name.to_bytes_with_nul()) }.map_or(Pointer::default(), |it| *it)
     })
 }

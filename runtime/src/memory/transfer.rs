@@ -271,8 +271,8 @@ impl Transfer {
         }
         match self.from {
             Source::Block(ref from) => from.copy_now(to, threads),
-            // SAFETY: the run is inside the block.
             Source::Byte(byte) => {
+                // SAFETY: the run is inside the block.
                 to.for_each_run(threads, usize::MAX, |at, length| unsafe { at.write_bytes(byte, length) })
             }
             Source::Tile(ref tile) => {

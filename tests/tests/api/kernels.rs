@@ -70,7 +70,8 @@ fn ranges_are_checked() {
     let free = cl.kernel("kernel void k() {}");
     let fixed = cl.kernel("__attribute__((reqd_work_group_size(4, 2, 1))) kernel void k() {}");
     let ragged = cl.kernel_with("kernel void k() {}", "-cl-std=CL3.0");
-    let cases: &[(&Kernel, &[usize], Option<&[usize]>, cl_int)] = &[
+    type Sizes = &'static [usize];
+    let cases: &[(&Kernel, Sizes, Option<Sizes>, cl_int)] = &[
         (&free, &[1; 4], None, CL_INVALID_WORK_DIMENSION),
         (&free, &[2048], Some(&[2048]), CL_INVALID_WORK_ITEM_SIZE),
         (&free, &[64, 64], Some(&[64, 64]), CL_INVALID_WORK_GROUP_SIZE),

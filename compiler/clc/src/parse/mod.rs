@@ -225,10 +225,13 @@ impl<'p, 'a> Parser<'p, 'a> {
             parentheses += i32::from(token.kind == Tok::LParen) - i32::from(token.kind == Tok::RParen);
             let is_outermost = braces <= 0 && self.at > failed_at;
             match token.kind {
-                Tok::Name if is_declaration && braces == 0 && parentheses == 0 => {
-                    if self.check.names.get(token.symbol).is_none() {
-                        self.check.names.bind(token.symbol, Binding::Invalid);
-                    }
+                Tok::Name
+                    if is_declaration
+                        && braces == 0
+                        && parentheses == 0
+                        && self.check.names.get(token.symbol).is_none() =>
+                {
+                    self.check.names.bind(token.symbol, Binding::Invalid);
                 }
                 Tok::Semicolon if is_outermost && self.peek() != Tok::Else => return,
                 Tok::RBrace if is_outermost && is_body && parentheses <= 0 && self.peek() != Tok::Else => return,

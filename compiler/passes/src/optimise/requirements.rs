@@ -38,8 +38,11 @@ fn required(f: &Function, value: Value) -> Option<Value> {
     (f[value].op == Op::Require).then(|| f[value].args[0])
 }
 
-/// A required range: the variable part of its offset, its limit, and its ends relative to the former.
-fn range(f: &Function, value: Value) -> Option<((Option<Value>, Value), (i64, i64))> {
+/// The variable part of an offset, and the limit that it is tested against.
+type Subject = (Option<Value>, Value);
+
+/// A required range, with its ends relative to the variable part of its offset.
+fn range(f: &Function, value: Value) -> Option<(Subject, (i64, i64))> {
     let test = required(f, value)?;
     let (Op::Fits(bytes), &[offset, limit]) = (f[test].op, &f[test].args[..]) else { return None };
     let (variable, start) = match (number(f, offset), with_number(f, offset, Binary::Add)) {

@@ -126,7 +126,7 @@ impl Splitter<'_> {
         let moved = args.get(4).map_or(ty, |&stored| self.b.ty(stored));
         let word = [4, 2]
             .into_iter()
-            .find(|&bytes| bytes > moved.elem.bytes() && moved.bytes() % bytes == 0)
+            .find(|&bytes| bytes > moved.elem.bytes() && moved.bytes().is_multiple_of(bytes))
             .map_or(moved.elem, Scalar::int);
         if let Some(&stored) = args.get(4) {
             let parts = self.all(stored);
