@@ -13,9 +13,11 @@ float$N vload$A_half$N(size_t offset, const half *p) { return convert_float$N(*(
 void vstore$A_half$N$R($V data, size_t offset, half *p) { *(half$N *)(p + offset * $STEP) = convert_half$N$R(data); }
 
 // Each work-item copies its share at once, so waiting is a barrier. Vectors of three are copied as vectors of four.
+// No local memory is larger than 16 MiB, so a wild count is cut to that, and the copy ends.
 @for T: number; N|WHOLE: -|- 2|2 3|4 4|4 8|8 16|16
 @for TO|FROM|TO_STEP|FROM_STEP: local|global|1|stride global|local|stride|1
 event_t async_work_group_strided_copy($TO $V *to, const $FROM $V *from, size_t count, size_t stride, event_t event) {
+    count = min(count, (1 << 24) / sizeof($T$WHOLE));
     for (size_t i = _item(); i < count; i += _group_size())
         (($TO $T$WHOLE *)to)[i * $TO_STEP] = ((const $FROM $T$WHOLE *)from)[i * $FROM_STEP];
     return event;

@@ -5,6 +5,7 @@
 //! - `// out: ..` lines, joined, are what the buffer, which starts as zeros, must hold; `7*64` is 64 sevens.
 
 mod accesses;
+mod guards;
 mod reports;
 mod tallies;
 

@@ -1,5 +1,7 @@
 //! The natural loops of a reducible function, as a forest.
 
+use std::ops::Range;
+
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use davit_ir::cfg::{Cfg, Dominators};
 use davit_ir::*;
@@ -20,6 +22,8 @@ pub struct Loop {
     pub latches: Vec<Block>,
     /// The edges that leave it: a block, and the edge's index there.
     pub exits: Vec<(Block, usize)>,
+    /// Its number in a preorder of the forest, and those of the loops inside it.
+    numbers: Range<u32>,
 }
 
 #[derive(Default)]
@@ -39,20 +43,33 @@ impl Loops {
                 loops.discover(cfg, header, latches);
             }
         }
-        for id in loops.all.keys().rev() {
-            loops.all[id].depth = loops.all[id].parent.map_or(1, |parent| loops.all[parent].depth + 1);
-        }
+        loops.number();
         for &block in &cfg.order {
             let mut around = loops.innermost[block];
             while let Some(id) = around {
-                let leaving = f[block].term.edges().iter().zip(0..).filter(|(edge, _)| !loops.contains(id, edge.block));
-                let exits: Vec<_> = leaving.map(|(_, index)| (block, index)).collect();
-                loops.all[id].exits.extend(exits);
+                for (index, edge) in f[block].term.edges().iter().enumerate() {
+                    if !loops.contains(id, edge.block) {
+                        loops.all[id].exits.push((block, index));
+                    }
+                }
                 loops.all[id].blocks.push(block);
                 around = loops.all[id].parent;
             }
         }
         loops
+    }
+
+    /// Sets each loop's depth and numbers. Until then, its numbers only count it and the loops inside it.
+    fn number(&mut self) {
+        let (mut next_outermost, mut next_inside) = (0, SecondaryMap::<LoopId, u32>::new());
+        for id in self.all.keys().rev() {
+            let Loop { parent, numbers: Range { end: count, .. }, .. } = self.all[id];
+            let next = parent.map_or(&mut next_outermost, |parent| &mut next_inside[parent]);
+            let first = std::mem::replace(next, *next + count);
+            next_inside[id] = first + 1;
+            self.all[id].numbers = first..first + count;
+            self.all[id].depth = parent.map_or(1, |parent| self.all[parent].depth + 1);
+        }
     }
 
     /// Walks back from the latches to the header, stepping over the inner loops that it meets.
@@ -66,6 +83,7 @@ impl Loops {
             blocks: vec![],
             latches,
             exits: vec![],
+            numbers: 0..1,
         });
         self.innermost[header] = Some(id);
         while let Some(block) = pending.pop() {
@@ -78,6 +96,7 @@ impl Loops {
                 Some(inner) if inner != id => {
                     self.all[inner].parent = Some(id);
                     self.all[id].has_inner = true;
+                    self.all[id].numbers.end += self.all[inner].numbers.end;
                     pending.extend(&cfg.preds[self.all[inner].header]);
                 }
                 Some(_) => {}
@@ -95,7 +114,7 @@ impl Loops {
     }
 
     pub fn contains(&self, id: LoopId, block: Block) -> bool {
-        self.around(block).find(|&around| self.all[around].depth <= self.all[id].depth) == Some(id)
+        self.innermost[block].is_some_and(|inner| self.all[id].numbers.contains(&self.all[inner].numbers.start))
     }
 
     pub fn depth(&self, block: Block) -> u32 {

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::specialise;
 use crate::Job;
 use crate::abi::{callee, reachable};
+use crate::analysis::flow::Flow;
 use crate::builder::Builder;
 use crate::copy::{Copier, Piece, Rewrite, import, join};
 use crate::optimise::{dead_code, reducible, simplify, ssa};
@@ -20,6 +21,10 @@ use crate::optimise::{dead_code, reducible, simplify, ssa};
 const BUDGET: u64 = 60_000;
 /// The instructions that a kernel may have at all.
 const LIMIT: u64 = 4_000_000;
+/// How deeply loops may nest, since passes visit a block once for each loop around it.
+const LOOP_DEPTH: u32 = 128;
+/// The size up to which a function of the library that takes a pointer is inlined whatever the budget.
+const LARGEST_WITHOUT_LINES: u64 = 4000;
 /// The sizes of callee that are tried, until the kernel fits the budget.
 const THRESHOLDS: [u64; 5] = [BUDGET, 4000, 800, 150, 24];
 
@@ -67,6 +72,9 @@ pub fn run(job: &Job) -> Result<Module, String> {
         let args = if is_kernel { specialise::arguments(&mut b, job, source) } else { b.f.params().into() };
         let result = inliner.expand(&mut b, id, &args);
         b.f[b.block].term = Terminator::Return(result);
+        if f.blocks.len() > LOOP_DEPTH as usize && Flow::new(&f).loops.all.values().any(|it| it.depth > LOOP_DEPTH) {
+            return Err(format!("its loops nest more than {LOOP_DEPTH} deep"));
+        }
         module.functions.push(f);
     }
     if inliner.stray_image { Err("it chooses between images as it runs".into()) } else { Ok(module) }
@@ -108,7 +116,11 @@ fn decide(templates: &mut Templates, order: &[FuncId], threshold: u64) -> u64 {
         let inner =
             template.calls.iter().filter_map(|(callee, count)| Some(expanded.get(callee)?.saturating_mul(*count)));
         let size = inner.fold(template.size, u64::saturating_add);
-        let wanted = match template.f.inlining {
+        let f = &template.f;
+        let takes_pointers = f.params().iter().any(|&param| f.ty(param) == Type::PTR);
+        let wanted = match f.inlining {
+            // The library has no lines of its own, so a report of a stray access there needs the call's.
+            Inlining::Always if f.span == Span::NONE && takes_pointers && size <= LARGEST_WITHOUT_LINES => true,
             Inlining::Never => false,
             _ if threshold > 0 && template.call_sites == 1 => true,
             Inlining::Always => size <= 4 * threshold,
