@@ -1,6 +1,6 @@
 // Prints the time and memory that a queue of N launches takes, in several shapes, on the first OpenCL device.
 //
-//     cc -O2 benches/queues.c -o queues -lOpenCL && davit run -- ./queues
+// benches/scaling runs it.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 #include <stdio.h>
