@@ -14,6 +14,7 @@ from machine import PYTHON, ROOT, Session, source_of, unpacked
 from outcomes import Outcomes
 
 PYOPENCL = "pyopencl==2026.1.5"
+TINYGRAD = "tinygrad==0.14.0"
 PYTEST = ("pytest", "pytest-xdist", "pytest-timeout", "numpy")
 
 
@@ -58,13 +59,24 @@ def pyopencl(session: Session) -> Outcomes:
     return pytest(session, shutil.copytree(source_of(PYOPENCL) / "test", session.folder / "test"))
 
 
+def hashcat_in(folder: Path) -> Path:
+    """A copy of hashcat. Away from /usr/bin, it looks for its files, and keeps its cache, beside itself."""
+    files = unpacked("hashcat", "hashcat-data") / "usr"
+    for it in [files / "lib/hashcat/modules", files / "share/hashcat/OpenCL", *files.glob("share/hashcat/hashcat.*")]:
+        (folder / it.name).symlink_to(it)
+    return Path(shutil.copy(files / "bin/hashcat", folder))
+
+
 def application(session: Session, name: str) -> Outcomes:
     """Runs a file of clients/, under a loader layer that counts the launches."""
     clients, layer = ROOT / "conformance/clients", session.folder / "count_launches.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", layer, clients / "count_launches.c"], check=True)
     session.environment["OPENCL_LAYERS"] = str(layer)
     if name == "hashcat":
-        session.environment["HASHCAT_FILES"] = str(unpacked("hashcat", "hashcat-data"))
+        session.environment["HASHCAT"] = str(hashcat_in(session.folder))
+    if name == "tinygrad":
+        shutil.copy(source_of(TINYGRAD) / "test/test_tiny.py", session.folder)
+        session.environment["TINYGRAD_TESTS"] = str(session.folder / "test_tiny.py")
     return pytest(session, clients / f"test_{name}.py")
 
 
@@ -80,7 +92,7 @@ SUITES = {
     ),
     "pyopencl": Suite(pyopencl, pip=[*PYTEST, PYOPENCL, "mako", "scipy"], settings={"PYOPENCL_TEST": "0"}, quick=True),
     **client("opencv", pip=["opencv-python-headless==5.1.0.95"], quick=True),
-    **client("tinygrad", pip=["tinygrad==0.14.0"]),
+    **client("tinygrad", pip=[TINYGRAD]),
     **client("openmm", pip=["openmm"]),
     **client("clblast", apt=["clblast-tests"]),
     **client("clfft", apt=["clfft-client"]),

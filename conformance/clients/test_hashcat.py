@@ -3,8 +3,6 @@
 import base64
 import hashlib
 import os
-import shutil
-from pathlib import Path
 
 import bcrypt
 import pytest
@@ -24,14 +22,22 @@ HASHES = {
 
 
 @pytest.mark.parametrize("name", HASHES)
-def test_finds_the_password(name, run, tmp_path):
-    # Away from /usr/bin, hashcat looks for its files, and keeps its cache, beside itself.
-    files = Path(os.environ["HASHCAT_FILES"], "usr")
-    program = shutil.copy(files / "bin/hashcat", tmp_path)
-    for it in [files / "lib/hashcat/modules", files / "share/hashcat/OpenCL", *files.glob("share/hashcat/hashcat.*")]:
-        (tmp_path / it.name).symlink_to(it)
+def test_finds_the_password(name, run):
     mode, digest = HASHES[name]
     mask = "dav?d?d" if name in ("bcrypt", "pbkdf2") else "?l?l?l?d?d"
-    report = run(program, "-m", str(mode), "-a", "3", "-D", "1", "--potfile-disable", digest, mask)
+    report = run(
+        os.environ["HASHCAT"],
+        "--session",
+        name,
+        "-m",
+        str(mode),
+        "-a",
+        "3",
+        "-D",
+        "1",
+        "--potfile-disable",
+        digest,
+        mask,
+    )
     assert b"self-test failed" not in report
     assert digest.encode() + b":" + PASSWORD in report

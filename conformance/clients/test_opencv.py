@@ -64,6 +64,12 @@ OPERATIONS = {
     "matchTemplate": (lambda a, b: cv2.matchTemplate(a, b, cv2.TM_CCORR_NORMED), [REAL, REAL[:9, :9].copy()], 1e-4),
     "cornerHarris": (lambda a: cv2.cornerHarris(a, 3, 3, 0.04), [REAL * 20], 1e-5),
     "FAST": (lambda a: sorted(it.pt for it in cv2.FastFeatureDetector_create(20).detect(a)), [GREY], 0),
+    "FAST_unsuppressed": (
+        lambda a: sorted(it.pt for it in cv2.FastFeatureDetector_create(40, False).detect(a)),
+        [GREY],
+        0,
+    ),
+    "goodFeaturesToTrack": (lambda a: cv2.goodFeaturesToTrack(a, 20, 0.1, 5), [GREY], 0),
     "Canny": (lambda a: cv2.Canny(a, 60, 120), [GREY], 1),
     "Farneback": (lambda a, b: cv2.calcOpticalFlowFarneback(a, b, None, 0.5, 2, 15, 2, 5, 1.1, 0), [GREY, MOVED], 0.05),
     "DIS": (lambda a, b: cv2.DISOpticalFlow_create().calc(a, b, None), [GREY, MOVED], 0.1),

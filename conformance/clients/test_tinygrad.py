@@ -1,6 +1,7 @@
-"""tinygrad's operations against NumPy, and a small network that must learn."""
+"""tinygrad's own tests, its operations against NumPy, and a small network that must learn."""
 
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -33,6 +34,12 @@ OPERATIONS = {
 def test_operation(name):
     operation, want = OPERATIONS[name]
     np.testing.assert_allclose(operation(Tensor(A), Tensor(B)).numpy(), want, rtol=1e-4, atol=1e-4)
+
+
+def test_the_tests_in_its_source_package(run):
+    # These two have no input on a device, so they run on tinygrad's own CPU back end, which needs clang.
+    chosen = [os.environ["TINYGRAD_TESTS"], "-k", "not test_const and not test_eye"]
+    assert b"19 passed" in run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *chosen)
 
 
 def test_training_lowers_the_loss():
