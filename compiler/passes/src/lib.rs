@@ -159,7 +159,7 @@ impl<'a> Output<'a> {
             has_barriers,
             private_bytes: guarded.functions.values().map(private::bytes).fold(0, u64::saturating_add),
             call_cycles: sizes().reduce(f32::max),
-            callee_waits: called().any(plan::may_wait),
+            callee_waits: called().any(analysis::waiting::may_wait),
         };
         let (module, below, manifest, report) = Default::default();
         let mut callees = Callees::default();

@@ -9,3 +9,4 @@ pub mod ranges;
 pub mod restart;
 pub mod shapes;
 pub mod tallies;
+pub mod waiting;

@@ -18,7 +18,8 @@ pub fn binary(b: &mut Builder, op: Binary, ty: Type, x: Value, y: Value) -> Opti
             let below = b.with(Sub, y, 1);
             Some(if op == DivU { b.binary(ShrU, x, count) } else { b.and(x, below) })
         }
-        Add => add(b, ty, x, y).or_else(|| add(b, ty, y, x)),
+        Add | Or | Xor if let Some(rotated) = rotation(b, op, x, y).or_else(|| rotation(b, op, y, x)) => Some(rotated),
+        Add => add(b, x, y).or_else(|| add(b, y, x)),
         Sub => subtract(b, x, y),
         And | Or | Xor => logic(b, op, ty, x, y).or_else(|| logic(b, op, ty, y, x)),
         _ => None,
@@ -75,15 +76,21 @@ fn multiply(b: &mut Builder, x: Value, factor: i64) -> Option<Value> {
     Some(b.with(Add, product, addend.wrapping_mul(factor)))
 }
 
-fn add(b: &mut Builder, ty: Type, x: Value, y: Value) -> Option<Value> {
-    if let Some((inner, addend)) = with_number(b.f, x, Add) {
+fn add(b: &mut Builder, x: Value, y: Value) -> Option<Value> {
+    if let Some((inner, addend)) = with_number(b.f, x, Add).filter(|&(inner, _)| !is_hashed(b.f, inner, y)) {
         let sum = b.add(inner, y);
         return Some(b.with(Add, sum, addend));
     }
     if let Some((minuend, _)) = binary_of(b.f, x, Sub).filter(|&(_, subtrahend)| subtrahend == y) {
         return Some(minuend);
     }
-    whole_of_division(b.f, x, y).or_else(|| rotation(b, ty, x, y))
+    whole_of_division(b.f, x, y)
+}
+
+/// Whether a sum looks like a step of a hash, which is no address. Its constant stays where it is: outside, it would
+/// lengthen the chain of steps, and be added again in each of them.
+fn is_hashed(f: &Function, x: Value, y: Value) -> bool {
+    [x, y].iter().any(|&it| matches!(f[it].op, Op::Binary(Xor | Rotl) | Op::Call(_)))
 }
 
 /// `a`, if `x + y` is `a / n * n + a % n`: a global id that was put together from its group and local ids.
@@ -130,12 +137,40 @@ fn logic(b: &mut Builder, op: Binary, ty: Type, x: Value, y: Value) -> Option<Va
         let truth = b.binary(op, p, q);
         return Some(b.resize(cast, truth, ty.elem));
     }
-    if op == And { None } else { rotation(b, ty, x, y) }
+    None
 }
 
-/// The rotation of which `x` and `y` are the two halves.
-fn rotation(b: &mut Builder, ty: Type, x: Value, y: Value) -> Option<Value> {
-    let ((a, left), (same, right)) = (with_number(b.f, x, Shl)?, with_number(b.f, y, ShrU)?);
-    (a == same && left > 0 && right > 0 && left.checked_add(right)? == ty.elem.bits().into())
-        .then(|| b.with(Rotl, a, left))
+/// The rotation of which `high` and `low` are the two halves.
+fn rotation(b: &mut Builder, op: Binary, high: Value, low: Value) -> Option<Value> {
+    let ((whole, right), elem) = (binary_of(b.f, low, ShrU)?, b.ty(low).elem);
+    let width = i64::from(elem.bits());
+    let Some(right) = number(b.f, right).filter(|right| (1..width).contains(right)) else {
+        // Counts are taken modulo the width, and with counts of 0 only `|` gives the whole.
+        let (_, left) = binary_of(b.f, high, Shl).filter(|&(same, _)| op == Or && same == whole)?;
+        let ((p, p_sign, p_rest), (q, q_sign, q_rest)) = (count(b.f, left, width), count(b.f, right, width));
+        let are_opposite = p == q && p_sign != q_sign && p_rest.wrapping_add(q_rest) % width == 0;
+        return are_opposite.then(|| b.binary(Rotl, whole, left));
+    };
+    // By now the shift to the left has merged with whatever scaled the whole, or added to it.
+    let ((x, factor, addend), (y, high_factor, high_addend)) = (linear(b.f, whole), linear(b.f, high));
+    let is_shifted = |from: i64, to: i64| ((from << (width - right)) ^ to) as u64 & elem.ones() == 0;
+    (x == y && is_shifted(factor, high_factor) && is_shifted(addend, high_addend))
+        .then(|| b.with(Rotl, whole, width - right))
+}
+
+/// `value` as `x * factor + addend`.
+fn linear(f: &Function, value: Value) -> (Value, i64, i64) {
+    let (product, addend) = with_number(f, value, Add).unwrap_or((value, 0));
+    let (x, factor) = scaled(f, product).unwrap_or((product, 1));
+    (x, factor, addend)
+}
+
+/// A shift's count, modulo `width`, as a value, whether that is negated, and a constant to add.
+fn count(f: &Function, value: Value, width: i64) -> (Value, bool, i64) {
+    let masked = with_number(f, value, And).filter(|&(_, mask)| !mask & (width - 1) == 0);
+    let value = masked.map_or(value, |(value, _)| value);
+    match binary_of(f, value, Sub).and_then(|(from, x)| Some((number(f, from)?, x))) {
+        Some((from, x)) => (x, true, from),
+        None => (value, false, 0),
+    }
 }

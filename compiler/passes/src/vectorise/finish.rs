@@ -23,6 +23,7 @@ pub struct Restart {
 pub fn run(f: &mut Function, job: &Job, restart: Option<Restart>) {
     if job.optimise {
         simplify::run(f, true);
+        super::compares::run(f);
         hoist::run(f, None);
         restart.into_iter().for_each(|restart| requirements::run(f, restart.top));
     }

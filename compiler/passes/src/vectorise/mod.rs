@@ -1,5 +1,6 @@
 //! Turns what one work-item does in a region into loops that run a box of them, many at a time.
 
+mod compares;
 pub mod cost;
 pub mod direction;
 pub mod finish;

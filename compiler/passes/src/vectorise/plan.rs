@@ -8,8 +8,9 @@ use super::regroup::Shares;
 use super::{divides, regroup, scalarise, trips};
 use crate::Job;
 use crate::abi::{MAX_LANES, SUB_GROUP};
-use crate::analysis::flow::{self, Flow};
+use crate::analysis::flow;
 use crate::analysis::shapes::Lockstep;
+use crate::analysis::waiting::may_wait;
 
 /// The machine instructions that interleaving may take a body to.
 const SIZE_BUDGET: f32 = 1800.0;
@@ -166,30 +167,4 @@ fn cheapest(job: &Job, candidates: impl Iterator<Item = (Lockstep, Estimate)>) -
         }
     }
     best.map(|(lockstep, _)| lockstep)
-}
-
-/// Whether a loop may be waiting for another work-item, which in lockstep would be waiting for it in turn.
-pub fn may_wait(f: &Function) -> bool {
-    let watches = |op: Op| matches!(op, Op::Guarded(access) if access.kind != AccessKind::Store && (access.volatile || access.kind != AccessKind::Load));
-    if !f.values.values().any(|inst| watches(inst.op) || matches!(inst.op, Op::Call(_))) {
-        return false;
-    }
-    let flow = Flow::new(f);
-    let mut tainted = cranelift_entity::SecondaryMap::<Value, bool>::new();
-    flow.loops.all.values().any(|data| {
-        let mut steers = false;
-        // Twice, for what comes round the back edge. A branch on such a read may decide any exit.
-        for &block in data.blocks.iter().chain(&data.blocks) {
-            for &value in &f[block].insts {
-                tainted[value] = watches(f[value].op)
-                    || matches!(f[value].op, Op::Call(_))
-                    || f[value].args.iter().any(|&arg| tainted[arg]);
-            }
-            steers |= f[block].term.operand().is_some_and(|test| tainted[test]);
-            for edge in f[block].term.edges() {
-                f[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| tainted[param] |= tainted[arg]);
-            }
-        }
-        steers
-    })
 }
