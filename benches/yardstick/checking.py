@@ -4,6 +4,7 @@
 
 Davit runs each workload whole, and must report nothing. Oclgrind would take hours, so it runs more and more of the
 first groups until that takes a second, and its time is scaled up from there, without its fixed cost for a launch.
+Where its check of uninitialised values crashes, it runs with the race check alone, and the row has a star.
 """
 
 import importlib
@@ -70,14 +71,17 @@ def main(library: str, *only: str) -> int:
     leads = []
     print(f"{'workload':<16}{'Davit, ms':>12}{'Oclgrind, s':>14}{'lead':>8}{'memory':>8}")
     with tempfile.NamedTemporaryFile() as findings:
-        os.environ |= {"DAVIT_CHECK": "-leaks", "DAVIT_CHECK_LOG": findings.name}
-        os.environ |= {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_UNINITIALIZED": "1"}
+        os.environ |= {"DAVIT_CHECK": "-leaks", "DAVIT_CHECK_LOG": findings.name, "OCLGRIND_DATA_RACES": "1"}
         for name in only or harness.WORKLOADS:
             command = [sys.executable, "-B", __file__, "--measure", name]
-            ours, theirs = (compare.run_on(it, command) for it in (Path(library).resolve(), OCLGRIND))
+            ours, star = compare.run_on(Path(library).resolve(), command), ""
+            try:
+                theirs = compare.run_on(OCLGRIND, ["env", "OCLGRIND_UNINITIALIZED=1", *command])
+            except RuntimeError:
+                theirs, star = compare.run_on(OCLGRIND, command), " *"
             leads.append(theirs["seconds"] / ours["seconds"])
             times = f"{ours['seconds'] * 1e3:12.1f}{theirs['seconds']:14.1f}"
-            print(f"{name:<16}{times}{leads[-1]:8.0f}{ours['memory']:8.1f}", flush=True)
+            print(f"{name:<16}{times}{leads[-1]:8.0f}{ours['memory']:8.1f}{star}", flush=True)
         is_quiet = not findings.read()
     print(f"lead: geometric mean {geometric_mean(leads):.0f}, worst {min(leads):.0f}; quiet: {is_quiet}")
     return not is_quiet

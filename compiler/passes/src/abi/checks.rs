@@ -79,8 +79,11 @@ impl Checks {
 
 /// The executor's functions that instrumented code calls, by their places in the helper table.
 ///
-/// Each takes the context and a key, which holds a [`Probe`]'s index in its low half and the work-item's linear local
+/// The first operand of each is a key, which holds a [`Probe`]'s index in its low half and the work-item's linear local
 /// id above that. A shadow has a bit set for each bit of a value that is uninitialised.
+///
+/// One call serves all lanes. The operands wait in [`super::Header::lanes`], as `I64`s, and the function is given the
+/// context, a bit for each active lane, and a bit for each operand that is more than lane 0's scalar.
 #[derive(Clone, Copy)]
 pub enum Hook {
     /// `(base, offset, limit) -> shadow`, before a load or an atomic operation.
@@ -94,7 +97,14 @@ pub enum Hook {
 /// The bit of a key which says that the address is uninitialised.
 pub const UNSET_ADDRESS: u64 = 1 << 63;
 
+/// Where a hook leaves its results, after its operands.
+pub const HOOK_RESULT: usize = 5;
+
 impl Hook {
+    pub(crate) fn is(op: Op) -> bool {
+        [Self::Load, Self::Store, Self::Event].iter().any(|hook| hook.op() == op)
+    }
+
     pub(crate) fn op(self) -> Op {
         Op::Native(Native { index: self as u16, pure: false })
     }

@@ -62,7 +62,6 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     };
     let refusal = match () {
         () if !job.optimise => Some("the plain path does not vectorise"),
-        () if job.variant.policy.checks.any() => Some("checks take one work-item at a time"),
         () if circumstances.callee_waits || may_wait(body) => {
             Some("a loop's exit depends on an atomic or volatile read")
         }
@@ -73,6 +72,13 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     };
     if let Some(reason) = refusal {
         return (Plan { reason, ..fewest }, None);
+    }
+    if job.variant.policy.checks.any() {
+        let is_small = insts.len() <= LARGEST_TWICE && circumstances.call_cycles.is_none() && !in_sub_groups;
+        let most = u32::from(native_lanes(job)) << u32::from(is_small);
+        let lanes = Some(job.nest.at_least[0].next_power_of_two().min(most) as u8).filter(|&lanes| lanes >= 4);
+        let general = Lockstep::of(lanes.unwrap_or(1).max(fewest.general.lanes));
+        return (Plan { fast: None, general, reason: "lanes share each call of the checks" }, None);
     }
 
     let has_vectors = scalarise::has_vectors(body);

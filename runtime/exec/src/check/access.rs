@@ -1,11 +1,12 @@
 //! The checks of each load, store and pixel.
 
-use davit_compiler::abi::{Act, Check, Probe};
+use davit_compiler::abi::{Act, Check, Probe, UNSET_ADDRESS};
 use davit_compiler::{ArgKind, ImageKind};
 use davit_ir::{Origin, Span};
 
-use super::hooks::{Key, Watcher};
-use super::races::{History, Race, Rival, Visit};
+use super::call::{Active, Call, Column, Key};
+use super::hooks::Watcher;
+use super::races::{History, Piece, Race, Rival, Visit};
 use super::{Area, Unset};
 
 /// The memory that an access is in.
@@ -29,6 +30,44 @@ pub(super) struct Located<'a> {
     address: u64,
 }
 
+/// Lanes whose pieces are in range, in one zone.
+#[derive(Clone, Copy)]
+struct Run<'a, 'c> {
+    active: Active,
+    zone: Zone<'a>,
+    /// What the sum of a lane's base and offset lacks of its piece's address, and its offset of the access's.
+    to_address: u64,
+    to_offset: u64,
+    bases: Column<'c>,
+    offsets: Column<'c>,
+    /// The addresses between which the pieces lie, if they have one base.
+    span: Option<[u64; 2]>,
+}
+
+impl<'a> Run<'a, '_> {
+    #[inline]
+    fn address(&self, lane: usize) -> u64 {
+        self.bases.at(lane).wrapping_add(self.offsets.at(lane)).wrapping_add(self.to_address)
+    }
+
+    fn at(&self, lane: usize) -> Located<'a> {
+        Located {
+            zone: self.zone,
+            offset: self.offsets.at(lane).wrapping_add(self.to_offset),
+            address: self.address(lane),
+        }
+    }
+}
+
+impl Zone<'_> {
+    fn bars(self, act: Act) -> bool {
+        matches!(self, Zone::Shared(area, _) if match act.writes() {
+            true => area.subject.is_read_only,
+            false => area.subject.is_write_only,
+        })
+    }
+}
+
 /// A shadow as memory keeps it: a byte that has been given some of its bits counts as initialised.
 fn whole_bytes(shadow: u32) -> u64 {
     u32::from_le_bytes(shadow.to_le_bytes().map(|byte| if byte == u8::MAX { byte } else { 0 })).into()
@@ -49,8 +88,63 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    /// Checks where an access is. It gives nothing unless the piece is in range.
-    #[inline(always)]
+    /// Checks a load, a store or an atomic operation.
+    ///
+    /// # Safety
+    /// What the bounds of a store allow must be writable.
+    pub(super) unsafe fn access(&mut self, call: &mut Call) {
+        let (probe, [bases, offsets, ..]) = (&self.probes[call.keys.key(call.active.lowest()).probe], call.args);
+        if probe.act != Act::Write {
+            call.results[..=call.active.0.ilog2() as usize].fill(0);
+        }
+        if let Some(run) = self.locate_all(probe, call) {
+            // SAFETY: the caller's promise, and the pieces are in range.
+            return unsafe { self.follow(probe, call, run) };
+        }
+        for lane in call.active {
+            let (is_unset, bounds) =
+                (call.keys.at(lane) & UNSET_ADDRESS != 0, [0, 1, 2].map(|it| call.args[it].at(lane)));
+            let Some(Located { zone, offset, address }) = self.locate(call.keys.key(lane), is_unset, bounds) else {
+                continue;
+            };
+            let (to_address, to_offset) =
+                (address.wrapping_sub(bounds[0]).wrapping_sub(bounds[1]), offset.wrapping_sub(bounds[1]));
+            let span = Some([address, address + u64::from(probe.piece)]);
+            let run = Run { active: Active(1 << lane), zone, to_address, to_offset, bases, offsets, span };
+            // SAFETY: as above.
+            unsafe { self.follow(probe, call, run) };
+        }
+    }
+
+    /// All the lanes, if they are in one object, or each in its own copy, and there is nothing to report of where.
+    #[inline]
+    fn locate_all<'c>(&self, probe: &Probe, call: &Call<'c>) -> Option<Run<'a, 'c>> {
+        let (active, [bases, offsets, limits, _]) = (call.active, call.args);
+        let has_one_object = bases.is_uniform() || matches!(probe.origin, Origin::Slot(_));
+        if probe.origin == Origin::Unknown || !has_one_object || !limits.is_uniform() {
+            return None;
+        }
+        let (mut least, mut most, mut offset_bits, mut key_bits) = (u64::MAX, 0, 0, 0);
+        for lane in active {
+            let offset = offsets.at(lane);
+            (least, most) = (least.min(offset), most.max(offset));
+            (offset_bits, key_bits) = (offset_bits | offset, key_bits | call.keys.at(lane));
+        }
+        let (base, limit, to_address) = (bases.at(active.lowest()), limits.at(0), u64::from(probe.start));
+        let zone = self.zone(probe.origin, base);
+        let is_sound = most < limit
+            && limit - most >= probe.bytes.into()
+            && offset_bits & u64::from(probe.align - 1) == 0
+            && key_bits & UNSET_ADDRESS == 0
+            && !zone.bars(probe.act);
+        is_sound.then(|| {
+            let span =
+                bases.is_uniform().then(|| [least, most + u64::from(probe.piece)].map(|it| base + to_address + it));
+            Run { active, zone, to_address, to_offset: 0, bases, offsets, span }
+        })
+    }
+
+    /// Checks where one lane's access is. It gives nothing unless the piece is in range.
     fn locate(&mut self, key: Key, is_unset: bool, bounds: [u64; 3]) -> Option<Located<'a>> {
         let (probe, [mut base, mut offset, mut limit]) = (&self.probes[key.probe], bounds);
         let zone = self.zone(probe.origin, if probe.origin == Origin::Unknown { offset } else { base });
@@ -58,24 +152,12 @@ impl<'a> Watcher<'a> {
             [base, offset, limit] = self.look_up(probe, zone, offset);
         }
         let fits = |end: u8| offset < limit && limit - offset >= end.into();
-        let is_barred = matches!(zone, Zone::Shared(area, _) if match probe.act.writes() {
-            true => area.subject.is_read_only,
-            false => area.subject.is_write_only,
-        });
-        if probe.leads && (is_unset || is_barred || !fits(probe.bytes) || offset & u64::from(probe.align - 1) != 0) {
+        let is_misaligned = offset & u64::from(probe.align - 1) != 0;
+        if probe.leads && (is_unset || zone.bars(probe.act) || !fits(probe.bytes) || is_misaligned) {
             self.report_place(key, zone, is_unset, [base, offset, limit]);
         }
         let address = base.wrapping_add(offset).wrapping_add(probe.start.into());
-        if !fits(probe.start + probe.piece) {
-            return None;
-        }
-        if let Zone::Shared(_, index) = zone
-            && let Some(touched) = self.touched.get_mut(index)
-        {
-            let range = &mut touched[usize::from(probe.act.writes())];
-            *range = range.start.min(address)..range.end.max(address + u64::from(probe.piece));
-        }
-        Some(Located { zone, offset, address })
+        fits(probe.start + probe.piece).then_some(Located { zone, offset, address })
     }
 
     /// The bounds of an address that has lost its origin.
@@ -104,16 +186,46 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    /// Has `visit` look at the history of an access's memory, if it has one, and reports any race.
+    /// Keeps track of what the lanes do to memory.
+    ///
+    /// # Safety
+    /// The pieces of a store must be writable.
     #[inline(always)]
-    fn watch(
-        &mut self,
-        key: Key,
-        at @ Located { zone, address, .. }: Located<'a>,
-        visit: impl FnOnce(&History, &Visit) -> Option<Race>,
-    ) {
-        let (history, space) = match zone {
-            Zone::Local if !self.probes[key.probe].is_internal => (self.local_history.as_ref(), 0),
+    unsafe fn follow(&mut self, probe: &Probe, call: &mut Call, run: Run<'a, '_>) {
+        if let (Zone::Shared(_, index), Some([start, end])) = (run.zone, run.span)
+            && let Some(touched) = self.touched.get_mut(index)
+        {
+            let range = &mut touched[usize::from(probe.act.writes())];
+            *range = range.start.min(start)..range.end.max(end);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.watch(probe, call, run) };
+        if probe.acquires {
+            self.group.acquire(matches!(run.zone, Zone::Shared(..)));
+        }
+        let (unset, data) = (self.unset_of(run.zone), call.args[3]);
+        let unset = unset.filter(|unset| !unset.is_surely_set(run.span));
+        let mut doubtful = 0;
+        if probe.act == Act::Write {
+            doubtful = run.active.fold(0, |lanes, lane| lanes | u64::from(data.at(lane) >> 32 != 0) << lane);
+            if let Some(unset) = unset {
+                Active(run.active.0 & !doubtful).for_each(|lane| unset.put(run.address(lane), probe.piece, 0));
+            }
+            Active(doubtful).for_each(|lane| self.store_unset(call.keys.key(lane), run.at(lane), data.at(lane) >> 32));
+        } else if let Some(unset) = unset {
+            run.active.for_each(|lane| doubtful |= u64::from(unset.get(run.address(lane), probe.piece) != 0) << lane);
+            Active(doubtful).for_each(|lane| call.results[lane] = self.load_unset(call.keys.key(lane), run.at(lane)));
+        }
+    }
+
+    /// Looks for races, if the memory has a history.
+    ///
+    /// # Safety
+    /// The pieces of a store must be writable.
+    #[inline(always)]
+    unsafe fn watch(&mut self, probe: &Probe, call: &Call, run: Run<'a, '_>) {
+        let (history, space) = match run.zone {
+            Zone::Local if !probe.is_internal => (self.local_history.as_ref(), 0),
             Zone::Shared(area, _) => {
                 let tracked = &self.inspection.tracked[area.history];
                 let Some(grain) = tracked.grain else { return };
@@ -125,31 +237,42 @@ impl<'a> Watcher<'a> {
             }
             _ => return,
         };
-        let (Some(history), Some(item)) = (history, self.group.items.get(key.item)) else { return };
+        let (keys, data) = (call.keys, call.args[3]);
+        let first = keys.key(run.active.lowest());
+        // Work-items in lockstep have passed the same barriers.
+        let (Some(history), Some(item)) = (history, self.group.items.get(first.item)) else { return };
         let in_sub_groups = self.launch.executable.blob.manifest.probes.has_sub_group_barrier;
-        let (who, epoch) = (item.who, item.epochs[space]);
-        if let Some(race) =
-            visit(history, &Visit { probes: self.probes, probe: key.probe, address, who, epoch, in_sub_groups })
-        {
-            self.report_race(key, at, race);
+        let (group, epoch) = (self.group.number, item.epochs[space]);
+        let visit = Visit { probes: self.probes, probe: first.probe, group, epoch, in_sub_groups };
+        // If many read one place, the two ends leave the same record as all would, and have a race if any has.
+        let is_one_read =
+            probe.act == Act::Read && run.span.is_some_and(|[start, end]| end - start == probe.piece.into());
+        for active in if is_one_read { run.active.ends() } else { [run.active, Active(0)] } {
+            let pieces = active.map(move |lane| Piece {
+                lane,
+                item: keys.key(lane).item as u64,
+                address: run.address(lane),
+                bits: data.at(lane) as u32,
+            });
+            // SAFETY: the caller's promise.
+            unsafe { history.visit(&visit, pieces, &mut self.races) };
+            if self.races.is_empty() {
+                return;
+            }
         }
-    }
-
-    #[inline]
-    pub(super) fn load(&mut self, key: Key, is_unset: bool, bounds: [u64; 3]) -> u64 {
-        let Some(at @ Located { zone, address, .. }) = self.locate(key, is_unset, bounds) else { return 0 };
-        let probe = &self.probes[key.probe];
-        self.watch(key, at, History::load);
-        let shadow = self.unset_of(zone).map_or(0, |unset| unset.get(address, probe.piece));
-        if probe.acquires {
-            self.group.acquire(matches!(zone, Zone::Shared(..)));
+        for (lane, race) in std::mem::take(&mut self.races) {
+            self.report_race(keys.key(lane), run.at(lane), race);
         }
-        if shadow != 0 { self.load_unset(key, at, shadow) } else { 0 }
     }
 
     #[cold]
-    fn load_unset(&mut self, key: Key, at @ Located { zone, address, .. }: Located<'a>, shadow: u64) -> u64 {
+    fn load_unset(&mut self, key: Key, at @ Located { zone, address, .. }: Located<'a>) -> u64 {
         let probe = &self.probes[key.probe];
+        // An earlier lane's atomic operation may have set it.
+        let shadow = self.unset_of(zone).map_or(0, |unset| unset.get(address, probe.piece));
+        if shadow == 0 {
+            return 0;
+        }
         let is_reported = probe.act == Act::AtomicUpdate && matches!(zone, Zone::Shared(..));
         if is_reported || probe.act == Act::AtomicExchange {
             self.unset_of(zone).into_iter().for_each(|unset| unset.put(address, probe.piece, 0));
@@ -160,27 +283,18 @@ impl<'a> Watcher<'a> {
             });
             return 0;
         }
-        self.last_unset = Some((key, at));
+        self.unset_loads.resize(self.unset_loads.len().max(key.item + 1), None);
+        self.unset_loads[key.item] = Some((key, at));
         shadow
     }
 
-    /// `data` has the bits in its low half, and their shadow above.
-    ///
-    /// # Safety
-    /// What `bounds` allow must be writable.
-    #[inline]
-    pub(super) unsafe fn store(&mut self, key: Key, is_unset: bool, bounds: [u64; 3], data: u64) {
-        let Some(at @ Located { zone, address, .. }) = self.locate(key, is_unset, bounds) else { return };
-        let (probe, mut shadow) = (&self.probes[key.probe], data >> 32);
-        // SAFETY: the caller's promise, and the piece is in range.
-        self.watch(key, at, |history, visit| unsafe { history.store(visit, data as u32) });
-        if shadow != 0 {
-            shadow = whole_bytes(shadow as u32);
-            let is_whole = shadow.count_ones() == 8 * u32::from(probe.piece);
-            if is_whole && !probe.may_be_padding && matches!(zone, Zone::Shared(..)) {
-                self.report_stored(key, at);
-                shadow = 0;
-            }
+    #[cold]
+    fn store_unset(&mut self, key: Key, at @ Located { zone, address, .. }: Located<'a>, shadow: u64) {
+        let (probe, mut shadow) = (&self.probes[key.probe], whole_bytes(shadow as u32));
+        let is_whole = shadow.count_ones() == 8 * u32::from(probe.piece);
+        if is_whole && !probe.may_be_padding && matches!(zone, Zone::Shared(..)) {
+            self.report_stored(key, at);
+            shadow = 0;
         }
         self.unset_of(zone).into_iter().for_each(|unset| unset.put(address, probe.piece, shadow));
     }
@@ -220,7 +334,7 @@ impl<'a> Watcher<'a> {
     fn report_place(&mut self, key: Key, zone: Zone, is_unset: bool, [base, offset, limit]: [u64; 3]) {
         let probe = &self.probes[key.probe];
         if is_unset {
-            return self.report_unset(key, "uses an uninitialised value in an address".into());
+            return self.report_unset(key, "uses an uninitialised value in an address");
         }
         let mut report = |check, ending: &dyn Fn() -> String| {
             self.report(check, key, None, |this| {
@@ -278,8 +392,8 @@ impl<'a> Watcher<'a> {
     }
 
     #[cold]
-    pub(super) fn report_unset(&mut self, key: Key, what: String) {
-        self.report(Check::Uninitialised, key, None, |this| (what, this.source_of_unset(key)));
+    pub(super) fn report_unset(&mut self, key: Key, what: &str) {
+        self.report(Check::Uninitialised, key, None, |this| (what.into(), this.source_of_unset(key)));
     }
 
     /// A note on the work-item's last load of uninitialised memory, if it is known.
@@ -289,7 +403,7 @@ impl<'a> Watcher<'a> {
             let what = self.describe(probe, at);
             (probe.span, format!("it {what} here, which was never initialised"))
         };
-        self.last_unset.filter(|(load, _)| load.item == key.item).map(note).into_iter().collect()
+        self.unset_loads.get(key.item).copied().flatten().map(note).into_iter().collect()
     }
 
     /// `sampler` is 0 for an access with none. Only `CLK_ADDRESS_NONE` asks for coordinates in range.

@@ -2,13 +2,12 @@
 
 use davit_compiler::abi::{Act, Check, SUB_GROUP};
 
-use super::hooks::{Key, Watcher};
+use super::call::{Active, Column, Key};
+use super::hooks::Watcher;
 use super::races::Rival;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Item {
-    /// Its share of the records of races.
-    pub who: u64,
     /// The barriers that it has reached with a fence for local memory, and for global.
     pub epochs: [u64; 2],
     barriers: u64,
@@ -28,9 +27,10 @@ pub(super) struct Group {
     /// Its linear id.
     pub number: u64,
     pub items: Vec<Item>,
-    /// The barriers that any work-item has reached; the first to reach the latest; and how many have.
+    /// How many barriers any work-item has reached.
     barriers: u64,
-    waiting: Option<(Key, usize)>,
+    /// Each barrier that is some work-item's latest, with the first to reach it, and how many have.
+    waiting: Vec<(Key, usize)>,
     copies: Vec<Copy>,
     /// The indices of the copies that nobody has waited for.
     pending: Vec<usize>,
@@ -49,15 +49,19 @@ impl Group {
     }
 }
 
+fn absence(what: &str, present: usize, size: usize, whole: &str) -> String {
+    format!("{what}, but only {present} of the {size} work-items of its {whole} do")
+}
+
 impl Watcher<'_> {
     pub fn begin_group(&mut self, id: [u64; 3], extent: [u64; 3]) {
-        let (range, layout) = (&self.launch.range, self.inspection.layout);
+        let range = &self.launch.range;
         let number = (0..3).rev().fold(0, |outer, dim| outer * range.global[dim].div_ceil(range.local[dim]) + id[dim]);
         let mut items = std::mem::take(&mut self.group.items);
         items.clear();
-        let fresh = |item| Item { who: layout.who(number, item), epochs: [0; 2], barriers: 0, copies: 0 };
-        items.extend((0..extent.iter().product()).map(fresh));
-        (self.group, self.last_unset) = (Group { number, items, ..Group::default() }, None);
+        items.resize(extent.iter().product::<u64>() as usize, Item::default());
+        self.group = Group { number, items, ..Group::default() };
+        self.unset_loads.clear();
         self.unset.fill(self.local.address, self.local.bytes, !self.launch.executable.blob.variant.policy.zero_local);
     }
 
@@ -75,32 +79,47 @@ impl Watcher<'_> {
     }
 
     fn report_absent(&mut self, key: Key, what: &str, present: usize, size: usize, whole: &str) {
-        self.report(Check::Divergence, key, None, |_| {
-            (format!("{what}, but only {present} of the {size} work-items of its {whole} do"), vec![])
-        });
+        self.report(Check::Divergence, key, None, |_| (absence(what, present, size, whole), vec![]));
     }
 
     /// Checks that the whole group reached the latest barrier.
     fn settle_barrier(&mut self) {
         let size = self.group.items.len();
-        if let Some((key, count)) = self.group.waiting.take().filter(|&(_, count)| count < size) {
+        if self.group.waiting.first().is_some_and(|&(_, count)| count < size) {
+            self.group.waiting.sort_by_key(|(key, _)| key.item);
+            let (key, count) = self.group.waiting[0];
             let is_barrier = self.probes[key.probe].act != Act::Collective;
             let what = if is_barrier { "reaches this barrier" } else { "calls this work-group function" };
-            self.report_absent(key, what, count, size, "group");
+            self.report(Check::Divergence, key, None, |this| {
+                let note = |(other, _): &(Key, usize)| {
+                    let who = this.name_item(this.group.number, other.item as u64);
+                    (this.probes[other.probe].span, format!("{who} waits here instead"))
+                };
+                (absence(what, count, size, "group"), this.group.waiting.iter().skip(1).take(1).map(note).collect())
+            });
         }
+        self.group.waiting.clear();
     }
 
-    /// The work-item does nothing more until all have arrived, so its next epoch can begin now.
-    pub(super) fn arrive(&mut self, key: Key, flags: u8) {
-        let Some(item) = self.group.items.get_mut(key.item) else { return };
-        item.epochs = [item.epochs[0] + u64::from(flags & 1), item.epochs[1] + u64::from(flags >> 1 & 1)];
-        item.barriers += 1;
-        if item.barriers > self.group.barriers {
-            self.group.barriers = item.barriers;
+    /// The work-items do nothing more until all have arrived, so their next epoch can begin now.
+    pub(super) fn arrive(&mut self, active: Active, keys: Column, flags: u8) {
+        let key = keys.key(active.lowest());
+        let Some(&Item { epochs: [local, global], barriers, .. }) = self.group.items.get(key.item) else { return };
+        let (epochs, barriers) = ([local + u64::from(flags & 1), global + u64::from(flags >> 1 & 1)], barriers + 1);
+        for lane in active {
+            if let Some(item) = self.group.items.get_mut(keys.key(lane).item) {
+                (item.epochs, item.barriers) = (epochs, barriers);
+            }
+        }
+        if barriers > self.group.barriers {
+            self.group.barriers = barriers;
             self.settle_barrier();
         }
-        let (first, count) = self.group.waiting.get_or_insert((key, 0));
-        *count += usize::from(first.probe == key.probe);
+        let count = active.0.count_ones() as usize;
+        match self.group.waiting.iter_mut().find(|(first, _)| first.probe == key.probe) {
+            Some((_, total)) => *total += count,
+            None => self.group.waiting.push((key, count)),
+        }
     }
 
     /// `lanes` has a bit for each work-item of the sub-group that is here.

@@ -1,18 +1,19 @@
 //! The state of one thread's checks, and the functions by which generated code reaches it.
 
-use davit_compiler::abi::{Act, Check, Header, Hook, Probe, UNSET_ADDRESS};
+use davit_compiler::abi::{Act, Check, Header, Hook, Probe};
 use davit_ir::Span;
 
 use super::access::Located;
+use super::call::{Call, Key};
 use super::findings::{Finding, Findings};
 use super::group::Group;
-use super::races::History;
+use super::races::{History, Race};
 use super::{Inspection, Touched, UNTOUCHED, Unset};
 use crate::thread::{Thread, unravel};
 use crate::{Launch, OutOfMemory, Region};
 
 pub(crate) const HOOKS: [(Hook, *const ()); 3] =
-    [(Hook::Load, load as *const ()), (Hook::Store, store as *const ()), (Hook::Event, event as *const ())];
+    [(Hook::Load, access as *const ()), (Hook::Store, access as *const ()), (Hook::Event, event as *const ())];
 
 pub(crate) struct Watcher<'a> {
     pub(super) launch: &'a Launch,
@@ -25,24 +26,13 @@ pub(crate) struct Watcher<'a> {
     pub(super) local_history: Option<History>,
     pub(super) group: Group,
     pub(super) touched: Vec<Touched>,
-    /// The last load that gave uninitialised bytes.
-    pub(super) last_unset: Option<(Key, Located<'a>)>,
+    /// For each work-item, its last load that gave uninitialised bytes. It is empty until the group has one.
+    pub(super) unset_loads: Vec<Option<(Key, Located<'a>)>>,
+    /// The races of the current call, each with its lane.
+    pub(super) races: Vec<(usize, Race)>,
     /// There was no memory for the history of a buffer.
     pub(super) is_starved: bool,
     findings: Findings,
-}
-
-/// A probe and the work-item that has reached it.
-#[derive(Clone, Copy)]
-pub(super) struct Key {
-    pub probe: usize,
-    pub item: usize,
-}
-
-impl Key {
-    fn new(bits: u64) -> Self {
-        Self { probe: bits as u32 as usize, item: (bits >> 32) as u16 as usize }
-    }
 }
 
 impl<'a> Watcher<'a> {
@@ -63,7 +53,8 @@ impl<'a> Watcher<'a> {
             local_history: inspection.local_grain.map(history).transpose()?,
             group: Group::default(),
             touched: vec![UNTOUCHED; inspection.arguments],
-            last_unset: None,
+            unset_loads: Vec::new(),
+            races: Vec::new(),
             is_starved: false,
             findings: Findings::default(),
         })
@@ -122,48 +113,46 @@ impl<'a> Watcher<'a> {
 }
 
 /// # Safety
-/// `context` must be what instrumented code passed.
+/// The arguments must be what instrumented code passed.
 #[inline]
-unsafe fn with_watcher<T: Default>(context: *mut Header, hook: impl FnOnce(&mut Watcher) -> T) -> T {
+unsafe fn serve(context: *mut Header, active: u64, varying: u64, hook: impl FnOnce(&mut Watcher, Call, &Thread)) {
     // SAFETY: the caller's promise.
-    let thread = unsafe { Thread::of(context) };
-    thread.watcher.as_ref().map(|watcher| hook(&mut watcher.borrow_mut())).unwrap_or_default()
-}
-
-unsafe extern "C" fn load(context: *mut Header, key: u64, base: u64, offset: u64, limit: u64) -> u64 {
-    // SAFETY: only generated code has this function's address.
-    unsafe { with_watcher(context, |it| it.load(Key::new(key), key & UNSET_ADDRESS != 0, [base, offset, limit])) }
-}
-
-unsafe extern "C" fn store(context: *mut Header, key: u64, base: u64, offset: u64, limit: u64, data: u64) {
-    // SAFETY: only generated code has this function's address, and it passes the bounds that guard the store.
-    unsafe {
-        with_watcher(context, |it| it.store(Key::new(key), key & UNSET_ADDRESS != 0, [base, offset, limit], data))
+    let (thread, call) = unsafe { (Thread::of(context), Call::new(context, active, varying)) };
+    if let Some(watcher) = thread.watcher.as_ref().filter(|_| active != 0) {
+        hook(&mut watcher.borrow_mut(), call, thread);
     }
 }
 
-unsafe extern "C" fn event(context: *mut Header, key: u64, a: u64, b: u64, c: u64, d: u64) -> u64 {
-    let key = Key::new(key);
-    // SAFETY: only generated code has this function's address.
-    let thread = unsafe { Thread::of(context) };
-    let hook = |watcher: &mut Watcher| {
-        match watcher.probes[key.probe].act {
-            Act::Declare => watcher.unset.fill(a, b, true),
-            Act::BranchOnUnset => watcher.report_unset(key, "branches on an uninitialised value".into()),
-            Act::AddressByUnset => watcher.report_unset(key, "uses uninitialised coordinates".into()),
-            Act::StoreUnset => watcher.report_unset(key, "stores an uninitialised value for others to see".into()),
-            Act::Barrier(flags) => watcher.arrive(key, flags),
-            Act::Collective => watcher.arrive(key, u8::MAX),
-            Act::SubGroup => watcher.converge(key, a),
-            Act::Pixel { writes, floats } => {
-                watcher.pixel(key, a, [b as u32, (b >> 32) as u32, c as u32], d, writes, floats)
-            }
-            Act::StartCopy => return watcher.start_copy(key, a, [b, c, d]),
-            Act::AwaitCopies => watcher.await_copies(a, davit_builtins::native::Host::readable(thread, b)),
-            Act::Read | Act::Write | Act::AtomicRead | Act::AtomicExchange | Act::AtomicUpdate => {}
+unsafe extern "C" fn access(context: *mut Header, active: u64, varying: u64) {
+    // SAFETY: only generated code has this function's address, and it passes the bounds that guard the access.
+    unsafe { serve(context, active, varying, |watcher, mut call, _| watcher.access(&mut call)) }
+}
+
+unsafe extern "C" fn event(context: *mut Header, active: u64, varying: u64) {
+    let hook = |watcher: &mut Watcher, call: Call, thread: &Thread| {
+        let act = watcher.probes[call.keys.key(call.active.lowest()).probe].act;
+        match act {
+            Act::Barrier(flags) => return watcher.arrive(call.active, call.keys, flags),
+            Act::Collective => return watcher.arrive(call.active, call.keys, u8::MAX),
+            _ => {}
         }
-        0
+        for lane in call.active {
+            let (key, [a, b, c, d]) = (call.keys.key(lane), call.args.map(|column| column.at(lane)));
+            match act {
+                Act::Declare => watcher.unset.fill(a, b, true),
+                Act::BranchOnUnset => watcher.report_unset(key, "branches on an uninitialised value"),
+                Act::AddressByUnset => watcher.report_unset(key, "uses uninitialised coordinates"),
+                Act::StoreUnset => watcher.report_unset(key, "stores an uninitialised value for others to see"),
+                Act::SubGroup => watcher.converge(key, a),
+                Act::Pixel { writes, floats } => {
+                    watcher.pixel(key, a, [b as u32, (b >> 32) as u32, c as u32], d, writes, floats)
+                }
+                Act::StartCopy => call.results[lane] = watcher.start_copy(key, a, [b, c, d]),
+                Act::AwaitCopies => watcher.await_copies(a, davit_builtins::native::Host::readable(thread, b)),
+                _ => {}
+            }
+        }
     };
-    // SAFETY: as above.
-    unsafe { with_watcher(context, hook) }
+    // SAFETY: only generated code has this function's address.
+    unsafe { serve(context, active, varying, hook) }
 }

@@ -4,6 +4,7 @@
 //! and `group`. `unset` tracks uninitialised bytes, `races` who touched them last, and `findings` words the reports.
 
 mod access;
+mod call;
 mod findings;
 mod group;
 mod hooks;

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Acquire, Ordering::Relea
 use davit_compiler::NdRange;
 use davit_compiler::abi::{Act, Probe, SUB_GROUP};
 
-use crate::memory::Pages;
+use crate::memory::{Atomic, Pages};
 use crate::{OutOfMemory, Region};
 
 /// Another work-item of the group did the same in that epoch.
@@ -52,11 +52,6 @@ impl Layout {
         Self { item, group, epoch: (group + bits(groups)).min(56), has_barriers }
     }
 
-    /// A work-item's share of its records, without the epoch.
-    pub fn who(&self, group: u64, item: u64) -> u64 {
-        (group << self.group | item << self.item) & ((1 << self.epoch) - 1)
-    }
-
     pub fn read(&self, record: u64) -> Record {
         let field = |from: u32, to: u32| (record & ((1 << to) - 1)) >> from;
         let probe = field(FLAG_BITS, self.item) as usize - 1;
@@ -64,27 +59,29 @@ impl Layout {
     }
 }
 
-/// A record for each cell, in 32 bits where those are enough.
-struct Plane {
-    pages: Pages,
-    is_narrow: bool,
+/// Room for a record: 32 bits where those are enough.
+trait Cell: Atomic {
+    fn get(&self) -> u64;
+    fn set(&self, record: u64);
 }
 
-impl Plane {
-    #[inline]
-    fn get(&self, cell: usize) -> u64 {
-        match self.is_narrow {
-            true => self.pages.atomics::<AtomicU32>().get(cell).map_or(0, |it| it.load(Acquire).into()),
-            false => self.pages.atomics::<AtomicU64>().get(cell).map_or(0, |it| it.load(Acquire)),
-        }
+impl Cell for AtomicU32 {
+    fn get(&self) -> u64 {
+        self.load(Acquire).into()
     }
 
-    #[inline]
-    fn set(&self, cell: usize, record: u64) {
-        match self.is_narrow {
-            true => _ = self.pages.atomics::<AtomicU32>().get(cell).map(|it| it.store(record as u32, Release)),
-            false => _ = self.pages.atomics::<AtomicU64>().get(cell).map(|it| it.store(record, Release)),
-        }
+    fn set(&self, record: u64) {
+        self.store(record as u32, Release);
+    }
+}
+
+impl Cell for AtomicU64 {
+    fn get(&self) -> u64 {
+        self.load(Acquire)
+    }
+
+    fn set(&self, record: u64) {
+        self.store(record, Release);
     }
 }
 
@@ -98,19 +95,28 @@ pub struct History {
     is_local: bool,
     /// Epochs stop counting here, after which a group's own accesses count as ordered.
     last_epoch: u64,
-    writes: Plane,
-    reads: Plane,
+    is_narrow: bool,
+    writes: Pages,
+    /// It is empty if the kernel only writes.
+    reads: Pages,
 }
 
-/// An access that is about to happen.
+/// An access that some work-items of a group are about to make.
 pub struct Visit<'a> {
     pub probes: &'a [Probe],
     pub probe: usize,
-    pub address: u64,
-    pub who: u64,
+    pub group: u64,
     pub epoch: u64,
     /// Whether the work-items of a sub-group count as one.
     pub in_sub_groups: bool,
+}
+
+/// One work-item's share of it. `bits` are what a plain store stores.
+pub struct Piece {
+    pub lane: usize,
+    pub item: u64,
+    pub address: u64,
+    pub bits: u32,
 }
 
 /// An earlier access that races with this one. The flag tells that the record is of this work-item's own access, which
@@ -123,96 +129,115 @@ impl History {
         let is_narrow =
             if layout.has_barriers { grain == 1 && !is_local && layout.epoch <= 28 } else { layout.epoch < 32 };
         let (bits, cells) = (if is_narrow { 32 } else { 64 }, region.bytes.div_ceil(grain.into()) as usize);
-        let plane = |cells: usize| Ok(Plane { pages: Pages::new(cells * bits as usize / 8)?, is_narrow });
+        let plane = |cells: usize| Pages::new(cells * bits as usize / 8);
         let (writes, reads) = (plane(cells)?, plane(if is_read { cells } else { 0 })?);
         let last_epoch = (1 << (bits - layout.epoch)) - 1;
-        Ok(Self { layout, start: region.address, grain: grain.ilog2(), is_local, last_epoch, writes, reads })
+        Ok(Self { layout, start: region.address, grain: grain.ilog2(), is_local, last_epoch, is_narrow, writes, reads })
     }
 
-    #[inline]
-    fn rival(&self, old: u64, own: u64, visit: &Visit) -> Option<Rival> {
-        let (Layout { item, group, epoch, .. }, differs) = (self.layout, old ^ own);
-        if old == 0 {
-            None
-        } else if (differs & ((1 << epoch) - 1)) >> group != 0 || old & ALSO_ELSEWHERE != 0 {
-            (!self.is_local).then_some(Rival::Elsewhere)
-        } else if differs >> epoch != 0 || own >> epoch == self.last_epoch {
-            None
-        } else {
-            let same = if visit.in_sub_groups { item + SUB_GROUP.ilog2() } else { item };
-            (differs >> same != 0 || old & ALSO_IN_GROUP != 0).then_some(Rival::InGroup)
-        }
-    }
-
-    /// Puts an access on record, unless an unordered one is there.
-    #[inline]
-    fn join(plane: &Plane, cell: usize, old: u64, rival: Option<Rival>, own: u64) {
-        let new = match rival {
-            None => own,
-            Some(Rival::InGroup) => old | ALSO_IN_GROUP,
-            Some(Rival::Elsewhere) => old | ALSO_ELSEWHERE,
-        };
-        if new != old {
-            plane.set(cell, new);
-        }
-    }
-
-    /// The cells of a piece, and its record. One that is misaligned shares cells with its neighbours, and has none.
-    #[inline]
-    fn cells(&self, visit: &Visit) -> (std::ops::Range<usize>, u64) {
-        let (offset, bytes) = ((visit.address - self.start) as usize, usize::from(visit.probes[visit.probe].piece));
-        let count = if (offset | bytes).trailing_zeros() < self.grain { 0 } else { bytes >> self.grain };
-        let own =
-            visit.epoch.min(self.last_epoch) << self.layout.epoch | visit.who | (visit.probe as u64 + 1) << FLAG_BITS;
-        (offset >> self.grain..(offset >> self.grain) + count, own)
-    }
-
-    /// Atomic accesses do not race with each other.
-    #[cold]
-    fn race(&self, rival: Rival, old: u64, own: u64, visit: &Visit) -> Option<Race> {
-        let (record, mine) = (self.layout.read(old), self.layout.read(own));
-        let is_own = record.group == mine.group && (rival == Rival::Elsewhere || record.item == mine.item);
-        (![record.probe, visit.probe].iter().all(|&it| visit.probes[it].act.is_atomic()))
-            .then_some((rival, record, is_own))
-    }
-
-    /// For a load, or an atomic operation.
-    #[inline]
-    pub fn load(&self, visit: &Visit) -> Option<Race> {
-        let ((cells, own), writes, mut race) = (self.cells(visit), visit.probes[visit.probe].act.writes(), None);
-        for cell in cells {
-            let (written, read) = (self.writes.get(cell), self.reads.get(cell));
-            let (writer, reader) = (self.rival(written, own, visit), self.rival(read, own, visit));
-            race = race.or_else(|| self.race(writer?, written, own, visit));
-            if writes {
-                race = race.or_else(|| self.race(reader?, read, own, visit));
-                Self::join(&self.writes, cell, written, writer, own);
-            } else {
-                Self::join(&self.reads, cell, read, reader, own);
-            }
-        }
-        race
-    }
-
-    /// For a plain store of `bits`, which this makes, so that whoever sees the record also sees the value.
+    /// Puts the pieces on record, and adds their races to `races`, each with its lane. It also makes a plain store, so
+    /// that whoever sees the record sees the value.
     ///
     /// # Safety
-    /// The piece must be writable.
+    /// The pieces of a plain store must be writable.
     #[inline]
-    pub unsafe fn store(&self, visit: &Visit, bits: u32) -> Option<Race> {
-        let ((cells, own), mut race) = (self.cells(visit), None);
-        for (index, cell) in cells.enumerate() {
-            let (written, read, start) = (self.writes.get(cell), self.reads.get(cell), index << self.grain);
-            // SAFETY: the caller's promise; the cell lies within the piece.
-            let is_same = unsafe { replace(visit.address + start as u64, self.grain, bits >> (8 * start)) };
-            self.writes.set(cell, own);
-            race = race.or_else(|| match self.rival(written, own, visit) {
-                Some(_) if is_same => None,
-                Some(writer) => self.race(writer, written, own, visit),
-                None => self.race(self.rival(read, own, visit)?, read, own, visit),
-            });
+    pub unsafe fn visit(&self, visit: &Visit, pieces: impl Iterator<Item = Piece>, races: &mut Vec<(usize, Race)>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.is_narrow {
+                true => self.visit_cells::<AtomicU32>(visit, pieces, races),
+                false => self.visit_cells::<AtomicU64>(visit, pieces, races),
+            }
         }
-        race
+    }
+
+    #[inline(never)]
+    unsafe fn visit_cells<C: Cell>(
+        &self,
+        visit: &Visit,
+        pieces: impl Iterator<Item = Piece>,
+        races: &mut Vec<(usize, Race)>,
+    ) {
+        let (Layout { item, group, epoch, .. }, &Probe { act, piece, .. }) = (self.layout, &visit.probes[visit.probe]);
+        let (writes, reads, grain) = (self.writes.atomics::<C>(), self.reads.atomics::<C>(), self.grain);
+        let epoch_bits = u64::MAX << epoch;
+        let group_bits = u64::MAX << group & !epoch_bits;
+        let shared = visit.epoch.min(self.last_epoch) << epoch
+            | visit.group << group & group_bits
+            | (visit.probe as u64 + 1) << FLAG_BITS;
+        // Records have no flags at first, so a flag is one more bit in which two differ.
+        let item_bits = match visit.epoch >= self.last_epoch {
+            true => 0,
+            false => u64::MAX << if visit.in_sub_groups { item + SUB_GROUP.ilog2() } else { item } | ALSO_IN_GROUP,
+        };
+        let rival = |old: u64, own: u64| match old ^ own {
+            _ if old == 0 => None,
+            differs if differs & (group_bits | ALSO_ELSEWHERE) != 0 => (!self.is_local).then_some(Rival::Elsewhere),
+            differs => (differs & epoch_bits == 0 && differs & item_bits != 0).then_some(Rival::InGroup),
+        };
+        for Piece { lane, item: id, address, bits } in pieces {
+            let (offset, own) = ((address - self.start) as usize, shared | id << item);
+            // One that is misaligned shares cells with its neighbours, and has none.
+            let count =
+                if (offset | usize::from(piece)) & ((1 << grain) - 1) == 0 { usize::from(piece) >> grain } else { 0 };
+            for index in 0..count {
+                let cell = (offset >> grain) + index;
+                let (Some(write), read) = (writes.get(cell), reads.get(cell)) else { break };
+                let (written, was_read) = (write.get(), read.map_or(0, Cell::get));
+                let (mut writer, mut reader) = (rival(written, own), rival(was_read, own));
+                if act == Act::Write {
+                    let start = index << grain;
+                    // SAFETY: the caller's promise; the cell lies within the piece.
+                    let is_same = unsafe { replace(address + start as u64, grain, bits >> (8 * start)) };
+                    write.set(own);
+                    if is_same && writer.is_some() {
+                        (writer, reader) = (None, None);
+                    }
+                } else if act.writes() {
+                    join(write, written, writer, own);
+                } else {
+                    read.into_iter().for_each(|read| join(read, was_read, reader, own));
+                    reader = None;
+                }
+                if writer.is_some() || reader.is_some() {
+                    self.note([(writer, written), (reader, was_read)], own, visit, lane, races);
+                }
+            }
+        }
+    }
+
+    /// Adds a lane's first race. Atomic accesses do not race with each other.
+    #[cold]
+    fn note(
+        &self,
+        rivals: [(Option<Rival>, u64); 2],
+        own: u64,
+        visit: &Visit,
+        lane: usize,
+        races: &mut Vec<(usize, Race)>,
+    ) {
+        let race = |(rival, old): (Option<Rival>, u64)| {
+            let (rival, record, mine) = (rival?, self.layout.read(old), self.layout.read(own));
+            let is_own = record.group == mine.group && (rival == Rival::Elsewhere || record.item == mine.item);
+            (![record.probe, visit.probe].iter().all(|&it| visit.probes[it].act.is_atomic()))
+                .then_some((lane, (rival, record, is_own)))
+        };
+        if races.last().is_none_or(|&(last, _)| last != lane) {
+            races.extend(rivals.into_iter().find_map(race));
+        }
+    }
+}
+
+/// Puts an access on record, unless an unordered one is there.
+#[inline]
+fn join(cell: &impl Cell, old: u64, rival: Option<Rival>, own: u64) {
+    let new = match rival {
+        None => own,
+        Some(Rival::InGroup) => old | ALSO_IN_GROUP,
+        Some(Rival::Elsewhere) => old | ALSO_ELSEWHERE,
+    };
+    if new != old {
+        cell.set(new);
     }
 }
 

@@ -7,6 +7,7 @@ mod access;
 mod assume;
 mod atomics;
 mod call;
+mod hooks;
 mod records;
 mod scattered;
 mod serial;

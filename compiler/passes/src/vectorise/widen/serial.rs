@@ -4,7 +4,7 @@ use davit_ir::*;
 
 use super::access::{Checks, Request};
 use super::{Parts, Widener};
-use crate::abi::{MAX_LANES, field};
+use crate::abi::{Hook, MAX_LANES, field};
 use crate::builder::edge;
 
 impl Widener<'_, '_, '_> {
@@ -110,6 +110,9 @@ impl Widener<'_, '_, '_> {
         self.out.manifest.looks_up |= !op.is_pure();
         let mut args: Vec<Value> = args.iter().map(|&arg| self.narrowest(arg)).collect();
         let mask = args.pop_if(|&mut last| self.b.ty(last).elem == Scalar::Bool).unwrap_or_else(|| self.b.bool(true));
+        if Hook::is(op) {
+            return self.hook(op, ty, mask, &args);
+        }
         let call = |this: &mut Self, args: &[Value]| {
             Parts::from_iter(Some(this.b.emit(op, ty, args)).filter(|_| !ty.is_void()))
         };

@@ -1,0 +1,86 @@
+//! The operands with which the lanes of a vector call a hook.
+
+use davit_compiler::abi::{HOOK_RESULT, Header, Lanes, MAX_LANES};
+
+/// A probe and the work-item that has reached it.
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    pub probe: usize,
+    pub item: usize,
+}
+
+/// An operand's value in each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Column<'a> {
+    values: &'a [u64; MAX_LANES],
+    /// Zero, if lane 0 stands for all.
+    spread: usize,
+}
+
+impl Column<'_> {
+    #[inline]
+    pub fn at(self, lane: usize) -> u64 {
+        self.values[lane & self.spread & (MAX_LANES - 1)]
+    }
+
+    pub fn is_uniform(self) -> bool {
+        self.spread == 0
+    }
+
+    #[inline]
+    pub fn key(self, lane: usize) -> Key {
+        Key { probe: self.at(lane) as u32 as usize, item: (self.at(lane) >> 32) as u16 as usize }
+    }
+}
+
+/// A set of lanes, which iterates from the lowest.
+#[derive(Clone, Copy)]
+pub(super) struct Active(pub u64);
+
+impl Active {
+    pub fn lowest(self) -> usize {
+        self.0.trailing_zeros() as usize
+    }
+
+    /// Its lowest and highest lanes; then the rest.
+    pub fn ends(self) -> [Self; 2] {
+        let ends = 1 << self.lowest() | 1 << self.0.ilog2();
+        [Self(ends), Self(self.0 & !ends)]
+    }
+}
+
+impl Iterator for Active {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        let lane = (self.0 != 0).then(|| self.lowest())?;
+        self.0 &= self.0 - 1;
+        Some(lane)
+    }
+}
+
+pub(super) struct Call<'a> {
+    pub active: Active,
+    pub keys: Column<'a>,
+    pub args: [Column<'a>; 4],
+    pub results: &'a mut [u64; MAX_LANES],
+}
+
+impl Call<'_> {
+    /// # Safety
+    /// These must be what instrumented code passed, and it must be waiting for the hook.
+    #[inline]
+    pub unsafe fn new(context: *mut Header, active: u64, varying: u64) -> Self {
+        // SAFETY: the caller's promise.
+        let (operands, [Lanes(results), ..]) = unsafe { &mut (*context).lanes }.split_at_mut(HOOK_RESULT) else {
+            unreachable!("the header has room")
+        };
+        let operands = &*operands;
+        let column = |index: usize| Column {
+            values: &operands[index].0,
+            spread: (varying as usize >> index & 1).wrapping_neg(),
+        };
+        Self { active: Active(active), keys: column(0), args: [column(1), column(2), column(3), column(4)], results }
+    }
+}
