@@ -11,7 +11,7 @@ use super::loops::LoopId;
 use super::nesting::Nesting;
 use super::ranges::{Range, Ranges};
 use super::restart::Restarts;
-use crate::fold::{number, with_number};
+use crate::fold::{binary_of, complement_of, number, with_number};
 
 /// The work-items that run together: `rows` vectors of `lanes` neighbours along axis 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -335,6 +335,12 @@ fn strided(f: &Function, value: Value, operands: &[Lanes], setting: Setting) -> 
         Op::Binary(ShrS | ShrU) if constant.is_none() && (1..1 << 20).contains(&a) && b == 0 => (0, assumed),
         Op::Binary(And) if (1..1 << 20).contains(&(a | b)) && low_mask(f, value).is_some_and(|at| [a, b][at] == 0) => {
             (a | b, assumed)
+        }
+        // Any other mask probably keeps the low bits too, unless it is a complement or a negation.
+        Op::Binary(And) if constant.is_none() && (a == 0 || b == 0) => {
+            let mask = args[usize::from(b == 0)];
+            let is_negation = binary_of(f, mask, Sub).is_some_and(|(from, _)| f.bits(from).is_some());
+            (if is_negation || complement_of(f, mask).is_some() { 0 } else { a + b }, false)
         }
         Op::Binary(op @ (DivS | DivU | RemS | RemU | ShrS | ShrU | And)) if (1..1 << 20).contains(&a) && b == 0 => {
             let (divisor, is_remainder) = match op {

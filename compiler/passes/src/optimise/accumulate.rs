@@ -10,6 +10,7 @@ use super::simplify::Replacements;
 use crate::analysis::alias::Aliasing;
 use crate::analysis::flow::{self, Flow, Homes};
 use crate::analysis::loops::LoopId;
+use crate::fold::with_number;
 
 /// The most stores of one loop that are looked at, which keeps the search linear.
 const MOST_STORES: usize = 16;
@@ -69,8 +70,8 @@ fn find(f: &Function, flow: &Flow, homes: &Homes, id: LoopId, aliasing: &Aliasin
     };
     let accumulator = |store: Value| {
         let origin = plain(store)?.origin;
-        let mut related =
-            insts().filter(|&it| plain(it).is_some_and(|other| aliasing.may_overlap(origin, other.origin)));
+        let overlaps = |it: Value| plain(it).is_some_and(|other| aliasing.may_overlap(origin, other.origin));
+        let mut related = insts().filter(|&it| overlaps(it) && !are_apart(f, it, store));
         let (load, true, None) = (related.next()?, related.next()? == store, related.next()) else { return None };
         let is_same = f.ty(load) == moved_type(f, store) && f[load].args[..2] == f[store].args[..2];
         (is_same && is_steady(load) && only_feeds(f, &data.blocks, load, store))
@@ -78,6 +79,14 @@ fn find(f: &Function, flow: &Flow, homes: &Homes, id: LoopId, aliasing: &Aliasin
     };
     let stores = insts().filter(|&value| f[value].op.has_effect() && is_steady(value));
     stores.take(MOST_STORES).filter_map(accumulator).collect()
+}
+
+/// Whether two accesses are to different fields of one record.
+fn are_apart(f: &Function, a: Value, b: Value) -> bool {
+    let [(x, from), (y, to)] =
+        [a, b].map(|it| with_number(f, f[it].args[1], Binary::Add).unwrap_or((f[it].args[1], 0)));
+    let reaches = |access: Value, distance: i64| (distance as u64) < moved_type(f, access).bytes().into();
+    f[a].args[0] == f[b].args[0] && x == y && !reaches(a, to.wrapping_sub(from)) && !reaches(b, from.wrapping_sub(to))
 }
 
 /// A stray load must give zero on every trip, which is moot if nothing comes of it but the stray store.

@@ -39,6 +39,7 @@ pub fn run(f: &mut Function, nest: &Nest, accesses: bool) {
             };
         }
     }
+    settle_equalities(f, &flow);
     rewrite_all(f, true, |b, value, args| match changes[value] {
         None => b.re_emit(value, args),
         Some(Change::Become(op)) => b.emit(op, b.ty(value), args),
@@ -57,6 +58,27 @@ pub fn run(f: &mut Function, nest: &Nest, accesses: bool) {
             if ty == Type::I64 { b.unsigned(narrow, Scalar::I64) } else { narrow }
         }
     });
+}
+
+/// Under `if (id == 0)`, puts the constant for the id, so that all lanes agree on what is computed from it.
+fn settle_equalities(f: &mut Function, flow: &Flow) {
+    let mut known = SecondaryMap::<Block, Option<(Value, Value)>>::new();
+    for &block in &flow.cfg.order[1..] {
+        known[block] = equality(f, flow, block).or(known[flow.dominators.parent(block)]);
+        let Some((variable, constant)) = known[block] else { continue };
+        for &value in &f.blocks[block].insts {
+            f.values[value].args.iter_mut().filter(|arg| **arg == variable).for_each(|arg| *arg = constant);
+        }
+    }
+}
+
+/// The value that equals a constant on the only way into a block, and that constant.
+fn equality(f: &Function, flow: &Flow, block: Block) -> Option<(Value, Value)> {
+    let [pred] = flow.cfg.preds[block][..] else { return None };
+    let Terminator::Branch(test, [yes, no]) = &f[pred].term else { return None };
+    let wanted = if yes.block == block { Cond::Eq } else { Cond::Ne };
+    let &[x, y] = &f[*test].args[..] else { return None };
+    (yes.block != no.block && f[*test].op == Op::Cmp(wanted) && f.bits(y).is_some()).then_some((x, y))
 }
 
 /// The type that a guarded access moves.
