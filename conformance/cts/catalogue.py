@@ -11,7 +11,11 @@ class Suite:
     always: str = ""
     # More such words, which cut a run of hours down to minutes.
     thinning: str = ""
+    # Which of the program's tests it has.
+    tests: str = "*"
     needs_display: bool = False
+    # False for a program with one test, which takes any name for that of a case and passes without trying one.
+    takes_test_name: bool = True
 
     def mode(self, full: bool) -> str:
         return " ".join(filter(None, [self.always, "" if full else self.thinning]))
@@ -24,6 +28,7 @@ def split_mode(mode: str) -> tuple[dict[str, str], list[str]]:
 
 
 CRANELIFT = "DAVIT_BACKEND=cranelift"
+TWO = "DAVIT_DEVICES=2"
 # Many tests size their work by the device's memory.
 SMALL = "DAVIT_MEMORY=1024"
 SMALL_LOCAL = f"{SMALL} DAVIT_LOCAL_MEMORY=32"
@@ -36,7 +41,7 @@ SUITES = {
     "atomics": Suite("test_atomics"),
     "basic": Suite("test_basic", thinning=SMALL_LOCAL),
     "basic-cranelift": Suite("test_basic", CRANELIFT, SMALL_LOCAL),
-    "buffers": Suite("test_buffers", thinning=SMALL),
+    "buffers": Suite("test_buffers", TWO, SMALL),
     "c11_atomics": Suite("test_c11_atomics", thinning="-internalIterations 50"),
     "cl_khr_command_buffer": Suite("test_cl_khr_command_buffer"),
     "cl_khr_kernel_clock": Suite("test_cl_khr_kernel_clock"),
@@ -44,10 +49,10 @@ SUITES = {
     "compiler": Suite("test_compiler"),
     "computeinfo": Suite("test_computeinfo"),
     "contractions": Suite("test_contractions"),
-    "conversions": Suite("test_conversions", thinning=SPARSE),
+    "conversions": Suite("test_conversions", thinning=SPARSE, takes_test_name=False),
     "device_partition": Suite("test_device_partition", "DAVIT_THREADS=4"),
     "device_timer": Suite("test_device_timer"),
-    "events": Suite("test_events", thinning=SMALL),
+    "events": Suite("test_events", TWO, SMALL),
     "generic_address_space": Suite("test_generic_address_space"),
     "geometrics": Suite("test_geometrics"),
     "gl": Suite("test_gl", needs_display=True),
@@ -55,7 +60,8 @@ SUITES = {
     "images-copy": Suite("test_cl_copy_images", thinning="small_images"),
     "images-fill": Suite("test_cl_fill_images", thinning="small_images"),
     "images-info": Suite("test_cl_get_info", thinning=SMALL),
-    "images-kernel": Suite("test_image_streams", thinning=SMALL),
+    "images-kernel": Suite("test_image_streams", thinning="small_images CL_RGBA"),
+    "images-kernel-1D": Suite("test_image_streams", thinning=SMALL, tests="1D"),
     "images-methods": Suite("test_kernel_image_methods", thinning=SMALL),
     "images-read-write": Suite("test_cl_read_write_images", thinning=SMALL),
     "images-samplerless": Suite("test_samplerless_reads", thinning=SMALL),
@@ -63,7 +69,7 @@ SUITES = {
     "math_brute_force": Suite("test_bruteforce", thinning=SPARSE),
     "math_brute_force-cranelift": Suite("test_bruteforce", CRANELIFT, SPARSE),
     "mem_host_flags": Suite("test_mem_host_flags"),
-    "multiple_device_context": Suite("test_multiples"),
+    "multiple_device_context": Suite("test_multiples", TWO),
     "non_uniform_work_group": Suite("test_non_uniform_work_group"),
     "printf": Suite("test_printf"),
     "profiling": Suite("test_profiling"),
@@ -72,8 +78,20 @@ SUITES = {
     "spirv_new": Suite("test_spirv_new"),
     "subgroups": Suite("test_subgroups"),
     "subgroups-cranelift": Suite("test_subgroups", CRANELIFT),
-    "SVM": Suite("test_svm"),
-    "thread_dimensions": Suite("test_thread_dimensions", thinning=f"{SMALL} -w"),
+    "SVM": Suite("test_svm", TWO),
+    "thread_dimensions-full": Suite("test_thread_dimensions", thinning="-n 128 -b 8388608", tests="full_*"),
+    "thread_dimensions-quick": Suite("test_thread_dimensions", thinning=SMALL, tests="quick_*"),
     "vectors": Suite("test_vectors", thinning="-w"),
     "workgroups": Suite("test_workgroups"),
 }
+
+# Tests that report a pass when they have tried nothing: the tests, words of the log that tell, and the true status.
+EMPTY_PASSES = [
+    ("*", "Running in wimpy mode, skipping", "not-run"),
+    ("*", "Unable to parse function name", "not-run"),
+    ("*", "Test not run because", "skip"),
+    ("async_*", "Device does not support extended async copies", "skip"),
+    ("partition_by_affinity_*", "Skipping test", "skip"),
+    ("queue_hint", "cl_khr_throttle_hints is not supported", "skip"),
+    ("svm_*", "test not executed", "skip"),
+]

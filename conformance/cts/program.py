@@ -1,5 +1,6 @@
 """Runs a CTS program, one test a process, and tells what became of the test."""
 
+import fnmatch
 import json
 import os
 import signal
@@ -8,24 +9,26 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from catalogue import split_mode
+from catalogue import EMPTY_PASSES, Suite, split_mode
 
 
 @dataclass
 class Program:
+    suite: Suite
     path: Path
     library: Path
     mode: str
-    needs_display: bool = False
 
     def tests(self) -> list[str]:
         listing = subprocess.run([self.path, "--list"], capture_output=True, text=True, check=True).stdout
-        return [line.strip() for line in listing.splitlines() if line.startswith("\t")]
+        names = [line.strip() for line in listing.splitlines() if line.startswith("\t")]
+        return fnmatch.filter(names, self.suite.tests)
 
     def run(self, test: str, log: Path, seconds: float) -> str:
         """The test's status. Programs exit with 0 after a skip or a bad flag, so their report decides."""
         settings, arguments = split_mode(self.mode)
-        command = [*(["xvfb-run", "--auto-servernum"] if self.needs_display else []), str(self.path), test, *arguments]
+        display = ["xvfb-run", "--auto-servernum"] if self.suite.needs_display else []
+        command = [*display, str(self.path), *([test] if self.suite.takes_test_name else []), *arguments]
         with tempfile.TemporaryDirectory() as scratch, log.open("w") as output:
             report = Path(scratch, "report.json")
             Path(scratch, "davit.icd").write_text(f"{self.library}\n")
@@ -42,7 +45,7 @@ class Program:
                 process_group=0,
             )
             try:
-                return status(process.wait(seconds), report, test)
+                return status(process.wait(seconds), report, log, test)
             except subprocess.TimeoutExpired:
                 return "timeout"
             finally:
@@ -51,11 +54,15 @@ class Program:
                     process.wait()
 
 
-def status(code: int, report: Path, test: str) -> str:
+def status(code: int, report: Path, log: Path, test: str) -> str:
     if code < 0:
         return "crash"
     try:
         reported = json.loads(report.read_text())["results"][test]
     except (OSError, ValueError, KeyError):
         return "no-result"
-    return reported if code == 0 else "fail"
+    if code != 0 or reported != "pass":
+        return "fail" if code != 0 else reported
+    printed = log.read_text(errors="replace")
+    truths = (it for tests, words, it in EMPTY_PASSES if fnmatch.fnmatchcase(test, tests) and words in printed)
+    return next(truths, "pass")

@@ -2,6 +2,7 @@
 
 import argparse
 import fnmatch
+import signal
 import sys
 import time
 from pathlib import Path
@@ -43,7 +44,7 @@ def run_suite(name: str, patterns: list[str], arguments: argparse.Namespace) -> 
     if not path:
         print(f"{name}: {arguments.folder} has no {suite.program}")
         return False
-    program = Program(path.resolve(), arguments.library.resolve(), suite.mode(arguments.full), suite.needs_display)
+    program = Program(suite, path.resolve(), arguments.library.resolve(), suite.mode(arguments.full))
     tests, known = program.tests(), Record.read(COMMITTED / f"{name}.txt")
     chosen = [test for test in tests if any(fnmatch.fnmatchcase(test, it) for it in patterns)]
     if not chosen:
@@ -65,8 +66,7 @@ def run_suite(name: str, patterns: list[str], arguments: argparse.Namespace) -> 
         print(f"[{count}/{len(due)}] {status} {name}:{test} {time.monotonic() - started:.1f} s", flush=True)
 
     if arguments.update:
-        known = found.with_reasons_of(known)
-        known.write(COMMITTED / f"{name}.txt")
+        found.with_reasons_of(known).write(COMMITTED / f"{name}.txt")
         known = Record.read(COMMITTED / f"{name}.txt")
     gone = sorted(known.statuses.keys() - set(tests)) if "*" in patterns else []
     complaints = found.complaints(known, chosen + gone)
@@ -78,6 +78,8 @@ def run_suite(name: str, patterns: list[str], arguments: argparse.Namespace) -> 
 
 def main() -> int:
     arguments = parse_arguments()
+    # Unwinding ends the running test, which has a process group of its own.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     agreed = [run_suite(name, patterns, arguments) for name, patterns in arguments.patterns.items()]
     if arguments.update:
         PAGE.write_text(page_with_committed_results())

@@ -8,7 +8,7 @@ from catalogue import SUITES
 from record import COMMITTED, PAGE, Record, page_with_committed_results, table
 
 PROGRAM = r"""#!/bin/sh
-[ "$1" = --list ] && exec printf 'Tests:\n\tgood\n\tskips\n\tfails\n\tcrashes\n\thangs\n\tsilent\n\tlate\n'
+[ "$1" = --list ] && exec printf 'Tests:\n\tgood\n\tskips\n\tfails\n\tcrashes\n\thangs\n\tsilent\n\tlate\n\tidle\n'
 echo "$1" >>ran
 report() { echo "{\"results\": {\"$1\": \"$2\"}}" >"$CL_CONFORMANCE_RESULTS_FILENAME"; }
 case $1 in
@@ -19,6 +19,7 @@ case $1 in
     hangs) report hangs pass; sleep 100 ;;
     silent) report good pass ;;
     late) report late pass; exit 1 ;;
+    idle) report idle pass; echo "Test not run because of the weather" ;;
 esac
 """
 
@@ -42,7 +43,7 @@ def run(tmp_path):
 def test_only_a_reported_pass_with_a_clean_exit_is_a_pass(run):
     statuses, _ = run("atomics:[!h]*")
     expected = {"good": "pass", "skips": "skip", "fails": "fail", "crashes": "crash", "silent": "no-result"}
-    assert statuses == expected | {"late": "fail", "hangs": "not-run"}
+    assert statuses == expected | {"late": "fail", "idle": "skip", "hangs": "not-run"}
     assert run("atomics:hangs", "--timeout", "0.2")[0]["hangs"] == "timeout"
 
 

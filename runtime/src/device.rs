@@ -185,6 +185,11 @@ impl Device {
             [CL_DEVICE_PARTITION_EQUALLY, each, 0] => {
                 ensure!(each > 0, CL_INVALID_VALUE, "a sub-device cannot have {each} compute units");
                 ensure!(
+                    each as usize <= units,
+                    CL_INVALID_DEVICE_PARTITION_COUNT,
+                    "{each} compute units exceed all {units}"
+                );
+                ensure!(
                     (each as usize) < units,
                     CL_DEVICE_PARTITION_FAILED,
                     "a part with {each} compute units is no smaller than the whole, which has {units}"

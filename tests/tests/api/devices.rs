@@ -116,6 +116,7 @@ fn sub_devices_split_the_threads_and_run_kernels() {
         assert_eq!(device_info(parts[0], CL_DEVICE_PARENT_DEVICE).handle(), device());
         assert_eq!(units(&partition(device(), &[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap()), [2, 2]);
         assert_eq!(partition(device(), &[CL_DEVICE_PARTITION_EQUALLY, 5, 0]), Err(CL_DEVICE_PARTITION_FAILED));
+        assert_eq!(partition(device(), &[CL_DEVICE_PARTITION_EQUALLY, 6, 0]), Err(CL_INVALID_DEVICE_PARTITION_COUNT));
         assert_eq!(
             partition(parts[0], &[CL_DEVICE_PARTITION_BY_COUNTS, 2, 2, 0, 0]),
             Err(CL_INVALID_DEVICE_PARTITION_COUNT)
