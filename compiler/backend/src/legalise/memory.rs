@@ -166,14 +166,14 @@ impl Legaliser<'_> {
 
     pub(super) fn gather(&mut self, ty: Type, scale: u8, args: &[Value]) -> Value {
         let &[base, mut indices, mask] = args else { unreachable!("a gather has three operands") };
-        if self.machine.has_gather(ty.elem) {
+        if self.machine.has_gather(ty, self.f.ty(indices)) {
             let (indices, masks) = self.indexed_parts(ty, indices, mask);
             let (base, part) = (self.one(base), ty.with_lanes(self.f.ty(indices[0]).lanes));
             let gather = |at: usize| self.push(Op::Gather(scale), part, &[base, indices[at], masks[at]]);
             let parts = (0..count(ty, part)).map(gather).collect();
             return self.join(ty, parts);
         }
-        if ty.elem == Scalar::I8 && scale == 1 && ty.lanes >= 8 && self.machine.has_gather(Scalar::I32) {
+        if ty.elem == Scalar::I8 && scale == 1 && self.machine.has_gather(ty.with_elem(Scalar::I32), self.f.ty(indices)) {
             return self.gather_bytes(ty, base, indices, mask);
         }
         let mut scale = u32::from(scale);

@@ -37,8 +37,9 @@ impl Machine {
         self.has_mask_registers() || self.is_x64() && elem.bytes() >= 4
     }
 
-    pub fn has_gather(self, elem: Scalar) -> bool {
-        self.is_x64() && elem.bytes() >= 4
+    /// On many CPUs a gather costs the same for any number of lanes, and only sixteen repay it.
+    pub fn has_gather(self, ty: Type, indices: Type) -> bool {
+        self.has_mask_registers() && ty.elem.bytes() == 4 && indices.elem.bytes() == 4 && ty.lanes >= 16
     }
 
     pub fn has_scatter(self, elem: Scalar) -> bool {

@@ -92,17 +92,15 @@ impl Selector<'_> {
         inst.arg(SRC, stored.map_or(NONE, |value| self.reg(value))).memory(address)
     }
 
-    /// These instructions clear their mask, so they get a copy.
+    /// An AVX-512 gather or scatter. These clear their mask, so they get a copy.
     fn indexed(&mut self, ty: Type, scale: u8, args: &[Value], stored: Option<Value>) -> Inst {
         let (index_type, size) = (self.ty(args[1]), ty.elem.bytes() as u8);
         let (len, given) = (len_of(ty).max(len_of(index_type)), args[args.len() - 1]);
         let lanes = len / size.max(index_type.elem.bytes() as u8);
         let is_full = self.f.bits(given).is_some_and(|bits| bits != 0) && lanes == ty.lanes;
-        let copy = match (is_full, self.avx512) {
-            (true, true) => Inst::new(mask(KXNOR, 16), 32),
-            (true, false) => Inst::new(PCMPEQ.of(Scalar::I32), len_of(ty)),
-            (false, true) => Inst::new(mask(KMOV, 64), 16).width(8).arg(RM, self.exact(given, lanes)),
-            (false, false) => Inst::new(load_vector(16), len_of(ty)).arg(RM, self.exact(given, lanes)),
+        let copy = match is_full {
+            true => Inst::new(mask(KXNOR, 16), 32),
+            false => Inst::new(mask(KMOV, 64), 16).width(8).arg(RM, self.exact(given, lanes)),
         };
         let mask = self.temp(self.mask_type(ty), copy);
         let data = match stored {
@@ -112,6 +110,6 @@ impl Selector<'_> {
         let byte = if stored.is_some() { 0xa0 } else { 0x90 } + u32::from(index_type.elem == Scalar::I64);
         let address = Address { index: self.reg(args[1]), shift: scale.ilog2() as u8, ..self.simple_address(args[0]) };
         let inst = Inst::new(avx(M38 | VSIB | byte).when(size == 8, W), len).width(size).memory(address);
-        inst.arg(SRC, data).arg(if self.avx512 { MASK } else { VVVV }, mask)
+        inst.arg(SRC, data).arg(MASK, mask)
     }
 }
