@@ -173,7 +173,8 @@ impl Legaliser<'_> {
             let parts = (0..count(ty, part)).map(gather).collect();
             return self.join(ty, parts);
         }
-        if ty.elem == Scalar::I8 && scale == 1 && self.machine.has_gather(ty.with_elem(Scalar::I32), self.f.ty(indices)) {
+        if ty.elem == Scalar::I8 && scale == 1 && self.machine.has_gather(ty.with_elem(Scalar::I32), self.f.ty(indices))
+        {
             return self.gather_bytes(ty, base, indices, mask);
         }
         let mut scale = u32::from(scale);

@@ -310,10 +310,14 @@ impl Costs<'_> {
             Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU)
                 if ty.elem == Scalar::I64 && registers.is_some() =>
             {
-                return 10.0 * lanes * f32::from(ty.lanes);
+                if lanes == 1.0 || self.shapes.lanes(args[1]) != Lanes::UNIFORM {
+                    return 10.0 * lanes * f32::from(ty.lanes);
+                }
+                24.0
             }
             Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => 30.0,
             Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => 10.0,
+            Op::Cast(Cast::Trunc) if ty.elem.bytes() < 4 && registers.is_some() => 5.0,
             Op::Binary(Binary::Mul | Binary::MulHiS | Binary::MulHiU) => {
                 if ty.elem == Scalar::I64 {
                     4.0

@@ -297,7 +297,9 @@ impl Widener<'_, '_, '_> {
     fn compute(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let expanded = match (op, args) {
             (Op::Binary(Binary::Mul), &[x, y]) if ty.is_vector() => self.by_shift(x, y),
-            (Op::Binary(op), &[x, y]) => divide::by_constant(self.b, op, x, y),
+            (Op::Binary(op), &[x, y]) => {
+                divide::by_constant(self.b, op, x, y).or_else(|| divide::by_shared(self.b, op, x, y))
+            }
             _ => None,
         };
         expanded.unwrap_or_else(|| self.b.emit(op, ty, args))
