@@ -47,7 +47,7 @@ fn render(pixels: &mut [u32]) -> Result<(Duration, Duration)> {
 
     let start = Instant::now();
     let program = Program::with_source(context, SOURCE.into());
-    program.build(format!("-D STEPS={STEPS}").as_bytes())?;
+    program.build(Some(format!("-D STEPS={STEPS}").as_bytes()))?;
     let kernel = program.kernel(b"mandelbrot")?;
     kernel.set_argument(0, Argument { size: handle.len(), is_null: false, value: &|| Some(&handle) })?;
     let range = Range { dims: 2, offset: [0; 3], global: [WIDTH as u64, HEIGHT as u64, 1], local: None };

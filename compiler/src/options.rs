@@ -18,6 +18,8 @@ pub enum Stage {
 pub struct Options {
     /// `-create-library`.
     pub create_library: bool,
+    /// `-cl-kernel-arg-info`.
+    pub argument_info: bool,
     enable_link_options: bool,
     pub(crate) settings: Settings,
 }
@@ -51,7 +53,7 @@ const FLAGS: &[Flag] = &[
     ("-cl-unsafe-math-optimizations", ANY, NO_EFFECT),
     ("-cl-finite-math-only", ANY, NO_EFFECT),
     ("-cl-no-subgroup-ifp", ANY, NO_EFFECT),
-    ("-cl-kernel-arg-info", ANY, NO_EFFECT),
+    ("-cl-kernel-arg-info", ANY, |options| options.argument_info = true),
     ("-g", ANY, NO_EFFECT),
     ("-cl-fp32-correctly-rounded-divide-sqrt", SOURCE, NO_EFFECT),
     ("-cl-opt-disable", SOURCE, NO_EFFECT),

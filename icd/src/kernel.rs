@@ -148,6 +148,11 @@ fn clGetKernelSubGroupInfo(
 fn clGetKernelArgInfo(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_info, query: Query) -> Result {
     let kernel = Kernel::from_raw(kernel)?;
     let arg = kernel.parameter(index as usize)?;
+    ensure!(
+        kernel.program.has_argument_info(),
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        "the program was built without -cl-kernel-arg-info"
+    );
     match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => query.uint(match arg.kind {
             ArgKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,

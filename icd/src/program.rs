@@ -123,7 +123,7 @@ fn clBuildProgram(
     user_data: *mut c_void,
 ) -> Result {
     let program = program_for(program, &devices)?;
-    Notice::new(callback, user_data)?.give(&program, program.build(options.get().unwrap_or_default()))
+    Notice::new(callback, user_data)?.give(&program, program.build(options.get()))
 }
 
 #[entry]

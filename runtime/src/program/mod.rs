@@ -6,7 +6,7 @@ mod kernel;
 mod launch;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use davit_compiler::{self as compiler, Built, Il, Options, ProgramKind, Source, Specialisation, Specialised, Stage};
 use parking_lot::Mutex;
@@ -58,6 +58,8 @@ pub struct Program {
     state: Mutex<State>,
     /// How many kernel objects it has.
     kernels: AtomicUsize,
+    /// Its source was built with options, and `-cl-kernel-arg-info` was not among them.
+    hides_arguments: AtomicBool,
 }
 
 object!(Program, "a program", CL_INVALID_PROGRAM, |this| &this.context);
@@ -86,7 +88,8 @@ impl Program {
         let binary = if let Origin::Binary(binary) = &origin { Some(binary.clone()) } else { None };
         let build = Build { status: CL_BUILD_NONE, options: Vec::new(), log: String::new(), binary };
         let state = Mutex::new(State { build, linked: None });
-        Arc::new(Self { handle: Handle::default(), context, devices, origin, state, kernels: 0.into() })
+        let (handle, kernels, hides_arguments) = Default::default();
+        Arc::new(Self { handle, context, devices, origin, state, kernels, hides_arguments })
     }
 
     pub fn with_source(context: Arc<Context>, source: Vec<u8>) -> Arc<Self> {
@@ -151,9 +154,16 @@ impl Program {
         Ok(device)
     }
 
-    pub fn build(&self, options: &[u8]) -> Result {
+    pub fn has_argument_info(&self) -> bool {
+        !self.hides_arguments.load(SeqCst)
+    }
+
+    /// With no options at all, arguments are described, since programs written for other CPU drivers count on that.
+    pub fn build(&self, given: Option<&[u8]>) -> Result {
+        let options = given.unwrap_or_default();
         match &self.origin {
             Origin::Source(text) => self.run(Stage::Build, options, |options| {
+                self.hides_arguments.store(given.is_some() && !options.argument_info, SeqCst);
                 product(compiler::build(Source { name: SOURCE_NAME, text }, options))
             }),
             Origin::Il(il, constants) => self

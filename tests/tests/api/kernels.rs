@@ -51,6 +51,16 @@ fn arguments_are_checked_against_their_parameters() {
 }
 
 #[test]
+fn options_that_do_not_ask_for_argument_info_withhold_it() {
+    let cl = Cl::new();
+    let name = |kernel: Kernel| query!(clGetKernelArgInfo(kernel.raw, 1, CL_KERNEL_ARG_NAME)).map(|it| it.text());
+    assert_eq!(name(cl.kernel_with(ADD, "-w")), Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE));
+    let program = cl.program(ADD);
+    must!(clBuildProgram(program.raw, 0, null(), null(), None, null_mut()));
+    assert_eq!(name(program.kernel("k")), Ok("n".into()));
+}
+
+#[test]
 fn arguments_are_described() {
     let cl = Cl::new();
     let kernel = cl.kernel_with(MANY, "-cl-kernel-arg-info");
