@@ -25,9 +25,10 @@ def clblast() -> dict[str, float]:
     import pyopencl as cl
 
     size, row_major, untransposed = 1024, 101, 111
-    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    context = cl.create_some_context(interactive=False)
+    queue = cl.CommandQueue(context)
     a, b, c = RANDOM.random((3, size, size), np.float32)
-    buffers = [cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=it) for it in (a, b, c)]
+    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=it) for it in (a, b, c)]
     n = ctypes.c_size_t(size)
     left, right, product = [(ctypes.c_void_p(it.int_ptr), ctypes.c_size_t(0), n) for it in buffers]
     sgemm, handle = ctypes.CDLL("libclblast.so.1").CLBlastSgemm, ctypes.byref(ctypes.c_void_p(queue.int_ptr))

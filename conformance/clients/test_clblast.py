@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-# The tests of these routines in half precision fail on Intel's runtime too.
-WRONG_TESTS = {"iHAMAX", "HAXPYBATCHED"}
+# These tests of half precision are wrong. The first fails every case on Intel's runtime too. The others add two halves
+# as integers to make each batch's alpha, which gives a NaN.
+WRONG_TESTS = {"iHAMAX", "HAXPYBATCHED", "HGEMMBATCHED"}
 
 
 @pytest.mark.parametrize("program", sorted(it.name for it in Path("/usr/bin").glob("clblast_test_*")))
