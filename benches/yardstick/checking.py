@@ -14,6 +14,7 @@ import resource
 import sys
 import tempfile
 import time
+from math import prod
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -60,7 +61,7 @@ def measure(name: str) -> dict[str, float]:
         axis = next(axis for axis, count in enumerate(counts) if groups[axis] < count)
         groups[axis] = min(counts[axis], groups[axis] * (8 if seconds - fixed < 0.15 else 3))
         seconds = launch(groups)
-    return {"seconds": float((seconds - fixed) * np.prod(counts) / max(np.prod(groups) - 1, 1))}
+    return {"seconds": (seconds - fixed) * prod(counts) / max(prod(groups) - 1, 1)}
 
 
 def main(library: str, *only: str) -> int:
