@@ -95,3 +95,17 @@ def test_checks_can_be_chosen(chosen, expected):
     _, results = checked(*PROGRAMS, "buggy", HERE / "kernels/bounds.cl", checks=f"--check={chosen}", status=1)
     assert {result["ruleId"] for result in results} == expected
     assert "names of checks" in davit_run("--check=typo", "--", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("backend", ["wide", "cranelift"])
+@pytest.mark.parametrize("group", [1, 5, 50])
+def test_only_lanes_that_run_are_checked(group, backend):
+    script = f"""
+import pyopencl as cl
+from programs import context, counting, queue
+source = "kernel void k(global int *p, global int *q) {{ int i = get_global_id(0); if (i % 3) p[i] = q[i + 3]; }}"
+cl.Program(context, source).build().k(queue, (100,), ({group},), counting(100), counting(100)).wait()
+"""
+    done, results = checked(sys.executable, "-c", script, status=1, env={"DAVIT_BACKEND": backend, "PYTHONPATH": HERE})
+    assert len(results) == 1 and "2 x <source>:1:" in done.stderr
+    assert 'work-item 97 reads 4 bytes at offset 400 of argument 1 ("q")' in done.stderr
