@@ -45,15 +45,18 @@ impl Loops {
         }
         loops.number();
         for &block in &cfg.order {
+            for (index, edge) in f[block].term.edges().iter().enumerate() {
+                let mut around = loops.innermost[block];
+                while let Some(id) = around.filter(|&id| !loops.contains(id, edge.block)) {
+                    loops.all[id].exits.push((block, index));
+                    around = loops.all[id].parent;
+                }
+            }
             let mut around = loops.innermost[block];
             while let Some(id) = around {
-                for (index, edge) in f[block].term.edges().iter().enumerate() {
-                    if !loops.contains(id, edge.block) {
-                        loops.all[id].exits.push((block, index));
-                    }
-                }
-                loops.all[id].blocks.push(block);
-                around = loops.all[id].parent;
+                let data = &mut loops.all[id];
+                data.blocks.push(block);
+                around = data.parent;
             }
         }
         loops
