@@ -2,7 +2,6 @@
 
 mod binary;
 mod cases;
-mod library;
 mod limits;
 mod link;
 mod options;
