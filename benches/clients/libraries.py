@@ -49,6 +49,7 @@ def clblast() -> dict[str, float]:
 
 def opencv() -> dict[str, float]:
     os.environ |= {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_OPENCL_RAISE_ERROR": "1"}
+    os.environ["OPENCV_OPENCL_CACHE_DIR"] = os.getcwd()
     import cv2
 
     assert cv2.ocl.useOpenCL()
