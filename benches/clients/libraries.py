@@ -53,13 +53,14 @@ def opencv() -> dict[str, float]:
     import cv2
 
     assert cv2.ocl.useOpenCL()
-    frame, turn = cv2.UMat(RANDOM.integers(0, 256, (1080, 1920, 3), np.uint8)), cv2.getRotationMatrix2D((0, 0), 5, 1)
+    frame = cv2.UMat(RANDOM.integers(0, 256, (1080, 1920, 3), np.uint8))
+    turn, square = cv2.UMat(cv2.getRotationMatrix2D((0, 0), 5, 1)), cv2.UMat(np.ones((3, 3), np.uint8))
 
     def step() -> None:
         grey = cv2.GaussianBlur(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), (7, 7), 1.5)
         grey = cv2.equalizeHist(cv2.warpAffine(cv2.resize(grey, (1280, 720)), turn, (1280, 720)))
         edges = cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
-        cv2.dilate(cv2.threshold(edges, 100, 255, cv2.THRESH_BINARY)[1], np.ones((3, 3), np.uint8)).get()
+        cv2.dilate(cv2.threshold(edges, 100, 255, cv2.THRESH_BINARY)[1], square).get()
 
     first, best = first_and_best(step)
     return {"OpenCV's first frame, s": first, "OpenCV pipeline, ms": 1000 * best}
