@@ -76,6 +76,9 @@ impl<'a> Checker<'a> {
             && let Some(target) = given.first().and_then(|argument| argument.ty.pointee())
         {
             result = self.pointer_to(target.in_space(void.space));
+            if target.space == void.space {
+                return self.convert(given[0], result, Use::Argument);
+            }
         }
         let kind = match overload.body {
             Body::Primitive(primitive) => return self.call_primitive(primitive, &arguments, result, span),
