@@ -73,7 +73,8 @@ def application(session: Session, name: str) -> Outcomes:
     subprocess.run(["cc", "-shared", "-fPIC", "-o", layer, clients / "count_launches.c"], check=True)
     session.environment["OPENCL_LAYERS"] = str(layer)
     if name == "hashcat":
-        session.environment["HASHCAT"] = str(hashcat_in(session.folder))
+        (folder := session.folder / "hashcat").mkdir()
+        session.environment["HASHCAT_FOLDER"] = str(hashcat_in(folder).parent)
     if name == "tinygrad":
         shutil.copy(source_of(TINYGRAD) / "test/test_tiny.py", session.folder)
         session.environment["TINYGRAD_TESTS"] = str(session.folder / "test_tiny.py")

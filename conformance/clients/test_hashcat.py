@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import shutil
 
 import bcrypt
 import pytest
@@ -22,22 +23,11 @@ HASHES = {
 
 
 @pytest.mark.parametrize("name", HASHES)
-def test_finds_the_password(name, run):
+def test_finds_the_password(name, run, tmp_path):
     mode, digest = HASHES[name]
     mask = "dav?d?d" if name in ("bcrypt", "pbkdf2") else "?l?l?l?d?d"
-    report = run(
-        os.environ["HASHCAT"],
-        "--session",
-        name,
-        "-m",
-        str(mode),
-        "-a",
-        "3",
-        "-D",
-        "1",
-        "--potfile-disable",
-        digest,
-        mask,
-    )
+    # Two that start at once spoil the cache beside the program, so each has its own copy.
+    hashcat = shutil.copytree(os.environ["HASHCAT_FOLDER"], tmp_path / "copy", symlinks=True) / "hashcat"
+    report = run(hashcat, "-m", str(mode), "-a", "3", "-D", "1", "--potfile-disable", digest, mask)
     assert b"self-test failed" not in report
     assert digest.encode() + b":" + PASSWORD in report
