@@ -91,8 +91,9 @@ pub fn lower(job: &Job) -> Result<Lowered, String> {
     let may_turn = may_rearrange && !job.summary.uses_sub_groups;
     let exchanged = may_turn && vectorise::direction::choose(&mut module, &job.nest);
     let job = &Job { nest: job.nest.oriented(exchanged), ..*job };
+    let can_spin = analysis::waiting::can_spin(&module, FuncId::new(0));
     let mut out = Output::new(job, module);
-    (out.manifest.exchanged, out.manifest.tallies) = (exchanged, tallies);
+    (out.manifest.exchanged, out.manifest.tallies, out.manifest.can_spin) = (exchanged, tallies, can_spin);
     let (mut bodies, regions) = out.split();
     let (plans, mut regrouped): (Vec<Plan>, Vec<_>) =
         bodies.iter().map(|body| plan::choose(body, job, out.circumstances)).unzip();

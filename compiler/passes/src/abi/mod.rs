@@ -207,6 +207,8 @@ pub struct Manifest {
     pub exchanged: bool,
     /// Whether it, or a native helper, may look an address up.
     pub looks_up: bool,
+    /// Whether a group may wait for another, so that groups must start in order and several must run at once.
+    pub can_spin: bool,
     pub sites: Vec<Site>,
     pub tallies: Vec<Tally>,
     pub probes: Probes,

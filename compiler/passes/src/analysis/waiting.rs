@@ -1,10 +1,12 @@
-//! Finds loops that may be waiting for another work-item, which in lockstep would be waiting for them in turn.
+//! Finds loops that may be waiting for another work-item, which in lockstep would be waiting for them in turn, and
+//! those that may be waiting for another group.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
 
-use super::flow::Flow;
+use super::flow::{Flow, insts, uses};
 use super::loops::Loop;
+use crate::abi::{callee, reachable};
 
 /// How many trips a value is followed round a loop.
 const ROUNDS: usize = 4;
@@ -14,7 +16,63 @@ pub fn may_wait(f: &Function) -> bool {
         return false;
     }
     let flow = Flow::new(f);
-    flow.loops.all.values().any(|data| is_steered(f, data) && !is_counted(f, &flow, data))
+    flow.loops.all.values().any(|data| is_steered(f, data) && !is_counted(f, &flow, data, watches))
+}
+
+/// Whether a kernel has a loop that may be waiting for another group or for the host: one that looks at global memory
+/// afresh on each trip, and is not ended by a counter alone. What it sees may reach the exit by any way, through local
+/// memory too. A wrong `true` only costs time.
+pub fn can_spin(module: &Module, kernel: FuncId) -> bool {
+    let mut polling_functions = SecondaryMap::<FuncId, bool>::new();
+    for id in reachable(module, kernel) {
+        let f = &module.functions[id];
+        let calls_poller = |op: Op| callee(op).is_some_and(|callee| polling_functions[callee]);
+        let is_relevant = |op: Op| reads_global(op).is_some_and(is_fresh) || orders_global(op) || calls_poller(op);
+        if !f.values.values().any(|inst| is_relevant(inst.op)) {
+            continue;
+        }
+        let flow = Flow::new(f);
+        let mut is_used = SecondaryMap::<Value, bool>::new();
+        flow.cfg.order.iter().flat_map(|&block| uses(f, block)).for_each(|value| is_used[value] = true);
+        let polls = |values: Vec<Value>| {
+            let is_fenced = values.iter().any(|&value| orders_global(f[value].op));
+            values.iter().any(|&value| match reads_global(f[value].op) {
+                Some(access) => is_used[value] && (is_fenced || is_fresh(access)),
+                None => calls_poller(f[value].op),
+            })
+        };
+        let spins = |data: &Loop| {
+            let reads_memory = |op| matches!(op, Op::Guarded(_) | Op::Call(_) | Op::Get(_));
+            polls(data.blocks.iter().flat_map(|&block| &f[block].insts).copied().collect())
+                && (data.exits.is_empty() || !is_counted(f, &flow, data, reads_memory))
+        };
+        if flow.loops.all.values().any(spins) {
+            return true;
+        }
+        polling_functions[id] = polls(insts(f));
+    }
+    false
+}
+
+/// The access, if it may read memory that other groups can write.
+fn reads_global(op: Op) -> Option<Access> {
+    let Op::Guarded(access) = op else { return None };
+    let is_shared =
+        matches!(access.origin, Origin::Argument(_) | Origin::Object(_) | Origin::Several | Origin::Unknown);
+    (is_shared && access.kind != AccessKind::Store).then_some(access)
+}
+
+/// Whether a read sees other threads' writes with no fence.
+fn is_fresh(access: Access) -> bool {
+    access.volatile || access.kind != AccessKind::Load
+}
+
+fn orders_global(op: Op) -> bool {
+    const CLK_GLOBAL_MEM_FENCE: u8 = 2;
+    match op {
+        Op::Barrier(flags) => flags & CLK_GLOBAL_MEM_FENCE != 0,
+        _ => op == Op::Fence,
+    }
 }
 
 /// Whether an instruction may see what another work-item does meanwhile.
@@ -43,7 +101,7 @@ fn is_steered(f: &Function, data: &Loop) -> bool {
 }
 
 /// Whether a loop's trips hang only on counters, which step alike whatever else happens in it.
-fn is_counted(f: &Function, flow: &Flow, data: &Loop) -> bool {
+fn is_counted(f: &Function, flow: &Flow, data: &Loop, is_unsure: fn(Op) -> bool) -> bool {
     let mut unsure = SecondaryMap::<Value, bool>::new();
     let header = &f[data.header];
     let back_edges = data.latches.iter().flat_map(|&latch| f[latch].term.edges()).filter(|it| it.block == data.header);
@@ -51,7 +109,7 @@ fn is_counted(f: &Function, flow: &Flow, data: &Loop) -> bool {
     data.blocks.iter().filter(|&&it| it != data.header).flat_map(|&it| &f[it].params).for_each(|&it| unsure[it] = true);
     let is_settled = (0..ROUNDS).any(|_| {
         for &value in data.blocks.iter().flat_map(|&block| &f[block].insts) {
-            unsure[value] = watches(f[value].op) || f[value].args.iter().any(|&arg| unsure[arg]);
+            unsure[value] = is_unsure(f[value].op) || f[value].args.iter().any(|&arg| unsure[arg]);
         }
         let turned = header.params.iter().zip(&back.args).filter(|&(&param, &next)| unsure[next] && !unsure[param]);
         let turned: Vec<_> = turned.map(|(&param, _)| param).collect();
