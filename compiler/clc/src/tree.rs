@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use davit_ir::{Inlining, Linkage, Op, Span, Unroll};
 
 use crate::symbol::Symbol;
-use crate::types::{Signature, Type};
+use crate::types::{Signature, Type, VOLATILE};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FunctionId(u32);
@@ -97,6 +97,27 @@ impl<'a> Node<'a> {
             root = whole;
         }
         root
+    }
+
+    /// Whether evaluating it twice might differ from evaluating it once.
+    pub fn may_have_effects(&'a self) -> bool {
+        let mut pending = vec![self];
+        while let Some(expr) = pending.pop() {
+            match expr.kind {
+                Kind::Call(..) | Kind::Map(..) | Kind::After(..) | Kind::Assign { .. } | Kind::Current => return true,
+                Kind::Load(place) if place.ty.has(VOLATILE) => return true,
+                Kind::Op(op, _) | Kind::OpLastFirst(op, _) if !op.is_pure() => return true,
+                Kind::Op(_, operands) | Kind::OpLastFirst(_, operands) | Kind::Concat(operands) => {
+                    pending.extend(operands)
+                }
+                Kind::And(a, b) | Kind::Or(a, b) | Kind::Comma(a, b) | Kind::Part(a, b) => pending.extend([a, b]),
+                Kind::Choice(condition, yes, no) => pending.extend([condition, yes, no]),
+                Kind::Load(a) | Kind::Address(a) | Kind::Deref(a) | Kind::Swizzle(a, _) => pending.push(a),
+                Kind::Literal(init) => pending.extend(init.entries.iter().map(|&(_, value)| value)),
+                Kind::Const(_) | Kind::Lanes(_) | Kind::Local(_) | Kind::Global(_) => {}
+            }
+        }
+        false
     }
 
     /// The bits of a constant that is the same in every lane.

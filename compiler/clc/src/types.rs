@@ -48,6 +48,7 @@ pub trait ElemExt: Copy {
     fn promoted(self) -> Self;
     /// The signed integer type of the same size.
     fn as_signed(self) -> Self;
+    fn as_unsigned(self) -> Self;
 }
 
 impl ElemExt for Elem {
@@ -90,6 +91,10 @@ impl ElemExt for Elem {
             4 => Self::Int,
             _ => Self::Long,
         }
+    }
+
+    fn as_unsigned(self) -> Self {
+        ELEMS[usize::from(self.as_signed().rank()) + 1].1
     }
 }
 
@@ -166,6 +171,9 @@ pub struct Record<'a> {
     pub tag: Symbol,
     /// Absent until the definition has ended.
     pub layout: Cell<Option<Layout<'a>>>,
+    /// What the attributes of its declarations so far say.
+    pub is_packed: Cell<bool>,
+    pub aligned: Cell<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -210,6 +218,10 @@ pub struct Type<'a> {
     pub space: Space,
     /// One more than the logarithm of the alignment that a typedef asks for; else 0.
     pub aligned: u8,
+    /// Likewise for the variable or member that has this type. Its value, and pointers to it, do not inherit that.
+    pub place_aligned: u8,
+    /// It is a vector made with `vector_size`, a cast to which keeps the bits.
+    pub is_gnu_vector: bool,
     /// The name that it was written with: a typedef's, or `enum tag`.
     pub alias: Symbol,
 }
@@ -224,7 +236,8 @@ impl<'a> Type<'a> {
     pub const ULONG: Self = Self::value(Elem::ULong, 1);
 
     pub const fn of(shape: Shape<'a>) -> Self {
-        Self { shape, qualifiers: 0, space: Space::Unstated, aligned: 0, alias: Symbol::NONE }
+        let (space, alias) = (Space::Unstated, Symbol::NONE);
+        Self { shape, qualifiers: 0, space, aligned: 0, place_aligned: 0, is_gnu_vector: false, alias }
     }
 
     pub const fn value(elem: Elem, lanes: u8) -> Self {
@@ -253,7 +266,17 @@ impl<'a> Type<'a> {
     }
 
     pub fn unqualified(self) -> Self {
-        Self { qualifiers: 0, space: Space::Unstated, ..self }
+        Self { qualifiers: 0, space: Space::Unstated, place_aligned: 0, ..self }
+    }
+
+    /// As a typedef aligns it. 0 leaves it as it is.
+    pub fn aligned_to(self, bytes: u64) -> Self {
+        Self { aligned: bytes.checked_ilog2().map_or(self.aligned, |power| power as u8 + 1), ..self }
+    }
+
+    /// As the declaration of a variable or a member aligns it. 0 leaves it as it is.
+    pub fn placed_at(self, bytes: u64) -> Self {
+        Self { place_aligned: bytes.checked_ilog2().map_or(self.place_aligned, |power| power as u8 + 1), ..self }
     }
 
     pub fn in_space(self, space: Space) -> Self {
@@ -307,7 +330,7 @@ impl<'a> Type<'a> {
     pub fn size(self) -> Option<u64> {
         match self.shape {
             Shape::Void | Shape::Function(_) => None,
-            Shape::Array(array) => array.length.map(|length| length * array.stride),
+            Shape::Array(array) => array.length.map(|length| (length * array.stride).next_multiple_of(array.align)),
             Shape::Record(record) => record.layout.get().map(|layout| layout.bytes),
             _ => Some(u64::from(self.lower().bytes().next_power_of_two())),
         }
@@ -320,6 +343,16 @@ impl<'a> Type<'a> {
             Shape::Record(record) => record.layout.get().map_or(1, |layout| layout.align),
             _ => self.size().unwrap_or(1),
         }
+    }
+
+    /// What the declaration of the variable or member that has this type asks for, or else the type's own.
+    pub fn place_align(self) -> u64 {
+        if self.place_aligned == 0 { self.align() } else { 1 << (self.place_aligned - 1) }
+    }
+
+    /// The alignment to give an object, which suits every name of its type.
+    pub fn storage_align(self) -> u32 {
+        self.place_align().max(self.align()).max(Self::of(self.shape).align()) as u32
     }
 
     /// The type of a value in the IR. That of an aggregate is its address.

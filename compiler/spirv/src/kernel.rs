@@ -1,6 +1,7 @@
 //! What the API may ask about each entry point.
 
 use davit_clc::Settings;
+use davit_clc::limits::SUB_GROUP_ITEMS;
 use davit_ir::{ArgKind, Kernel, KernelArg, Linkage, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{ExecutionMode, ExecutionModel, Op};
@@ -14,7 +15,6 @@ use crate::{Id, Result};
 const ARGUMENT_BYTES: u64 = 1 << 16;
 /// SPIR-V's own limit is 255.
 const ARGUMENTS: usize = 1024;
-const SUB_GROUP_ITEMS: u64 = 8;
 
 pub fn describe_all(unit: &mut Unit, instructions: &[Instruction], settings: &Settings) -> Result {
     let mut modes = FxHashMap::<Id, Vec<&Instruction>>::default();
@@ -91,7 +91,7 @@ fn argument(unit: &Unit, id: Id, ty: &Type) -> Result<KernelArg> {
     let sign = if note.is_unsigned { Sign::Unsigned } else { Sign::Signed };
     let aggregate = |ty: &Type| {
         ensure!(ty.bytes()? <= ARGUMENT_BYTES, "argument {name} exceeds the limit of {ARGUMENT_BYTES} bytes");
-        Ok(ArgKind::Aggregate { bytes: ty.bytes()? as u32, align: ty.align as u32 })
+        Ok(ArgKind::Aggregate { bytes: ty.bytes()? as u32, align: unit.alignment(id, ty)? })
     };
     let (kind, type_name) = match ty.shape {
         Shape::Number(Kind::Int | Kind::Float, _) => (ArgKind::Value { bytes: ty.bytes()? as u32 }, ty.name(sign)),

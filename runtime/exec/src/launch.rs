@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use davit_compiler::NdRange;
 use davit_compiler::abi::{ALIGN, Bounds, Header, SMALL_ID, Schedule};
+use davit_compiler::{MAX_ALIGNMENT, NdRange};
 use smallvec::SmallVec;
 
 use crate::check::{Finding, Inspection, Subject, Touched};
@@ -76,7 +76,8 @@ impl Launch {
                 ),
                 Arg::Pointer { address, within } => args.extend(words(within.bounds(address))),
                 Arg::Local(bytes) => {
-                    let base = local_end.next_multiple_of(ALIGN);
+                    // The size of an array is a multiple of its elements' alignment, whatever their type asks for.
+                    let base = local_end.next_multiple_of((1 << (bytes | MAX_ALIGNMENT).trailing_zeros()).max(ALIGN));
                     args.extend(words(Bounds { base, offset: 0, readable: bytes, writable: bytes }));
                     local_end = base + bytes;
                 }

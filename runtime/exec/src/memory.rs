@@ -80,33 +80,38 @@ impl Drop for Pages {
 /// A program's constants and program-scope variables.
 pub struct ProgramData {
     pages: Pages,
+    /// Where the data starts in those, so that every object is aligned.
+    start: u64,
+    bytes: u64,
     constant_bytes: u64,
 }
 
 impl ProgramData {
     pub fn new(program: &Program) -> Result<Self, OutOfMemory> {
         let layout = DataLayout::new(program.module());
-        let mut pages = Pages::new(layout.bytes as usize)?;
-        let address = pages.address();
+        let align = program.module().objects.values().fold(1, |align, object| u64::from(object.align).max(align));
+        let mut pages = Pages::new((layout.bytes + align - 1) as usize)?;
+        let address = pages.address().next_multiple_of(align);
+        let start = address - pages.address();
         for (id, object) in program.module().objects.iter().filter(|(_, object)| object.space != Space::Local) {
-            let bytes = &mut pages.contents()[layout.offset(id) as usize..];
+            let bytes = &mut pages.contents()[(start + layout.offset(id)) as usize..];
             bytes[..object.init.len()].copy_from_slice(&object.init);
             for &(at, target) in &object.relocations {
                 let word = bytes[at as usize..].first_chunk_mut().expect("a relocation lies within its object");
                 *word = u64::from_ne_bytes(*word).wrapping_add(address + layout.offset(target)).to_ne_bytes();
             }
         }
-        Ok(Self { pages, constant_bytes: layout.constant_bytes })
+        Ok(Self { pages, start, bytes: layout.bytes, constant_bytes: layout.constant_bytes })
     }
 
     pub(crate) fn address(&self) -> u64 {
-        self.pages.address()
+        self.pages.address() + self.start
     }
 
     /// The constants, and the variables.
     pub(crate) fn regions(&self) -> [Region; 2] {
         let (address, split) = (self.address(), self.constant_bytes);
-        let variables = Region { address: address + split, bytes: self.pages.bytes as u64 - split, writable: true };
+        let variables = Region { address: address + split, bytes: self.bytes - split, writable: true };
         [Region { address, bytes: split, writable: false }, variables]
     }
 }

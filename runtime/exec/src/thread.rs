@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use davit_builtins::native::{Env, Host};
 use davit_compiler::abi::{Bounds, Header, RECENT_REGIONS, SLACK, Site};
-use davit_compiler::{ArgKind, Blob, Space};
+use davit_compiler::{ArgKind, Blob, MAX_ALIGNMENT, Space};
 
 use crate::check::Watcher;
 use crate::{Launch, OutOfMemory, PRINTF_BYTES, Region, Scratch, helpers};
@@ -19,9 +19,11 @@ pub(crate) struct Thread<'a> {
 
 impl<'a> Thread<'a> {
     pub fn new(launch: &'a Launch, scratch: &'a mut Scratch) -> Result<Self, OutOfMemory> {
-        let below = (launch.executable.blob.manifest.below + SLACK as u64).next_multiple_of(4096);
-        let start = scratch.reserve(below + launch.local_end + SLACK as u64)?;
-        let mut thread = Self { launch, header: start.wrapping_add(below as usize).cast(), watcher: None };
+        let below = launch.executable.blob.manifest.below + SLACK as u64;
+        let start = scratch.reserve(below + MAX_ALIGNMENT + launch.local_end + SLACK as u64)?;
+        // Variables and arguments are aligned by their offsets from the header.
+        let header = start.map_addr(|start| (start + below as usize).next_multiple_of(MAX_ALIGNMENT as usize));
+        let mut thread = Self { launch, header: header.cast(), watcher: None };
         if let Some(inspection) = &launch.inspection {
             thread.watcher = Some(Box::new(Watcher::new(launch, inspection, thread.own_regions())?.into()));
         }

@@ -116,20 +116,21 @@ impl<'a> Checker<'a> {
 
     /// Converts a scalar to a scalar or to every lane of a vector, or a vector to one of as many lanes.
     pub fn convert_arithmetic(&mut self, value: Expr<'a>, (elem, lanes): (Elem, u8)) -> Expr<'a> {
+        let converted = self.convert_lanes(value, elem);
         if lanes == 1 || value.ty.vector().is_some() {
-            return self.convert_lanes(value, elem);
+            return converted;
         }
-        let scalar = if value.ty.is_bool() && !elem.is_floating() && elem != Elem::Bool {
-            self.cast_op(Cast::Sext, Type::value(elem, 1), value)
-        } else {
-            self.convert_lanes(value, elem)
-        };
-        self.op(Op::Splat, Type::value(elem, lanes), &[scalar], value.span)
+        self.op(Op::Splat, Type::value(elem, lanes), &[converted], value.span)
     }
 
     /// The conversions that a cast and an assignment share.
     fn convert_plainly(&mut self, value: Expr<'a>, to: Type<'a>) -> Option<Expr<'a>> {
         Some(match (value.ty.shape, to.shape) {
+            // True is -1 in each lane, of a floating type too. As an operand, or in a vector literal, it is 1.
+            (Shape::Value(Elem::Bool, 1), Shape::Value(elem, lanes @ 2..)) => {
+                let all_bits = self.cast_op(Cast::Sext, Type::INT, value);
+                self.convert_arithmetic(all_bits, (elem, lanes))
+            }
             (Shape::Value(_, 1), Shape::Value(elem, lanes)) => self.convert_arithmetic(value, (elem, lanes)),
             (Shape::Pointer(_), Shape::Value(Elem::Bool, 1)) => self.truth(value),
             (_, Shape::Pointer(_) | Shape::Event) if is_null(value) => self.constant(to, 0, value.span),
@@ -194,6 +195,9 @@ impl<'a> Checker<'a> {
         let (value, to) = (self.value(expr)?, to.unqualified());
         if to.is_void() {
             return Ok(self.node(Kind::Comma(value, self.nothing(span)), to, span));
+        }
+        if to.is_gnu_vector && value.ty.arithmetic().is_some() && value.ty.size() == to.size() {
+            return self.as_type(value, to, span);
         }
         if let Some(converted) = self.convert_plainly(value, to).or_else(|| self.convert_address(value, to)) {
             return Ok(converted);

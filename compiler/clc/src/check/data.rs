@@ -87,7 +87,8 @@ impl<'a> Checker<'a> {
                 return Err(self.log.exceeded(value.span, "the size of initialized data", limits::INITIALIZED_BYTES));
             }
             if offset < data.bytes.len() as u64 {
-                // A designator has gone back, perhaps over an address.
+                // It may override part of a whole struct, and perhaps an address.
+                data.bytes[offset as usize..].iter_mut().take(size as usize).for_each(|byte| *byte = 0);
                 data.relocations.retain(|&(at, _)| at + 8 <= offset || at >= offset + size);
             }
             if !value.write_constant(&mut data.bytes, offset) {

@@ -6,7 +6,7 @@ use super::{Binding, Checker};
 use crate::diagnostics::Result;
 use crate::symbol::Symbol;
 use crate::tree::{Entry, Global, GlobalId, Init, KernelAttributes, LocalId, Stmt};
-use crate::types::{CONST, Shape, Space, Type, VOLATILE};
+use crate::types::{CONST, Elem, Shape, Space, Type, VOLATILE};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Storage {
@@ -29,6 +29,8 @@ pub struct Attributes {
     pub unroll: Unroll,
     /// The lanes of `ext_vector_type`, or with `true` the bytes of `vector_size`.
     pub vector: Option<(u64, bool)>,
+    /// What `mode` makes of a scalar type: the signed or floating type of its size.
+    pub mode: Option<Elem>,
     pub kernel: KernelAttributes,
 }
 
@@ -56,13 +58,10 @@ pub enum Variable {
 }
 
 impl<'a> Declaration<'a> {
-    /// The type, with the alignment that the attributes ask for. Only a typedef can lower it.
+    /// The type, with the alignment that the attributes ask for.
     fn aligned_type(&self) -> Type<'a> {
-        let least = if self.specifiers.storage == Storage::Typedef { 0 } else { self.ty.align() };
-        match self.specifiers.attributes.aligned {
-            0 => self.ty,
-            bytes => Type { aligned: bytes.max(least).ilog2() as u8 + 1, ..self.ty },
-        }
+        let bytes = self.specifiers.attributes.aligned;
+        if self.specifiers.storage == Storage::Typedef { self.ty.aligned_to(bytes) } else { self.ty.placed_at(bytes) }
     }
 }
 
@@ -70,7 +69,11 @@ impl<'a> Checker<'a> {
     pub fn declare_typedef(&mut self, declaration: &Declaration<'a>) -> Result<()> {
         let (name, ty) = (declaration.name, Type { alias: declaration.name, ..declaration.aligned_type() });
         match self.names.get_here(name) {
-            Some(Binding::Typedef(&old)) if old.is_like(ty) && old.is_qualified_like(ty) => Ok(()),
+            Some(Binding::Typedef(&old)) if old.is_like(ty) && old.is_qualified_like(ty) => {
+                let aligned = old.aligned.max(ty.aligned);
+                self.names.bind(name, Binding::Typedef(self.arena.alloc(Type { aligned, ..old })));
+                Ok(())
+            }
             Some(Binding::Typedef(&old)) => {
                 let types = [ty, old].map(|ty| Type { alias: Symbol::NONE, ..ty });
                 Err(self.type_error(declaration.span, "typedef redefinition with different types ({} vs {})", &types))
@@ -156,9 +159,9 @@ impl<'a> Checker<'a> {
         if global.linkage == Linkage::Import {
             global.linkage = linkage;
         }
-        if global.ty.size().is_none() {
-            global.ty = ty;
-        }
+        let (aligned, place_aligned) =
+            (global.ty.aligned.max(ty.aligned), global.ty.place_aligned.max(ty.place_aligned));
+        global.ty = Type { aligned, place_aligned, ..if global.ty.size().is_none() { ty } else { global.ty } };
         self.bind_linked(name, Binding::Global(id), span).map(|()| id)
     }
 

@@ -2,7 +2,7 @@
 
 use davit_ir::Span;
 
-use super::{Attributes, Checker};
+use super::Checker;
 use crate::diagnostics::Result;
 use crate::limits;
 use crate::symbol::Symbol;
@@ -30,7 +30,7 @@ impl<'a> Checker<'a> {
         if target.space == Space::Unstated {
             target.space = if self.has_version(200) { Space::Generic } else { Space::Private };
         }
-        Type::of(Shape::Pointer(self.arena.alloc(target)))
+        Type::of(Shape::Pointer(self.arena.alloc(Type { place_aligned: 0, ..target })))
     }
 
     /// A pointer that a declarator makes.
@@ -80,21 +80,21 @@ impl<'a> Checker<'a> {
         &mut self,
         record: &'a Record<'a>,
         members: &[MemberDeclaration<'a>],
-        (attributes, packing): (&Attributes, u8),
+        packing: u8,
         span: Span,
     ) -> Result<()> {
-        let (mut bytes, mut align) = (0u64, attributes.aligned.max(1));
+        let (mut bytes, mut align) = (0u64, record.aligned.get().max(1));
         let mut fields = Vec::with_capacity(members.len());
         for (index, member) in members.iter().enumerate() {
             let size = self.member_size(member, index + 1 == members.len()).unwrap_or(0);
-            let natural = if attributes.is_packed || member.is_packed { 1 } else { member.ty.align() };
+            let natural = if record.is_packed.get() || member.is_packed { 1 } else { member.ty.align() };
             let own = natural.max(member.aligned).min(if packing == 0 { u64::MAX } else { packing.into() });
             let offset = if record.is_union { 0 } else { bytes.next_multiple_of(own) };
             (bytes, align) = (bytes.max(offset + size), align.max(own));
             if bytes > limits::TYPE_BYTES {
                 return self.error(span, "type is too large");
             }
-            fields.push(Field { name: member.name, ty: member.ty, offset });
+            fields.push(Field { name: member.name, ty: member.ty.placed_at(own), offset });
             self.name_members(record, fields[index], index, member.span);
         }
         let fields = self.arena.alloc_slice_copy(&fields);

@@ -86,7 +86,16 @@ impl<'a> Checker<'a> {
         }
         match &mut function.kernel {
             _ if attributes.kernel.written.is_empty() => {}
-            Some(kernel) => kernel.clone_from(&attributes.kernel),
+            Some(kernel)
+                if kernel.required_group.zip(attributes.kernel.required_group).is_some_and(|(a, b)| a != b) =>
+            {
+                _ = self.name_error(declaration.span, "{} has two required work-group sizes", declaration.name)
+            }
+            Some(kernel) => {
+                kernel.required_group = kernel.required_group.or(attributes.kernel.required_group);
+                kernel.written.retain(|earlier| !attributes.kernel.written.contains(earlier));
+                kernel.written.extend_from_slice(&attributes.kernel.written);
+            }
             None => {
                 _ = self.name_error(declaration.span, "{} has an attribute that is only for kernels", declaration.name)
             }

@@ -77,10 +77,7 @@ impl<'a> Checker<'a> {
                 return Err(self.type_error(span, message, &[left.ty, right.ty]));
             }
         };
-        let mut convert = |value| {
-            let value = self.convert_lanes(value, elem);
-            self.convert_arithmetic(value, (elem, lanes))
-        };
+        let mut convert = |value| self.convert_arithmetic(value, (elem, lanes));
         Ok(((convert(left), convert(right)), elem, lanes))
     }
 
@@ -174,8 +171,7 @@ impl<'a> Checker<'a> {
         let (elem, lanes) = valid.ok_or_else(|| self.invalid_operands(pair, span))?.0;
         let elem = if lanes == 1 { elem.promoted() } else { elem };
         let op = instruction(operator, elem).ok_or_else(|| self.invalid_operands(pair, span))?;
-        let (value, count) = (self.convert_lanes(left, elem), self.convert_lanes(right, elem));
-        let count = self.convert_arithmetic(count, (elem, lanes));
+        let (value, count) = (self.convert_lanes(left, elem), self.convert_arithmetic(right, (elem, lanes)));
         Ok(self.op(Op::Binary(op), Type::value(elem, lanes), &[value, count], span))
     }
 

@@ -129,9 +129,14 @@ impl<'a> Checker<'a> {
 
     /// A private object with no name.
     pub fn literal(&mut self, ty: Type<'a>, entries: &[Entry<'a>], has_gaps: bool, span: Span) -> Expr<'a> {
-        let (local, entries) = (self.add_local(Symbol::NONE, ty), self.arena.alloc_slice_copy(entries));
-        let init = self.arena.alloc(Init { local, entries, has_gaps, span });
+        let init = self.temporary(ty, entries, has_gaps, span);
         self.node(Kind::Literal(init), ty.in_space(Space::Private), span)
+    }
+
+    /// The initialiser of a new variable with no name.
+    pub fn temporary(&mut self, ty: Type<'a>, entries: &[Entry<'a>], has_gaps: bool, span: Span) -> &'a Init<'a> {
+        let (local, entries) = (self.add_local(Symbol::NONE, ty), self.arena.alloc_slice_copy(entries));
+        self.arena.alloc(Init { local, entries, has_gaps, span })
     }
 
     /// `base.name`

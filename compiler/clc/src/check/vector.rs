@@ -71,7 +71,9 @@ impl<'a> Checker<'a> {
     ) -> Result<Expr<'a>> {
         let (elem, lanes) = ty.arithmetic().unwrap_or((Elem::Int, 1));
         if let ([part], false) = (parts, is_braced) {
-            return self.cast(part, ty, span);
+            let value = self.value(part)?;
+            let value = if value.ty.is_bool() { self.convert_lanes(value, elem) } else { value };
+            return self.cast(value, ty, span);
         }
         let mut values = SmallVec::<[Expr; 16]>::new();
         let mut count = 0;

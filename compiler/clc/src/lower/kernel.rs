@@ -26,7 +26,7 @@ fn argument(&Parameter { name, ty, .. }: &Parameter, symbols: &Symbols) -> Kerne
     let bytes = ty.size().unwrap_or(0) as u32;
     let kind = match ty.shape {
         Shape::Pointer(target) => ArgKind::Pointer(target.space.lower()),
-        Shape::Record(_) => ArgKind::Aggregate { bytes, align: ty.align() as u32 },
+        Shape::Record(_) => ArgKind::Aggregate { bytes, align: ty.storage_align() },
         Shape::Image(kind, access) => ArgKind::Image(kind, access),
         Shape::Sampler => ArgKind::Sampler,
         _ => ArgKind::Value { bytes },

@@ -91,7 +91,7 @@ impl<'a> Unit<'_, 'a> {
                 linkage: global.linkage,
                 space: global.ty.space.lower(),
                 bytes: global.ty.size().unwrap_or(0),
-                align: global.ty.align() as u32,
+                align: global.ty.storage_align(),
                 init: global.data.as_ref().map(|data| data.bytes.clone()).unwrap_or_default(),
                 relocations: Vec::new(),
             });

@@ -60,7 +60,8 @@ fn alignment(place: Expr) -> u64 {
 impl<'a> Builder<'_, '_, 'a> {
     pub(super) fn slot(&mut self, name: Symbol, ty: Type) -> Value {
         let name = if name.is_none() { "(temporary)" } else { &self.unit.check.symbols[name] }.into();
-        let slot = self.function.slots.push(SlotData { name, bytes: ty.size().unwrap_or(0), align: ty.align() as u32 });
+        let slot =
+            self.function.slots.push(SlotData { name, bytes: ty.size().unwrap_or(0), align: ty.storage_align() });
         self.function.intern(Op::Slot(slot), ir::Type::PTR, &[])
     }
 
@@ -85,10 +86,13 @@ impl<'a> Builder<'_, '_, 'a> {
         *self.locals[id].insert(Place { home, ty: local.ty, lanes: None, align: local.ty.align() })
     }
 
-    /// An aggregate is the caller's copy. That of a kernel is shared, so it is copied again if it might change.
+    /// An aggregate is the caller's copy. That of a kernel is shared, so it is copied again if it might change. So is
+    /// one that asks for more alignment than the caller knows of.
     pub(super) fn parameter(&mut self, id: LocalId, value: Value, is_kernel: bool) {
         let local = self.body.locals[id];
-        if local.ty.is_aggregate() && !(is_kernel && (local.is_addressed || local.is_assigned)) {
+        let is_overaligned = local.ty.storage_align() > Type::of(local.ty.shape).storage_align();
+        let needs_copy = local.is_addressed && is_overaligned || is_kernel && (local.is_addressed || local.is_assigned);
+        if local.ty.is_aggregate() && !needs_copy {
             self.locals[id] = Some(Place::at(value, local.ty));
         } else {
             let place = self.local(id);
@@ -256,7 +260,7 @@ impl<'a> Builder<'_, '_, 'a> {
             linkage: Linkage::Internal,
             space: ir::Space::Constant,
             bytes,
-            align: local.ty.align() as u32,
+            align: local.ty.storage_align(),
             init: memory,
             relocations: Vec::new(),
         });

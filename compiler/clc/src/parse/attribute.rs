@@ -1,4 +1,4 @@
-//! GNU attributes. Unknown ones are ignored.
+//! GNU attributes. Each that changes what a program means is honoured or refused, and the rest are ignored.
 
 use davit_ir::{Inlining, Unroll};
 
@@ -7,8 +7,8 @@ use crate::check::Attributes;
 use crate::diagnostics::Result;
 use crate::limits;
 use crate::symbol::Symbol;
-use crate::token::Tok;
-use crate::types::{Elem, Style, Type};
+use crate::token::{Tok, Token};
+use crate::types::{Elem, ElemExt, Style, Type};
 
 #[derive(Clone, Copy)]
 enum Attribute {
@@ -24,17 +24,26 @@ enum Attribute {
     GroupSize {
         is_required: bool,
     },
+    SubGroupSize,
     VectorHint,
+    Mode,
+    /// It would change what the program means, and is not supported.
+    Refused,
     /// It changes nothing here.
     Harmless,
 }
 
+/// `__name__` is another spelling of `name`.
+fn plain(name: &str) -> &str {
+    name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
+}
+
 fn find(name: &str) -> Option<Attribute> {
-    Some(match name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name) {
+    Some(match plain(name) {
         "aligned" => Attribute::Aligned,
         "packed" => Attribute::Packed,
         "overloadable" => Attribute::Overloadable,
-        "weak" => Attribute::Weak,
+        "weak" | "selectany" => Attribute::Weak,
         "always_inline" => Attribute::Inlining(Inlining::Always),
         "noinline" => Attribute::Inlining(Inlining::Never),
         "opencl_unroll_hint" => Attribute::Unroll,
@@ -42,7 +51,25 @@ fn find(name: &str) -> Option<Attribute> {
         "vector_size" => Attribute::Vector { in_bytes: true },
         "reqd_work_group_size" => Attribute::GroupSize { is_required: true },
         "work_group_size_hint" => Attribute::GroupSize { is_required: false },
+        "intel_reqd_sub_group_size" => Attribute::SubGroupSize,
         "vec_type_hint" => Attribute::VectorHint,
+        "mode" => Attribute::Mode,
+        // Which function or variable a name stands for.
+        "alias" | "weakref" | "weak_import" | "ifunc" | "internal_linkage" | "enable_if" | "clang_builtin_alias" => {
+            Attribute::Refused
+        }
+        // Code that runs with no call, or other than as it is written.
+        "cleanup" | "constructor" | "destructor" | "naked" | "device_kernel" => Attribute::Refused,
+        // Types.
+        "transparent_union" | "scalar_storage_order" | "matrix_type" | "neon_vector_type" | "neon_polyvector_type" => {
+            Attribute::Refused
+        }
+        "address_space" | "opencl_private" | "opencl_local" | "opencl_constant" | "opencl_generic" => {
+            Attribute::Refused
+        }
+        "opencl_global" | "opencl_global_device" | "opencl_global_host" => Attribute::Refused,
+        // Which work-items make up a sub-group.
+        "intel_reqd_workgroup_walk_order" | "qcom_reqd_sub_group_size" => Attribute::Refused,
         "const" | "pure" | "unused" | "used" | "endian" | "nosvm" | "fallthrough" | "may_alias" | "convergent" => {
             Attribute::Harmless
         }
@@ -50,12 +77,18 @@ fn find(name: &str) -> Option<Attribute> {
     })
 }
 
+/// The answer to `__has_attribute`.
 pub fn is_attribute(name: &str) -> bool {
-    find(name).is_some()
+    !matches!(find(name), None | Some(Attribute::Refused))
 }
 
-/// The alignment of the largest type.
-const GREATEST_ALIGNMENT: u64 = 128;
+/// Whether ignoring it could change what a program means.
+pub fn attribute_matters(name: &str) -> bool {
+    !matches!(find(name), None | Some(Attribute::Harmless | Attribute::Inlining(_) | Attribute::Unroll))
+}
+
+/// What `aligned` asks for with no argument, as in clang and in the host's compiler, whose structs must match.
+const DEFAULT_ALIGNMENT: u64 = 16;
 
 impl<'a> Parser<'_, 'a> {
     /// `{ __attribute__ ( ( [attribute] {, [attribute]} ) ) }`
@@ -77,11 +110,11 @@ impl<'a> Parser<'_, 'a> {
 
     /// `name [ ( arguments ) ]`
     fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
-        let name = self.advance().symbol;
+        let Token { symbol: name, span, .. } = self.advance();
         let has_arguments = self.peek() == Tok::LParen;
         match find(&self.check.symbols[name]) {
             Some(Attribute::Aligned) if has_arguments => self.alignment(attributes)?,
-            Some(Attribute::Aligned) => attributes.aligned = attributes.aligned.max(GREATEST_ALIGNMENT),
+            Some(Attribute::Aligned) => attributes.aligned = attributes.aligned.max(DEFAULT_ALIGNMENT),
             Some(Attribute::Packed) => attributes.is_packed = true,
             Some(Attribute::Overloadable) => attributes.is_overloadable = true,
             Some(Attribute::Weak) => attributes.is_weak = true,
@@ -98,6 +131,15 @@ impl<'a> Parser<'_, 'a> {
                 attributes.kernel.required_group = is_required.then_some(size).or(attributes.kernel.required_group);
                 attributes.kernel.written.push(format!("{}({x},{y},{z})", self.check.symbols[name].trim_matches('_')));
             }
+            Some(Attribute::SubGroupSize) => {
+                let ([size], own) = (self.positive_arguments()?, limits::SUB_GROUP_ITEMS);
+                if size != own {
+                    self.check.log.error(span, format_args!("the device has sub-groups of {own}, not {size}"));
+                }
+                attributes.kernel.written.push(format!("intel_reqd_sub_group_size({size})"));
+            }
+            Some(Attribute::Mode) => attributes.mode = Some(self.parenthesized(Self::mode)?),
+            Some(Attribute::Refused) => return Err(self.check.name_error(span, "attribute {} is not supported", name)),
             Some(Attribute::VectorHint) => {
                 let ty = self.parenthesized(Self::type_name)?;
                 let ty = Type { alias: Symbol::NONE, ..ty }.display(self.check.symbols, Style::Argument);
@@ -107,6 +149,21 @@ impl<'a> Parser<'_, 'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The name of one of GCC's machine modes.
+    fn mode(&mut self) -> Result<Elem> {
+        let name = self.expect_name()?;
+        Ok(match plain(&self.check.symbols[name.symbol]) {
+            "QI" | "byte" => Elem::Char,
+            "HI" => Elem::Short,
+            "SI" => Elem::Int,
+            "DI" | "word" | "pointer" => Elem::Long,
+            "HF" => Elem::Half,
+            "SF" => Elem::Float,
+            "DF" if self.check.settings.has_doubles => Elem::Double,
+            _ => return Err(self.check.name_error(name.span, "machine mode {} is not supported", name.symbol)),
+        })
     }
 
     fn positive_arguments<const N: usize>(&mut self) -> Result<[u64; N]> {
@@ -137,15 +194,27 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
-    /// Makes `ty` a vector, if the attributes ask for one.
-    pub(super) fn apply_vector(&mut self, ty: Type<'a>, attributes: &mut Attributes) -> Result<Type<'a>> {
+    /// Gives `ty` another size, or makes it a vector, if the attributes ask for that.
+    pub(super) fn apply_type_attributes(&mut self, mut ty: Type<'a>, attributes: &mut Attributes) -> Result<Type<'a>> {
+        if let Some(mode) = attributes.mode.take() {
+            ty = self.in_mode(ty, mode)?;
+        }
         let Some((count, in_bytes)) = attributes.vector.take() else { return Ok(ty) };
-        let lanes = if in_bytes { count.checked_div(ty.size().unwrap_or(0)) } else { Some(count) };
+        let unit = if in_bytes { ty.size().unwrap_or(0) } else { 1 };
+        let lanes = count.is_multiple_of(unit).then(|| count / unit);
         match (ty.arithmetic(), lanes) {
-            (Some((elem, 1)), Some(lanes @ (1..=4 | 8 | 16))) if elem != Elem::Bool => {
-                Ok(Type::value(elem, lanes as u8).within(ty))
+            (Some((elem, 1)), Some(lanes @ (2..=4 | 8 | 16))) if elem != Elem::Bool => {
+                Ok(Type { is_gnu_vector: in_bytes, ..Type::value(elem, lanes as u8).within(ty) })
             }
             _ => self.check.error(self.span(), "a vector must have 2, 3, 4, 8 or 16 elements of an arithmetic type"),
         }
+    }
+
+    fn in_mode(&mut self, ty: Type<'a>, mode: Elem) -> Result<Type<'a>> {
+        let elem = match ty.arithmetic() {
+            Some((elem, 1)) if elem.is_floating() == mode.is_floating() && elem != Elem::Bool => elem,
+            _ => return Err(self.check.type_error(self.span(), "the machine mode does not suit type {}", &[ty])),
+        };
+        Ok(Type::value(if elem.is_floating() || elem.has_sign() { mode } else { mode.as_unsigned() }, 1).within(ty))
     }
 }

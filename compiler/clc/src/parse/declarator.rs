@@ -4,7 +4,7 @@ use davit_ir::Span;
 use smallvec::SmallVec;
 
 use super::Parser;
-use crate::check::{self, Attributes, Binding, Declaration, Specifiers, Storage};
+use crate::check::{self, Binding, Declaration, Specifiers, Storage};
 use crate::diagnostics::Result;
 use crate::limits;
 use crate::symbol::Symbol;
@@ -44,8 +44,14 @@ impl<'a> Parser<'_, 'a> {
             Declaration { name: Symbol::NONE, ty: base, span: self.span(), specifiers: specifiers.clone() };
         let mut derivations = Derivations::new();
         self.derivations(&mut declaration, &mut derivations)?;
+        if self.peek() == Tok::Asm {
+            return self.check.error(self.span(), "assembler labels are not supported");
+        }
         self.attributes(&mut declaration.specifiers.attributes)?;
-        let mut ty = self.apply_vector(base, &mut declaration.specifiers.attributes)?;
+        if declaration.specifiers.attributes.mode.is_some() && !derivations.is_empty() {
+            return self.check.error(declaration.span, "'mode' is only for a declaration of a scalar type");
+        }
+        let mut ty = self.apply_type_attributes(base, &mut declaration.specifiers.attributes)?;
         for (derivation, span) in derivations.into_iter().rev() {
             ty = match derivation {
                 Derivation::Pointer(qualified) => self.check.declared_pointer(ty, span)?.within(qualified),
@@ -123,9 +129,9 @@ impl<'a> Parser<'_, 'a> {
             if base.is_void() && parameters.is_empty() && self.peek() == Tok::RParen {
                 break;
             }
-            let specifiers = Specifiers { attributes: Attributes::default(), ..specifiers };
-            let Declaration { name, ty, span, .. } = self.declarator(base, &specifiers)?;
-            let parameter = self.check.parameter(name, ty, span)?;
+            let Declaration { name, ty, span, specifiers } = self.declarator(base, &specifiers)?;
+            let mut parameter = self.check.parameter(name, ty, span)?;
+            parameter.ty = parameter.ty.placed_at(specifiers.attributes.aligned);
             // A later parameter may ask for its type or size.
             let local = self.check.add_local(name, parameter.ty);
             self.check.names.bind(name, Binding::Local(local));

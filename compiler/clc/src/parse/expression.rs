@@ -143,7 +143,7 @@ impl<'a> Parser<'_, 'a> {
         let size = ty.size().or(ty.is_void().then_some(1));
         let (result, value) = match keyword.kind {
             Tok::Sizeof => (Type::ULONG, size),
-            Tok::Alignof => (Type::ULONG, size.map(|_| ty.align())),
+            Tok::Alignof => (Type::ULONG, size.map(|_| ty.place_align())),
             _ => (Type::INT, ty.arithmetic().map(|(_, lanes)| lanes.next_power_of_two().into())),
         };
         let Some(value) = value else {

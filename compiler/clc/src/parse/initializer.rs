@@ -4,33 +4,70 @@ use davit_ir::Span;
 use smallvec::SmallVec;
 
 use super::Parser;
+use super::overrides::{self, Action, Part, Step};
 use crate::check::Use;
 use crate::diagnostics::Result;
 use crate::limits;
 use crate::token::Tok;
-use crate::tree::{Entry, Expr};
+use crate::tree::{Entry, Expr, Kind, Stmt};
 use crate::types::{Shape, Type};
 
 pub struct Initializer<'a> {
     /// With the length of an array that had none.
     pub ty: Type<'a>,
-    /// A later entry overrides an earlier one.
+    /// An entry may override part of an earlier one whose value is a whole struct or union.
     pub entries: SmallVec<[Entry<'a>; 1]>,
     pub has_gaps: bool,
+}
+
+/// An initialiser that is being read.
+#[derive(Default)]
+struct Draft<'a> {
+    steps: Vec<Step<'a>>,
+    /// The end of the furthest part that has a value.
+    reached: u64,
+    /// A designator has gone back before that, so steps may override each other.
+    goes_back: bool,
+    /// Evaluates, once, each value with effects that a range repeats.
+    prelude: Vec<Stmt<'a>>,
+}
+
+impl<'a> Draft<'a> {
+    fn set(&mut self, part: Part<'a>, value: Expr<'a>) {
+        self.reached = self.reached.max(part.end());
+        self.steps.push((part, Action::Set(value)));
+    }
+
+    /// Notes a step that matters only if the part may have a value already.
+    fn revisit(&mut self, part: Part<'a>, action: Action<'a>) {
+        if self.goes_back {
+            self.steps.push((part, action));
+        }
+    }
+
+    /// Notes that the next field of an aggregate is about to get a value.
+    fn choose(&mut self, cursor: Cursor<'a>) {
+        if cursor.is_union() {
+            self.steps.push((cursor.whole, Action::Choose(cursor.index)));
+        }
+    }
 }
 
 /// An aggregate that is being initialised, and the index of its next element or field.
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
-    ty: Type<'a>,
-    offset: u64,
+    whole: Part<'a>,
     index: u64,
 }
 
 impl<'a> Cursor<'a> {
-    /// The start of the next element or field, if there is one.
-    fn part(&self) -> Option<Self> {
-        let (ty, offset) = match self.ty.shape {
+    fn start(whole: Part<'a>) -> Self {
+        Self { whole, index: 0 }
+    }
+
+    /// The next element or field, if there is one.
+    fn part(&self) -> Option<Part<'a>> {
+        let (ty, offset) = match self.whole.ty.shape {
             Shape::Array(array) if self.index < array.length.unwrap_or(limits::TYPE_BYTES / array.stride.max(1)) => {
                 (array.element, self.index * array.stride)
             }
@@ -40,12 +77,21 @@ impl<'a> Cursor<'a> {
             }
             _ => return None,
         };
-        Some(Self { ty, offset: self.offset + offset, index: 0 })
+        Some(Part { ty, offset: self.whole.offset + offset, depth: self.whole.depth + 1 })
+    }
+
+    fn is_union(&self) -> bool {
+        matches!(self.whole.ty.shape, Shape::Record(record) if record.is_union)
+    }
+
+    fn is_at_flexible_array(&self) -> bool {
+        let Shape::Record(record) = self.whole.ty.shape else { return false };
+        let field = record.layout.get().and_then(|layout| layout.fields.get(self.index as usize));
+        field.is_some_and(|field| field.ty.size().is_none())
     }
 
     fn advance(&mut self) {
-        let is_union = matches!(self.ty.shape, Shape::Record(record) if record.is_union);
-        self.index = if is_union { u64::MAX } else { self.index + 1 };
+        self.index = if self.is_union() { u64::MAX } else { self.index + 1 };
     }
 }
 
@@ -61,25 +107,47 @@ fn is_characters(ty: Type) -> bool {
 
 impl<'a> Parser<'_, 'a> {
     /// `assignment | { .. }`
-    pub(super) fn initializer(&mut self, ty: Type<'a>) -> Result<Initializer<'a>> {
-        let (mut init, span) = (Initializer { ty, entries: SmallVec::new(), has_gaps: false }, self.span());
-        let whole = Cursor { ty, offset: 0, index: 0 };
+    pub(super) fn initializer(&mut self, mut ty: Type<'a>) -> Result<Initializer<'a>> {
+        let (mut draft, whole, span) = (Draft::default(), Part { ty, offset: 0, depth: 0 }, self.span());
         let length = if self.peek() == Tok::LBrace {
-            self.braces(whole, &mut init)?
+            self.braces(whole, &mut draft)?
         } else {
             let value = self.assignment()?;
-            if ty.array().is_some() && !self.takes_whole(ty, value) {
+            if ty.array().is_none() {
+                let entries = SmallVec::from_buf([(0, self.check.convert(value, ty, Use::Initializer)?)]);
+                return Ok(Initializer { ty, entries, has_gaps: false });
+            }
+            if !self.takes_whole(ty, value) {
                 return self.check.error(span, "array initializer must be an initializer list or a string literal");
             }
-            self.leaf(whole, value, &mut init)?
+            self.leaf(whole, value, &mut draft)?
         };
         if let Some(array) = ty.array().filter(|array| array.length.is_none()) {
-            init.ty = Type { shape: self.check.array_of(array.element, Some(length), span)?.shape, ..ty };
+            ty.shape = self.check.array_of(array.element, Some(length), span)?.shape;
         }
-        let covered =
-            init.entries.iter().fold(0u64, |sum, (_, value)| sum.saturating_add(value.ty.size().unwrap_or(0)));
-        init.has_gaps |= Some(covered) < init.ty.size();
-        Ok(init)
+        let may_overlap = draft.goes_back;
+        let entries = self.entries(draft, span);
+        let covered = entries.iter().fold(0u64, |sum, (_, value)| sum.saturating_add(value.ty.size().unwrap_or(0)));
+        Ok(Initializer { ty, entries, has_gaps: may_overlap || Some(covered) < ty.size() })
+    }
+
+    fn entries(&mut self, draft: Draft<'a>, span: Span) -> SmallVec<[Entry<'a>; 1]> {
+        let steps = if draft.goes_back { overrides::resolve(draft.steps) } else { draft.steps };
+        let entry = |(part, action): Step<'a>| match action {
+            Action::Set(value) => Some((part.offset, value)),
+            Action::Clear => {
+                let ty = part.ty.unqualified();
+                let zeros = self.check.literal(ty, &[], true, span);
+                Some((part.offset, self.check.node(Kind::Load(zeros), ty, span)))
+            }
+            Action::Enter | Action::Choose(_) => None,
+        };
+        let mut entries: SmallVec<[Entry; 1]> = steps.into_iter().filter_map(entry).collect();
+        if let Some((_, first)) = entries.first_mut().filter(|_| !draft.prelude.is_empty()) {
+            let prelude = self.check.arena.alloc(Stmt::Block(self.check.arena.alloc_slice_copy(&draft.prelude)));
+            *first = self.check.node(Kind::After(prelude, first), first.ty, first.span);
+        }
+        entries
     }
 
     fn takes_whole(&self, ty: Type<'a>, value: Expr<'a>) -> bool {
@@ -91,14 +159,17 @@ impl<'a> Parser<'_, 'a> {
     }
 
     /// Initialises a part with one expression, and gives the elements in a string.
-    fn leaf(&mut self, part: Cursor<'a>, value: Expr<'a>, init: &mut Initializer<'a>) -> Result<u64> {
+    fn leaf(&mut self, part: Part<'a>, value: Expr<'a>, draft: &mut Draft<'a>) -> Result<u64> {
         let Some((array, bytes)) = part.ty.array().zip(self.check.string_bytes(value)) else {
-            init.entries.push((part.offset, self.check.convert(value, part.ty, Use::Initializer)?));
+            draft.set(part, self.check.convert(value, part.ty, Use::Initializer)?);
             return Ok(1);
         };
         let (count, room) = (bytes.len() as u64, array.length.unwrap_or(u64::MAX));
-        let characters = bytes.iter().map(|&byte| self.check.constant(array.element, byte.into(), value.span));
-        init.entries.extend((part.offset..).zip(characters).take(room as usize));
+        draft.revisit(part, Action::Clear);
+        for (offset, &byte) in (part.offset..).zip(bytes).take(room.min(limits::REPEATED_ELEMENTS) as usize) {
+            let character = Part { ty: array.element, offset, depth: part.depth + 1 };
+            draft.set(character, self.check.constant(array.element, byte.into(), value.span));
+        }
         if count > room {
             self.check.warn(value.span, "initializer-string for char array is too long");
         }
@@ -115,23 +186,24 @@ impl<'a> Parser<'_, 'a> {
     }
 
     /// `{ [[designators =] initializer {, ..} [,]] }`, giving how many elements of an array it reaches.
-    fn braces(&mut self, whole: Cursor<'a>, init: &mut Initializer<'a>) -> Result<u64> {
+    fn braces(&mut self, whole: Part<'a>, draft: &mut Draft<'a>) -> Result<u64> {
         let span = self.advance().span;
         let mut length = 0;
         let mut lanes = SmallVec::<[Expr; 16]>::new();
-        let (mut path, mut is_first) = (Path::from_elem(whole, 1), true);
+        let (mut path, mut is_first) = (Path::from_elem(Cursor::start(whole), 1), true);
+        draft.revisit(whole, Action::Clear);
         while self.peek() != Tok::RBrace {
             let is_string = is_characters(whole.ty) && self.is_lone_string();
             if whole.ty.vector().is_some() {
                 lanes.push(self.assignment()?);
             } else if is_first && !whole.ty.is_aggregate() && self.peek() == Tok::LBrace {
-                self.nested(|parser| parser.braces(whole, init))?;
+                self.nested(|parser| parser.braces(whole, draft))?;
             } else if is_first && (is_string || !whole.ty.is_aggregate()) {
                 let value = self.assignment()?;
-                length = self.leaf(whole, value, init)?;
+                length = self.leaf(whole, value, draft)?;
                 path[0].index = u64::MAX;
             } else {
-                self.element(&mut path, init)?;
+                self.element(&mut path, draft)?;
                 length = length.max(path[0].index.saturating_add(u64::from(path.len() > 1)) % u64::MAX);
             }
             is_first = false;
@@ -140,9 +212,9 @@ impl<'a> Parser<'_, 'a> {
             }
         }
         if whole.ty.vector().is_some() {
-            init.entries.push((whole.offset, self.check.vector_literal(whole.ty, &lanes, true, span)?));
+            draft.set(whole, self.check.vector_literal(whole.ty, &lanes, true, span)?);
         } else if is_first && !whole.ty.is_aggregate() {
-            init.entries.push((whole.offset, self.check.constant(whole.ty.unqualified(), 0, span)));
+            draft.set(whole, self.check.constant(whole.ty.unqualified(), 0, span));
         }
         self.expect(Tok::RBrace).map(|()| length)
     }
@@ -153,40 +225,64 @@ impl<'a> Parser<'_, 'a> {
     }
 
     /// `[designators =] initializer`, for the next part along `path`.
-    fn element(&mut self, path: &mut Path<'a>, init: &mut Initializer<'a>) -> Result<()> {
-        let (span, first) = (self.span(), init.entries.len());
+    fn element(&mut self, path: &mut Path<'a>, draft: &mut Draft<'a>) -> Result<()> {
+        let (span, first) = (self.span(), draft.steps.len());
         let mut repeats = Vec::new();
         if matches!(self.peek(), Tok::Dot | Tok::LBracket) {
-            init.has_gaps = true;
-            self.designators(path, &mut repeats)?;
+            self.designators(path, &mut repeats, draft)?;
         }
         let value = if self.peek() == Tok::LBrace { None } else { Some(self.assignment()?) };
-        let Some(part) = self.next_part(path, value)? else {
+        let Some(part) = self.next_part(path, value, draft)? else {
+            if path[0].is_at_flexible_array() && (value.is_some() || self.ahead(1).kind != Tok::RBrace) {
+                return self.check.error(span, "initialization of a flexible array member is not supported");
+            }
             self.check.warn(span, "excess elements in initializer");
-            let (mut unused, ty) = (Initializer { entries: SmallVec::new(), ..*init }, path[0].ty);
-            let ty = ty.array().map_or(Type::INT, |array| array.element);
-            return value.map_or_else(
-                || self.nested(|it| it.braces(Cursor { ty, offset: 0, index: 0 }, &mut unused)).map(drop),
-                |_| Ok(()),
-            );
+            let ty = path[0].whole.ty.array().map_or(Type::INT, |array| array.element);
+            if value.is_none() {
+                self.nested(|parser| parser.braces(Part { ty, offset: 0, depth: 0 }, &mut Draft::default()))?;
+            }
+            return Ok(());
         };
         match value {
-            Some(value) => self.leaf(part, value, init)?,
-            None => self.nested(|parser| parser.braces(part, init))?,
+            Some(value) => self.leaf(part, value, draft)?,
+            None => self.nested(|parser| parser.braces(part, draft))?,
         };
-        for (count, stride) in repeats.into_iter().rev() {
-            let once = init.entries[first..].to_vec();
-            self.count_repeated(count.saturating_mul(once.len().max(1) as u64), span)?;
-            // The cursor stands at the last element of the range.
-            let copy = |back: u64| once.iter().map(move |&(offset, value)| (offset - back * stride, value));
-            init.entries.extend((1..=count).flat_map(copy));
+        for (depth, repeat) in repeats.into_iter().rev() {
+            self.repeat(draft, first, depth, repeat, span)?;
         }
         path.last_mut().into_iter().for_each(Cursor::advance);
         Ok(())
     }
 
+    /// The steps from `first` on were for the last element of a range in an array at `depth`. Adds the others'.
+    fn repeat(&mut self, draft: &mut Draft<'a>, first: usize, depth: u32, repeat: Repeat, span: Span) -> Result<()> {
+        let (count, stride) = repeat;
+        for (_, action) in &mut draft.steps[first..] {
+            if let Action::Set(value) = action
+                && value.may_have_effects()
+            {
+                let init = self.check.temporary(value.ty, &[(0, value)], false, span);
+                draft.prelude.push(Stmt::Init(init));
+                *value = self.check.value(self.check.local(init.local, span))?;
+            }
+        }
+        let once: Vec<_> = draft.steps[first..].iter().copied().filter(|(part, _)| part.depth > depth).collect();
+        self.count_repeated(count.saturating_mul(once.len().max(1) as u64), span)?;
+        for back in (1..=count).map(|elements| elements * stride) {
+            draft
+                .steps
+                .extend(once.iter().map(|&(part, action)| (Part { offset: part.offset - back, ..part }, action)));
+        }
+        Ok(())
+    }
+
     /// Leaves the aggregates that are full, and enters those whose braces are left out.
-    fn next_part(&mut self, path: &mut Path<'a>, value: Option<Expr<'a>>) -> Result<Option<Cursor<'a>>> {
+    fn next_part(
+        &mut self,
+        path: &mut Path<'a>,
+        value: Option<Expr<'a>>,
+        draft: &mut Draft<'a>,
+    ) -> Result<Option<Part<'a>>> {
         loop {
             let depth = path.len() - 1;
             match path[depth].part() {
@@ -198,46 +294,60 @@ impl<'a> Parser<'_, 'a> {
                     path.pop();
                     path[depth - 1].advance();
                 }
-                Some(part) if value.is_none_or(|value| self.takes_whole(part.ty, value)) => return Ok(Some(part)),
+                Some(part) if value.is_none_or(|value| self.takes_whole(part.ty, value)) => {
+                    draft.choose(path[depth]);
+                    return Ok(Some(part));
+                }
                 Some(_) if depth == limits::NESTING as usize => {
                     return Err(self.check.log.exceeded(self.span(), "the depth of nesting", limits::NESTING));
                 }
-                Some(part) => path.push(part),
+                Some(part) => {
+                    draft.choose(path[depth]);
+                    draft.revisit(part, Action::Enter);
+                    path.push(Cursor::start(part));
+                }
             }
         }
     }
 
-    /// `(. name | [ constant [... constant] ]) {..} =`
-    fn designators(&mut self, path: &mut Path<'a>, repeats: &mut Vec<Repeat>) -> Result<()> {
+    /// `(. name | [ constant [... constant] ]) {..} =`. Each range goes into `repeats` with the depth of its array.
+    fn designators(
+        &mut self,
+        path: &mut Path<'a>,
+        repeats: &mut Vec<(u32, Repeat)>,
+        draft: &mut Draft<'a>,
+    ) -> Result<()> {
         path.truncate(1);
         loop {
             let (opening, depth) = (self.advance(), path.len() - 1);
-            if opening.kind == Tok::Dot {
-                self.field_designator(path)?;
-            } else {
-                repeats.push(self.array_designator(&mut path[depth], opening.span)?);
-            }
-            let part = path.last().and_then(Cursor::part);
-            let part = part.ok_or_else(|| self.check.log.error(opening.span, "designator is outside the object"))?;
+            let (count, stride) = match opening.kind {
+                Tok::Dot => self.field_designator(path, draft).map(|()| (0, 0))?,
+                _ => self.array_designator(&mut path[depth], opening.span)?,
+            };
+            let (Some(outermost), Some(part)) = (path[depth].part(), path[path.len() - 1].part()) else {
+                return self.check.error(opening.span, "designator is outside the object");
+            };
+            draft.goes_back |= outermost.offset - count * stride < draft.reached;
+            repeats.extend((count > 0).then_some((path[depth].whole.depth, (count, stride))));
             if !matches!(self.peek(), Tok::Dot | Tok::LBracket) {
                 return self.expect(Tok::Assign);
             }
-            path.push(part);
+            draft.choose(path[path.len() - 1]);
+            path.push(Cursor::start(part));
         }
     }
 
-    fn field_designator(&mut self, path: &mut Path<'a>) -> Result<()> {
+    fn field_designator(&mut self, path: &mut Path<'a>, draft: &mut Draft<'a>) -> Result<()> {
         let name = self.expect_name()?;
         loop {
             let depth = path.len() - 1;
-            let index = self.check.find_member(path[depth].ty, name.symbol, name.span)?.index;
+            let index = self.check.find_member(path[depth].whole.ty, name.symbol, name.span)?.index;
             path[depth].index = index as u64;
-            let Shape::Record(record) = path[depth].ty.shape else { return Ok(()) };
+            let Shape::Record(record) = path[depth].whole.ty.shape else { return Ok(()) };
             let is_anonymous = record.layout.get().is_some_and(|layout| layout.fields[index].name.is_none());
-            match path[depth].part().filter(|_| is_anonymous) {
-                Some(part) => path.push(part),
-                None => return Ok(()),
-            }
+            let Some(part) = path[depth].part().filter(|_| is_anonymous) else { return Ok(()) };
+            draft.choose(path[depth]);
+            path.push(Cursor::start(part));
         }
     }
 
@@ -245,10 +355,10 @@ impl<'a> Parser<'_, 'a> {
         let first = self.constant_expression()?;
         let last = if self.eat(Tok::Ellipsis) { self.constant_expression()? } else { first };
         self.expect(Tok::RBracket)?;
-        let Some(array) = cursor.ty.array().filter(|_| (0..=last).contains(&first)) else {
-            return Err(self.check.type_error(span, "invalid array designator for type {}", &[cursor.ty]));
+        let Some(array) = cursor.whole.ty.array().filter(|_| (0..=last).contains(&first)) else {
+            return Err(self.check.type_error(span, "invalid array designator for type {}", &[cursor.whole.ty]));
         };
-        cursor.index = last as u64;
+        cursor.index = last.try_into().unwrap_or(u64::MAX);
         Ok(((last - first) as u64, array.stride))
     }
 }

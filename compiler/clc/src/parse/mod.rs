@@ -7,6 +7,7 @@ mod declaration;
 mod declarator;
 mod expression;
 mod initializer;
+mod overrides;
 mod primary;
 mod record;
 mod specifier;
@@ -14,7 +15,7 @@ mod statement;
 
 use davit_ir::{Inlining, Span, Unroll};
 
-pub use self::attribute::is_attribute;
+pub use self::attribute::{attribute_matters, is_attribute};
 pub use self::primary::is_intrinsic;
 use self::statement::Jumps;
 use crate::check::{Binding, Checker};

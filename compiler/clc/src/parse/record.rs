@@ -1,7 +1,5 @@
 //! Structs, unions and enumerations.
 
-use std::cell::Cell;
-
 use davit_ir::Span;
 
 use super::Parser;
@@ -52,8 +50,18 @@ impl<'a> Parser<'_, 'a> {
         let (tag, known, span) = self.tag(&mut attributes)?;
         let record = match known.map(|ty| ty.shape) {
             Some(Shape::Record(record)) => record,
-            _ => self.check.arena.alloc(Record { is_union, tag, layout: Cell::new(None) }),
+            _ => {
+                let (layout, is_packed, aligned) = Default::default();
+                self.check.arena.alloc(Record { is_union, tag, layout, is_packed, aligned })
+            }
         };
+        let note = |attributes: &Attributes| {
+            record.is_packed.update(|is_packed| is_packed || attributes.is_packed);
+            record.aligned.update(|aligned| aligned.max(attributes.aligned));
+        };
+        if known.is_none() || matches!(self.peek(), Tok::LBrace | Tok::Semicolon) {
+            note(&attributes);
+        }
         let ty = Type::of(Shape::Record(record));
         if known.is_none() && !tag.is_none() {
             self.check.tags.bind(tag, ty);
@@ -69,7 +77,8 @@ impl<'a> Parser<'_, 'a> {
             if ty.size().is_some() {
                 return Err(self.check.name_error(span, "nested redefinition of {}", tag));
             }
-            self.check.define_record(record, &members, (&attributes, packing), span)?;
+            note(&attributes);
+            self.check.define_record(record, &members, packing, span)?;
         }
         Ok(ty)
     }
@@ -121,7 +130,8 @@ impl<'a> Parser<'_, 'a> {
         let elem = holding(&elems[if attributes.is_packed { 0 } else { 4 }..], least, greatest);
         let elem =
             elem.ok_or_else(|| self.check.log.error(span, "enumeration values exceed range of largest integer"))?;
-        let ty = Type { alias, ..Type::value(elem, 1) };
+        let ty = self.apply_type_attributes(Type::value(elem, 1), &mut attributes)?;
+        let ty = Type { alias, ..ty.aligned_to(attributes.aligned) };
         if !tag.is_none() {
             self.check.tags.bind(tag, ty);
         }

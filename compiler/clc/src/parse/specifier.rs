@@ -98,7 +98,7 @@ impl<'a> Parser<'_, 'a> {
             self.missing_type(span)?;
         }
         let ty = words.resolve().ok_or_else(|| self.check.log.error(span, "invalid combination of type specifiers"))?;
-        let ty = self.apply_vector(ty, &mut specifiers.attributes)?;
+        let ty = self.apply_type_attributes(ty, &mut specifiers.attributes)?;
         let ty = self.with_access(ty, access, span)?;
         let space = self.merge_spaces(ty.space, qualified.space, span)?;
         Ok((Type { qualifiers: ty.qualifiers | qualified.qualifiers, space, ..ty }, specifiers))
@@ -216,6 +216,9 @@ impl<'a> Parser<'_, 'a> {
 
     /// The type of an expression leaves its address space behind, so that it can declare a variable anywhere.
     fn type_of(&mut self) -> Result<Type<'a>> {
-        if self.starts_declaration() { self.type_name() } else { Ok(self.expression()?.ty.in_space(Space::Unstated)) }
+        if self.starts_declaration() {
+            return self.type_name();
+        }
+        Ok(Type { place_aligned: 0, ..self.expression()?.ty.in_space(Space::Unstated) })
     }
 }

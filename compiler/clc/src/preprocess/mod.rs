@@ -57,8 +57,7 @@ struct Preprocessor<'a> {
     once: FxHashSet<PathBuf>,
     /// The index in the log's files of each name, text and line shift.
     file_ids: FxHashMap<(String, *const Text, u32), u16>,
-    /// The values of `#pragma pack`, the one in force last.
-    packing: Vec<u8>,
+    packing: pragma::Packing,
     /// What `#pragma push_macro` has put away.
     saved_macros: FxHashMap<String, Vec<Macro>>,
     /// `defined` is an operator.
@@ -89,7 +88,7 @@ pub fn run(source: Source, embedded: &[Source], settings: &Settings, log: &mut D
         headers: FxHashMap::default(),
         once: FxHashSet::default(),
         file_ids: FxHashMap::default(),
-        packing: vec![0],
+        packing: Default::default(),
         saved_macros: FxHashMap::default(),
         in_condition: false,
         counter: 0,

@@ -87,7 +87,7 @@ impl Frame {
         let usage = usage(bodies.iter().copied());
         let mut places = SecondaryMap::new();
         for (slot, data) in bodies[0].slots.iter().filter(|&(slot, _)| usage[slot].is_used) {
-            let at = below.take(pitch(data).saturating_mul(copies), data.align.clamp(64, 4096).into());
+            let at = below.take(pitch(data).saturating_mul(copies), data.align.max(64).into());
             places[slot] = (at, (interleave && !usage[slot].must_lie_whole).then_some(usage[slot].granule));
         }
         Self { places, copies }

@@ -203,7 +203,7 @@ impl Body<'_, '_> {
         let mut args: Args = result.into_iter().collect();
         for (&id, (parameter, ty)) in given.iter().zip(&declaration.parameters) {
             let (value, note) = (self.lookup_like(id, ty)?, self.unit.notes.of(*parameter));
-            args.push(match note.is_by_value && !note.is_const {
+            args.push(match note.is_by_value {
                 true => self.copy_of(*parameter, value, &*self.unit.pointee(ty)?)?,
                 false if ty.is_aggregate() => self.copy_of(*parameter, value, ty)?,
                 false => value,
