@@ -39,6 +39,10 @@ impl Program {
     pub fn generate(&self, kernel: usize, variant: &Variant, target: Target) -> Result<Blob, String> {
         let summary = self.summary(kernel);
         let Lowered { module, entry, manifest, .. } = self.lower(kernel, &summary, variant, target)?;
+        // A back end takes its input on trust, and would make wrong code of a malformed function.
+        davit_ir::verify(&module, davit_ir::Level::Lowered).map_err(|problem| {
+            format!("the compiler made malformed code {problem}; this is a bug in Davit, please report it")
+        })?;
         let code = davit_backend::emit(module, entry, target)?;
         let (kernel, files) = (self.kernels()[kernel].name.clone(), self.module().files.clone());
         Ok(Blob { code, kernel, summary, variant: variant.clone(), manifest, files })

@@ -311,6 +311,9 @@ pub enum Op {
     /// `[predicate]`: the same `Bool`, on which the work-items in lockstep are expected to agree. If they do not,
     /// they start again in the region's general body.
     Unanimous,
+    /// `[predicate, active]`: the same `Bool`, on which the `active` work-items in lockstep have been shown to agree.
+    /// It is uniform, whatever the idle ones hold.
+    Agreed,
     /// `[condition]`: unless it holds, the work-items in lockstep start again in the region's general body.
     Require,
     /// `[offset, limit]`: whether this many bytes from the unsigned `offset` lie within `limit`, which is below 2^63.
@@ -356,9 +359,8 @@ impl Op {
             Self::Native(native) => native.pure,
             Self::Cast(_) | Self::Splat | Self::Build | Self::Extract(_) | Self::Insert(_) | Self::Shuffle => true,
             Self::PtrAdd | Self::InSpace(_) | Self::Query(_) | Self::Image(_) | Self::Context | Self::Map(_) => true,
-            Self::Fits(_) | Self::Any | Self::All | Self::MaskBits | Self::AnyItem | Self::Field(_) | Self::Item(_) => {
-                true
-            }
+            Self::Fits(_) | Self::Any | Self::All | Self::MaskBits | Self::Field(_) | Self::Item(_) => true,
+            Self::AnyItem | Self::Agreed => true,
             _ => self.is_floating() || self.is_lanewise(),
         }
     }
@@ -384,7 +386,7 @@ impl Op {
             Self::SubGroupShuffle | Self::SubGroupBallot => level != Level::Lowered,
             Self::Require | Self::Fits(_) => level == Level::Guarded,
             Self::Context | Self::Field(_) | Self::Item(_) => level != Level::Lowered,
-            Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous => level == Level::Guarded,
+            Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous | Self::Agreed => level == Level::Guarded,
             Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => level == Level::Lowered,
             Self::Gather(_) | Self::Scatter(_) | Self::Prefetch => level == Level::Lowered,
             _ => true,

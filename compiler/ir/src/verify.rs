@@ -1,4 +1,5 @@
-//! The verifier, which tests run after every pass. For each reachable block it checks that:
+//! The verifier. Every build runs it on what goes to a back end, and builds with assertions after each pass too. For
+//! each reachable block it checks that:
 //!
 //! - every value is defined once, before each of its uses, in a block that dominates them;
 //! - floating values and parameters stand in no list of instructions;
@@ -92,7 +93,7 @@ impl Verifier<'_> {
 
     fn is_well_typed(&self, inst: &Inst) -> bool {
         let pointer_allowed = self.level == Level::Source && !inst.ty.is_vector();
-        let args: Vec<Type> = self.types(&inst.args).collect();
+        let args: smallvec::SmallVec<[Type; 8]> = self.types(&inst.args).collect();
         inst.op.allowed_at(self.level)
             && (inst.ty.elem != Scalar::Ptr || pointer_allowed)
             && !args.iter().any(|ty| ty.is_void())
@@ -136,7 +137,7 @@ impl Verifier<'_> {
             (Op::InSpace(_), &[Type::PTR]) | (Op::AnyItem | Op::Unanimous, &[Type::BOOL]) => ty == Type::BOOL,
             (Op::Query(_), &[Type::I32]) | (Op::Image(_), &[Type::PTR]) | (Op::Context, []) => ty == Type::I64,
             (Op::SubGroupShuffle, &[a, Type::I32]) => a == ty && !ty.is_vector(),
-            (Op::Fits(_), &[Type::I64, Type::I64]) => ty == Type::BOOL,
+            (Op::Fits(_), &[Type::I64, Type::I64]) | (Op::Agreed, &[Type::BOOL, Type::BOOL]) => ty == Type::BOOL,
             (Op::SubGroupBallot, &[Type::BOOL]) => ty == Type::I32,
             (Op::Any | Op::All, &[a]) => a.is_vector() && a.elem == Scalar::Bool && ty == Type::BOOL,
             (Op::MaskBits, &[a]) => a.is_vector() && a.elem == Scalar::Bool && ty == Type::I64,

@@ -15,7 +15,7 @@ const SCALARS: [(Scalar, &str); 8] = [
     (Scalar::Ptr, "ptr"),
 ];
 
-const PLAIN_OPS: [(Op, &str); 22] = [
+const PLAIN_OPS: [(Op, &str); 23] = [
     (Op::Require, "require"),
     (Op::Idle, "idle"),
     (Op::Fma, "fma"),
@@ -31,6 +31,7 @@ const PLAIN_OPS: [(Op, &str); 22] = [
     (Op::Context, "context"),
     (Op::AnyItem, "any_item"),
     (Op::Unanimous, "unanimous"),
+    (Op::Agreed, "agreed"),
     (Op::Any, "any"),
     (Op::All, "all"),
     (Op::MaskBits, "mask_bits"),

@@ -1,6 +1,7 @@
 //! The interval in which each integer lies, from constants, the launch's limits, branches and loop counters.
 //!
-//! Arithmetic that may wrap gives the type's whole range, so these facts hold in buggy kernels too.
+//! Arithmetic that may wrap gives the type's whole range, so these facts hold in buggy kernels too. What a branch says
+//! holds only for the work-items that take it, and so not for idle lanes unless its test is uniform in all of them.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
@@ -239,7 +240,7 @@ fn gather(f: &Function, test: Value, truth: bool, depth: u32, facts: &mut SmallV
         (Op::Binary(Binary::And), &[x, y], true) | (Op::Binary(Binary::Or), &[x, y], false) => {
             _ = (deeper(x, truth), deeper(y, truth))
         }
-        (Op::Unanimous, &[x], _) => _ = deeper(x, truth),
+        (Op::Unanimous | Op::Agreed, &[x, ..], _) => gather(f, x, truth, depth, facts),
         (Op::Cmp(cond), &[x, y], _) if !cond.is_float() => {
             let (cond, x, y) = if truth { (cond, x, y) } else { (crate::fold::opposite(cond).unwrap_or(cond), y, x) };
             let both =

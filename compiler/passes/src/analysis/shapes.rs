@@ -1,4 +1,8 @@
 //! How each value differs between the work-items that run in lockstep, and where they part ways.
+//!
+//! Before linearising, a shape speaks of the work-items that reach the value, and decides which branches are uniform.
+//! That decision is made once, and each branch that stays carries it as an [`Op::Agreed`]. Afterwards a shape speaks of
+//! all lanes, idle ones too, and only decides how the value is kept. So the two need not match.
 
 use std::collections::BTreeMap;
 
@@ -236,19 +240,29 @@ impl Shapes {
         let rows = args.iter().any(|&arg| operand(arg).rows);
         let is_uniform = |args: &[Value]| args.iter().all(|&arg| operand(arg).lanes == Lanes::UNIFORM);
         let lanes = match (op, setting.lockstep) {
-            (Op::AnyItem | Op::Unanimous, Some(_)) => return Shape::UNIFORM,
+            (Op::AnyItem | Op::Unanimous | Op::Agreed, Some(_)) => return Shape::UNIFORM,
             (Op::Item(axis), Some(lockstep)) => {
                 let rows = lockstep.rows > 1 && (axis == lockstep.row_axis || axis == 3);
                 return Shape { lanes: Lanes::Exact((lockstep.lanes > 1 && axis % 3 == 0).into()), rows };
             }
-            (Op::Guarded(Access { kind: AccessKind::Load, volatile: false, .. }), _) if is_uniform(&args[..3]) => {
-                Lanes::UNIFORM
+            // One address is read once for all work-items, whichever are active, so that they see the same value.
+            (Op::Guarded(Access { kind: AccessKind::Load, volatile, .. }), lockstep)
+                if is_uniform(&args[..3]) && (lockstep.is_some() || !volatile) =>
+            {
+                return Shape { lanes: Lanes::UNIFORM, rows: args[..3].iter().any(|&arg| operand(arg).rows) };
             }
-            (Op::Guarded(Access { kind: AccessKind::Load, .. }), Some(_)) if is_uniform(&args[..3]) => Lanes::UNIFORM,
             (Op::Guarded(Access { kind: AccessKind::Load, .. }), _) => Lanes::Varying,
             (Op::Item(_), None) => Lanes::Varying,
             _ if !op.is_pure() => return setting.varying(),
+            // Likewise a helper is called once, unless its mask is empty.
+            (Op::Native(_), _) if unmasked(f, args).iter().all(|&arg| operand(arg) == Shape::UNIFORM) => {
+                return Shape::UNIFORM;
+            }
             _ if is_uniform(args) => Lanes::UNIFORM,
+            // What leaves a loop is idle until an exit sets it.
+            (Op::Select, _) if is_uniform(&args[..1]) && self.so_far(f, args[2], setting).is_none() => {
+                operand(args[1]).lanes
+            }
             _ => {
                 let operands: smallvec::SmallVec<[Lanes; 3]> = args.iter().map(|&arg| operand(arg).lanes).collect();
                 strided(f, value, &operands, setting).unwrap_or(Lanes::Varying)
@@ -265,21 +279,31 @@ impl Setting<'_> {
     }
 }
 
-/// Whether lanes of a value with this stride cannot straddle the point where its type wraps, signed or unsigned.
-pub fn cannot_wrap(ranges: Option<&Ranges>, f: &Function, value: Value, stride: i64, signed: bool) -> bool {
-    let whole = Range::whole(f.ty(value).elem);
-    let Some(Range { low, high }) = ranges.map(|ranges| ranges.of(value)) else { return stride == 0 };
-    let width = |low: i64, high: i64| i128::from(high) - i128::from(low);
-    stride == 0
-        || (signed || low >= 0) && width(low, high) + i128::from(stride.unsigned_abs()) <= width(whole.low, whole.high)
+/// A native helper's operands, without the mask that may follow them.
+pub fn unmasked<'a>(f: &Function, args: &'a [Value]) -> &'a [Value] {
+    match args {
+        [rest @ .., mask] if f.ty(*mask) == Type::BOOL => rest,
+        _ => args,
+    }
+}
+
+/// Whether lanes of a value with this stride cannot straddle the point where its type wraps, signed or unsigned. Its
+/// range may hold for just two lanes, as far apart as any.
+pub fn cannot_wrap(setting: Setting, f: &Function, value: Value, stride: i64, signed: bool) -> bool {
+    let (Some(ranges), Some(lockstep)) = (setting.ranges, setting.lockstep) else { return stride == 0 };
+    let (range, whole) = (ranges.of(value), Range::whole(f.ty(value).elem));
+    let width = |range: Range| i128::from(range.high) - i128::from(range.low);
+    let span = i128::from(stride.unsigned_abs()) * i128::from(lockstep.lanes - 1);
+    stride == 0 || (signed || range.is_natural()) && width(range) + span <= width(whole)
 }
 
 /// The power of two by which an operation with a constant divides, and whether it gives the remainder.
 pub fn as_division(f: &Function, value: Value) -> Option<(i64, bool)> {
     let constant = number(f, *f[value].args.get(1)?)?;
     let is_power = |it: i64| it > 1 && it.count_ones() == 1;
+    let counts = 1..i64::from(f.ty(value).elem.bits().min(31));
     match f[value].op {
-        Op::Binary(Binary::ShrU | Binary::ShrS) if (1..31).contains(&constant) => Some((1 << constant, false)),
+        Op::Binary(Binary::ShrU | Binary::ShrS) if counts.contains(&constant) => Some((1 << constant, false)),
         Op::Binary(Binary::And) if is_power(constant.wrapping_add(1)) => Some((constant + 1, true)),
         Op::Binary(Binary::And) if is_power(constant.wrapping_neg()) => Some((-constant, false)),
         _ => None,
@@ -328,7 +352,7 @@ fn strided(f: &Function, value: Value, operands: &[Lanes], setting: Setting) -> 
         Op::Binary(Xor) if constant == Some(-1) => (a.wrapping_neg(), exact),
         Op::Cast(Cast::Trunc) => (a, exact),
         Op::Cast(cast @ (Cast::Zext | Cast::Sext)) => {
-            (a, assumed || exact && cannot_wrap(setting.ranges, f, args[0], a, cast == Cast::Sext))
+            (a, assumed || exact && cannot_wrap(setting, f, args[0], a, cast == Cast::Sext))
         }
         Op::Binary(_) if a == 0 && b == 0 => (0, false),
         Op::Binary(MinS | MinU | MaxS | MaxU) if a == 0 || b == 0 => (a + b, assumed),

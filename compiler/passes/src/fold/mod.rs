@@ -31,7 +31,7 @@ pub fn fold(b: &mut Builder, op: Op, ty: Type, args: &[Value]) -> Option<Value> 
         (Op::Select, &[test, yes, no]) => compare::select(b, ty, test, yes, no),
         (Op::Cast(cast), &[x]) => cast::cast(b, cast, ty, x),
         (Op::PtrAdd, &[pointer, offset]) if b.f.bits(offset) == Some(0) => Some(pointer),
-        (Op::AnyItem | Op::Unanimous, &[x]) if b.f.bits(x).is_some() => Some(x),
+        (Op::AnyItem | Op::Unanimous | Op::Agreed, &[x, ..]) if b.f.bits(x).is_some() => Some(x),
         _ => vector::fold(b, op, ty, args),
     }
 }

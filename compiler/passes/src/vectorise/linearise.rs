@@ -3,6 +3,8 @@
 //! Blocks run in the order of their [`Nesting`]. One that only some work-items reach gets a mask, and its subtree
 //! is skipped when the mask is empty; one that all or none reach is skipped by a uniform flag. Loops stay loops, and
 //! a divergent one goes round while any work-item does. Masks, flags and block parameters are kept in variables.
+//!
+//! A test that was found uniform becomes an [`Op::Agreed`], since masks and blends may hide the reason from later passes.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
@@ -23,10 +25,16 @@ pub fn run(f: &mut Function, flow: &Flow, nesting: &Nesting, shapes: &Shapes, ac
     let diverges = |&block: &Block| matches!(f[block].term, Terminator::Branch(test, _) if !shapes.is_uniform(test));
     if !nesting.order.iter().any(diverges) {
         let mut b = Builder::new(f, optimise);
-        for (&block, mask) in nesting.order.iter().zip(active.iter().cycle()) {
+        let mask = active.unwrap_or_else(|| b.bool(true));
+        for &block in &nesting.order {
             b.switch_to(block);
-            let insts = std::mem::take(&mut b.f[block].insts);
-            insts.into_iter().for_each(|value| push_masked(&mut b, value, *mask));
+            if active.is_some() {
+                let insts = std::mem::take(&mut b.f[block].insts);
+                insts.into_iter().for_each(|value| push_masked(&mut b, value, mask));
+            }
+            if let Terminator::Branch(test, edges) = b.f[block].term.clone() {
+                b.f[block].term = Terminator::Branch(agreed(&mut b, test, mask), edges);
+            }
         }
         return;
     }
@@ -55,6 +63,10 @@ fn push_masked(b: &mut Builder, value: Value, mask: Value) {
         _ => {}
     }
     b.f[b.block].insts.push(value);
+}
+
+fn agreed(b: &mut Builder, test: Value, mask: Value) -> Value {
+    b.emit(Op::Agreed, Type::BOOL, &[test, mask])
 }
 
 struct Lineariser<'a> {
@@ -160,14 +172,17 @@ impl Lineariser<'_> {
         std::mem::take(&mut self.old[block].insts).into_iter().for_each(|value| push_masked(&mut self.b, value, mask));
         self.b.span = Span::NONE;
         let term = self.old[block].term.clone();
+        let is_uniform = term.operand().is_none_or(|test| self.shapes.is_uniform(test));
         let taken = match term {
-            Terminator::Branch(test, _) => [test, self.b.not(test)],
+            Terminator::Branch(test, _) => {
+                let test = if is_uniform { agreed(&mut self.b, test, mask) } else { test };
+                [test, self.b.not(test)]
+            }
             _ => [self.b.bool(true); 2],
         };
         if let (Terminator::Return(Some(value)), Some(var)) = (&term, self.result) {
             self.b.set(var, *value);
         }
-        let is_uniform = self.shapes.is_uniform(taken[0]);
         let is_sole = !matches!(term.edges(), [yes, no] if yes.block == no.block);
         let mut back = None;
         for (edge, taken) in term.edges().iter().zip(taken) {
@@ -211,7 +226,9 @@ impl Lineariser<'_> {
         if self.shapes.divergent[id] {
             // A limit on the trips needs no place in the mask.
             let (shared, own) = match binary_of(self.b.f, taken, Binary::And).filter(|_| is_analysed) {
-                Some((shared, own) | (own, shared)) if self.shapes.is_uniform(shared) => (shared, own),
+                Some((shared, own) | (own, shared)) if self.shapes.is_uniform(shared) => {
+                    (agreed(&mut self.b, shared, mask), own)
+                }
                 _ => (self.b.bool(true), taken),
             };
             let going = self.b.and(mask, own);

@@ -119,7 +119,8 @@ impl Widener<'_, '_, '_> {
             }
         }
         self.row = first_row;
-        let [base, limit, mask] = [*base, *limit, *mask].map(|operand| self.narrowest(operand));
+        let [base, limit] = [*base, *limit].map(|operand| self.narrowest(operand));
+        let mask = self.mask_for(value, *mask);
         let (ty, is_wanted) = (moved_type(self.body, value), self.used[value]);
         let mut request =
             Request { access, ty: ty.with_lanes(ty.lanes * rows), base, offset, limit, mask, data, is_wanted };

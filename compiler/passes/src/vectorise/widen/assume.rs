@@ -31,7 +31,7 @@ impl Widener<'_, '_, '_> {
     fn ends(&mut self, value: Value, signed: bool) -> (Value, Value) {
         let (first, stride) = (self.scalar(value), self.stride(value));
         let last = self.b.with(Binary::Add, first, self.span(stride));
-        if !cannot_wrap(self.setting.ranges, self.body, value, stride, signed) {
+        if !cannot_wrap(self.setting, self.body, value, stride, signed) {
             let in_order = self.in_order(first, last, stride, signed);
             self.require(in_order);
         }

@@ -53,9 +53,13 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
     let ranges = (lockstep.lanes > 1 && out.job.optimise).then(|| Ranges::new(body, &flow, &nest));
     let restarts = inputs.restarts.then(|| Restarts::new(body, &flow.cfg, out.has_barriers));
     let params: Vec<Shape> = inputs.params.iter().map(|&(shape, _)| shape).collect();
-    let setting =
+    let mut setting =
         Setting { lockstep: Some(lockstep), params: &params, ranges: ranges.as_ref(), restarts: restarts.as_ref() };
-    let shapes = Shapes::new(body, &flow, None, setting);
+    let mut shapes = Shapes::new(body, &flow, None, setting);
+    if setting.ranges.is_some() && idle_lanes_may_dissent(body, &flow, &shapes) {
+        setting.ranges = None;
+        shapes = Shapes::new(body, &flow, None, setting);
+    }
     let mut forms = SecondaryMap::<Value, Parts>::new();
     body.params().iter().zip(inputs.params).for_each(|(&param, (_, form))| forms[param] = form.clone());
     let mut used = SecondaryMap::new();
@@ -77,6 +81,13 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
         used,
     }
     .blocks(&flow)
+}
+
+/// Whether only the active lanes agree on some branch. The ranges that follow from it are then false of the others,
+/// which strides rest on too.
+fn idle_lanes_may_dissent(body: &Function, flow: &Flow, shapes: &Shapes) -> bool {
+    let mut insts = flow.cfg.order.iter().flat_map(|&block| &body[block].insts).map(|&value| &body[value]);
+    insts.any(|inst| inst.op == Op::Agreed && !shapes.is_uniform(inst.args[0]))
 }
 
 struct Widener<'a, 'f, 'j> {
@@ -122,6 +133,7 @@ impl Widener<'_, '_, '_> {
                     self.b.f[self.b.block].term = Terminator::Jump(self.edge(only, starts[only.block]))
                 }
                 Terminator::Branch(test, edges) => {
+                    assert!(self.shapes.is_uniform(*test), "work-items in lockstep take every branch together");
                     let test = self.scalar(*test);
                     let [yes, no] = [0, 1].map(|side| self.edge(&edges[side], starts[edges[side].block]));
                     self.b.branch(test, yes, no);
@@ -274,7 +286,9 @@ impl Widener<'_, '_, '_> {
                 if is_exact { item } else { self.spread(item, (axis % 3 == 0).into()) }
             }
             (Op::Native(_), _) => self.native(value),
-            (Op::AnyItem, &[mask]) => self.any_item(mask),
+            (Op::AnyItem, &[mask]) => self.any_item(&[mask]),
+            (Op::Agreed, &[test, _]) if self.shapes.is_uniform(test) => self.scalar(test),
+            (Op::Agreed, &[test, active]) => self.any_item(&[test, active]),
             (Op::Unanimous, &[test]) => self.unanimous(test),
             (Op::SubGroupShuffle, &[source, lane]) => self.sub_group_shuffle(source, lane),
             (Op::SubGroupBallot, &[predicate]) => self.sub_group_ballot(predicate),
@@ -325,14 +339,33 @@ impl Widener<'_, '_, '_> {
         }
     }
 
-    fn any_item(&mut self, mask: Value) -> Value {
-        let mut any = self.narrowest(mask);
-        for row in 1..self.rows_of(mask) {
+    /// An instruction's mask in the current row, or in any if it is made once for all rows.
+    fn mask_for(&mut self, value: Value, mask: Value) -> Value {
+        if self.rows_of(value) < self.rows_of(mask) { self.in_any_row(&[mask]) } else { self.narrowest(mask) }
+    }
+
+    /// Whether all of these `Bool`s hold for any work-item.
+    fn any_item(&mut self, tests: &[Value]) -> Value {
+        let lanes = self.in_any_row(tests);
+        self.b.reduce(Op::Any, lanes)
+    }
+
+    /// The lanes in which all of these `Bool`s hold in some row; a scalar if the lanes are alike.
+    fn in_any_row(&mut self, tests: &[Value]) -> Value {
+        let is_scalar = tests.iter().all(|&test| self.shapes.lanes(test) == Lanes::UNIFORM);
+        let ty = if is_scalar { Type::BOOL } else { self.wide_type(Type::BOOL) };
+        let (current, mut any) = (self.row, self.b.int(ty, 0));
+        for row in 0..tests.iter().map(|&test| self.rows_of(test)).max().unwrap_or(1) {
             self.row = row;
-            let next = self.narrowest(mask);
-            any = self.b.or(any, next);
+            let mut all = self.b.int(ty, 1);
+            for &test in tests {
+                let test = if is_scalar { self.scalar(test) } else { self.vector(test) };
+                all = self.b.and(all, test);
+            }
+            any = self.b.or(any, all);
         }
-        self.b.reduce(Op::Any, any)
+        self.row = current;
+        any
     }
 
     /// For each lane, the first lane of its sub-group.

@@ -5,6 +5,7 @@ use davit_ir::*;
 use super::access::{Checks, Request};
 use super::{Parts, Widener};
 use crate::abi::{Hook, MAX_LANES, field};
+use crate::analysis::shapes::unmasked;
 use crate::builder::edge;
 
 impl Widener<'_, '_, '_> {
@@ -108,8 +109,12 @@ impl Widener<'_, '_, '_> {
     pub(super) fn native(&mut self, value: Value) -> Value {
         let Inst { op, ty, ref args, .. } = self.body[value];
         self.out.manifest.looks_up |= !op.is_pure();
-        let mut args: Vec<Value> = args.iter().map(|&arg| self.narrowest(arg)).collect();
-        let mask = args.pop_if(|&mut last| self.b.ty(last).elem == Scalar::Bool).unwrap_or_else(|| self.b.bool(true));
+        let (operands, mask) = args.split_at(unmasked(self.body, args).len());
+        let args: Vec<Value> = operands.iter().map(|&arg| self.narrowest(arg)).collect();
+        let mask = match *mask {
+            [mask] => self.mask_for(value, mask),
+            _ => self.b.bool(true),
+        };
         if Hook::is(op) {
             return self.hook(op, ty, mask, &args);
         }
@@ -117,12 +122,8 @@ impl Widener<'_, '_, '_> {
             Parts::from_iter(Some(this.b.emit(op, ty, args)).filter(|_| !ty.is_void()))
         };
         let results = if self.shapes.lanes(value).is_exact() {
-            self.either(
-                mask,
-                false,
-                |this| call(this, &args),
-                |this| (0..ty.lanes).map(|_| this.b.int(ty, 0)).collect(),
-            )
+            let any = self.b.reduce(Op::Any, mask);
+            self.either(any, false, |this| call(this, &args), |this| (0..ty.lanes).map(|_| this.b.int(ty, 0)).collect())
         } else {
             // The library keeps these calls for rare cases, so the code around them should not pay for them.
             let (before, [cold, after]) = (self.b.block, [(); 2].map(|()| self.b.new_block()));

@@ -89,8 +89,7 @@ impl Widener<'_, '_, '_> {
     fn may_wrap(&self, request: &Request, address: &Address, stride: i64, is_range_tested: bool) -> bool {
         let Some(extend) = address.extend else { return false };
         let is_exact = self.shapes.lanes(address.index).is_exact();
-        let is_known =
-            is_exact && cannot_wrap(self.setting.ranges, self.body, address.index, stride, extend == Cast::Sext);
+        let is_known = is_exact && cannot_wrap(self.setting, self.body, address.index, stride, extend == Cast::Sext);
         // In a small allocation, an offset that is in range comes from an index far from where it wraps.
         let shared = self
             .b
@@ -101,9 +100,10 @@ impl Widener<'_, '_, '_> {
         !is_known && !is_implied && request.access.origin != Origin::Saved
     }
 
-    /// Whether the limit is below 2^31.
+    /// Whether the limit is below 2^31. The variant speaks only for the arguments, not for what a look-up may find.
     pub(super) fn is_small(&self, request: &Request) -> bool {
-        self.b.f.bits(request.limit).map_or(self.out.job.variant.small, |limit| limit < crate::abi::SMALL_BYTES)
+        let is_vouched_for = self.out.job.variant.small && request.access.origin != Origin::Unknown;
+        self.b.f.bits(request.limit).map_or(is_vouched_for, |limit| limit < crate::abi::SMALL_BYTES)
     }
 
     /// The offset of lane 0, reckoned from the first active lane, and the tests that the active lanes are in range.
