@@ -85,8 +85,10 @@ uint get_sub_group_size(void) { return min(_group_size() - (_item() & ~7u), 8u);
 uint get_enqueued_num_sub_groups(void) {
     return (get_enqueued_local_size(0) * get_enqueued_local_size(1) * get_enqueued_local_size(2) + 7) >> 3;
 }
-void sub_group_barrier(cl_mem_fence_flags flags) {}
+void _sub_group_barrier(void) = sub_group_barrier;
+void sub_group_barrier(cl_mem_fence_flags flags) { _sub_group_barrier(); }
 void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
+    _sub_group_barrier();
     if (scope == memory_scope_device || scope == memory_scope_all_devices) mem_fence(flags);
 }
 

@@ -1,6 +1,6 @@
 //! The meaning of each lanewise operation, on the zero-extended bits of one lane.
 
-use crate::{Binary, Cast, Cond, Op, Scalar, Unary};
+use crate::{Atomic, Binary, Cast, Cond, Op, Scalar, Unary};
 
 /// One lane of `op`, whose first operand has type `from`; `None` if `op` does not work lane by lane.
 pub fn lane(op: Op, to: Scalar, from: Scalar, args: &[u64]) -> Option<u64> {
@@ -66,6 +66,16 @@ pub fn binary(op: Binary, ty: Scalar, a: u64, b: u64) -> u64 {
         Binary::FMax => pick(fa > fb),
     };
     result & ty.ones()
+}
+
+/// What an atomic operation leaves in memory that held `old`.
+pub fn atomic(op: Atomic, ty: Scalar, old: u64, operands: &[u64]) -> u64 {
+    match (op, Binary::from_name(op.name())) {
+        (_, Some(op)) => binary(op, ty.operand_of(op), old, operands[0]),
+        (Atomic::Exchange, _) => operands[0],
+        (Atomic::CompareExchange, _) if old == operands[0] => operands[1],
+        _ => old,
+    }
 }
 
 pub fn unary(op: Unary, ty: Scalar, a: u64) -> u64 {

@@ -195,8 +195,6 @@ pub struct Access {
     pub volatile: bool,
     /// Whether arithmetic has shown that it is always in range.
     pub proven: bool,
-    /// The bytes of an element as the source wrote it: the unit that is in range or out of it.
-    pub grain: u8,
 }
 
 /// A function of the driver that generated code calls, by its index in the helper table.
@@ -295,9 +293,11 @@ pub enum Op {
     SubGroupShuffle,
     /// `[predicate]`: an `I32` with a bit for each work-item of the sub-group that is active with a true `Bool`.
     SubGroupBallot,
+    /// Every work-item of the sub-group arrives before any goes on, and then sees what the others have written.
+    SubGroupBarrier,
 
     /// `[base, offset, limit, active, operands..]`: an access at `base + offset`, made if the `Bool` `active` holds.
-    /// Elements that do not lie wholly in the `limit` bytes from `base` read as zero and are not written.
+    /// Bytes that are not among the `limit` from `base` read as zero and are not written.
     Guarded(Access),
     /// The address of the launch context, an `I64`.
     Context,
@@ -352,6 +352,11 @@ impl Op {
         }
     }
 
+    /// Whether the work-items of a sub-group take part in it together, so that they must run in lockstep.
+    pub fn needs_sub_group(self) -> bool {
+        matches!(self, Self::SubGroupShuffle | Self::SubGroupBallot | Self::SubGroupBarrier)
+    }
+
     /// Whether the result depends on the operands alone, so that it may be merged, moved or dropped.
     pub fn is_pure(self) -> bool {
         match self {
@@ -383,7 +388,7 @@ impl Op {
             }
             Self::Map(_) | Self::Image(_) => level == Level::Source,
             Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Barrier(_) => level != Level::Lowered,
-            Self::SubGroupShuffle | Self::SubGroupBallot => level != Level::Lowered,
+            Self::SubGroupShuffle | Self::SubGroupBallot | Self::SubGroupBarrier => level != Level::Lowered,
             Self::Require | Self::Fits(_) => level == Level::Guarded,
             Self::Context | Self::Field(_) | Self::Item(_) => level != Level::Lowered,
             Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous | Self::Agreed => level == Level::Guarded,

@@ -164,9 +164,9 @@ impl Verifier<'_> {
             (Op::Guarded(access), [Type::I64, Type::I64, Type::I64, Type::BOOL, rest @ ..]) => {
                 access_fits(access.kind, rest, ty)
             }
-            (Op::Fence | Op::Barrier(_), []) | (Op::Require, [Type::BOOL]) | (Op::Prefetch, [Type::I64]) => {
-                ty.is_void()
-            }
+            (Op::Fence | Op::Barrier(_) | Op::SubGroupBarrier, [])
+            | (Op::Require, [Type::BOOL])
+            | (Op::Prefetch, [Type::I64]) => ty.is_void(),
             (Op::Copy { .. }, &[Type::PTR, Type::PTR]) | (Op::Zero { .. }, &[Type::PTR]) => ty.is_void(),
             (Op::Call(callee), _) => self.call_fits(callee, args.iter().copied(), ty),
             (Op::Native(_), [args @ .., Type::BOOL]) if self.level == Level::Guarded => self.is_effect(inst, args),

@@ -19,7 +19,7 @@ use davit_ir::*;
 
 use crate::abi::{Below, MAX_THREAD_BYTES, Manifest, Nest, Probes, Site, Summary, Variant};
 
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::Dependence;
 use crate::builder::Builder;
 use crate::lower::barriers::{self, Regions};
 use crate::lower::{aggregates, driver, guard, inline, private};
@@ -82,12 +82,13 @@ pub fn lower(job: &Job) -> Result<Lowered, String> {
     let (mut module, probes) =
         if job.variant.policy.checks.any() { instrument::run(job)? } else { (guarded(job)?, Probes::default()) };
     if job.optimise {
-        let aliasing = Aliasing::new(&module, job.variant.disjoint);
-        module.functions.values_mut().for_each(|f| optimise::guarded(f, job, &aliasing));
+        let dependence = Dependence::of_launch(job.variant, &module);
+        module.functions.values_mut().for_each(|f| optimise::guarded(f, job, &dependence));
     }
 
     let may_rearrange = job.optimise && !job.variant.policy.checks.any();
-    let tallies = if may_rearrange && job.variant.disjoint { analysis::tallies::find(&module) } else { vec![] };
+    let tallies =
+        if may_rearrange && job.variant.disjoint { analysis::tallies::find(&module, job.summary) } else { vec![] };
     let may_turn = may_rearrange && !job.summary.uses_sub_groups;
     let exchanged = may_turn && vectorise::direction::choose(&mut module, &job.nest);
     let job = &Job { nest: job.nest.oriented(exchanged), ..*job };

@@ -75,6 +75,7 @@ impl Stray<'_> {
             Origin::Slot(_) => format!("private variable \"{variable}\""),
             _ => "the object that its pointer came from".into(),
         };
+        let is_misaligned = self.site.atomic.is_some() && self.base.wrapping_add(self.offset) % element as u64 != 0;
         match (self.kind(), self.base, self.limit as i64 / copies) {
             (Some(FaultKind::NullPointer), ..) if variable.is_empty() => {
                 format!("{access} at offset {offset} of a null pointer")
@@ -88,9 +89,14 @@ impl Stray<'_> {
             (_, _, 0) => {
                 format!("{access} at offset {offset} of {object}, which it may only read; the write was dropped")
             }
-            (_, _, bytes) if (0..bytes - element).contains(&offset) && *elements == 1 => {
+            (_, _, bytes) if (0..bytes).contains(&offset) && is_misaligned => {
                 format!(
                     "{access} atomically at offset {offset} of {object}, which is misaligned; the write was dropped"
+                )
+            }
+            (_, _, bytes) if !is_misaligned && offset < bytes && offset + element * i64::from(*elements) > 0 => {
+                format!(
+                    "{access} at offset {offset} of {object}, which has {bytes} bytes; the bytes outside were dropped"
                 )
             }
             (_, _, bytes) => {

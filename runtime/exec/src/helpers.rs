@@ -1,10 +1,13 @@
 //! The slow paths of guards, and the test that a group agrees on its barrier. Generated code calls these.
 
+use std::ops::Range;
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use davit_builtins::native::{FIRST_NATIVE, NATIVES};
 use davit_compiler::abi::{Header, Helper, Index, RECENT_REGIONS, Site};
-use davit_ir::{Cast, Origin};
+use davit_ir::{Cast, Origin, Scalar, eval};
 
 use crate::check::HOOKS;
 use crate::fault::Stray;
@@ -16,7 +19,7 @@ pub(crate) fn table() -> *const usize {
     static TABLE: LazyLock<Vec<usize>> = LazyLock::new(|| {
         let mut table = vec![0; FIRST_NATIVE];
         table[Helper::Access as usize] = access as *const () as usize;
-        table[Helper::Resolve as usize] = resolve as *const () as usize;
+        table[Helper::Atomic as usize] = atomic as *const () as usize;
         table[Helper::Agree as usize] = agree as *const () as usize;
         HOOKS.into_iter().for_each(|(hook, address)| table[hook as usize] = address as usize);
         table.extend(NATIVES.iter().map(|native| (native.address)()));
@@ -61,10 +64,17 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// The address of `bytes` bytes at an offset, if they are in range.
-    fn address(&self, offset: u64, bytes: usize) -> Option<*mut u8> {
-        let Stray { base, offset, limit, .. } = self.locate(offset);
-        (offset < limit && limit - offset >= bytes as u64).then(|| (base + offset) as *mut u8)
+    /// Which of the `bytes` bytes at an offset are in range.
+    fn in_range(&self, offset: u64, bytes: usize) -> Range<usize> {
+        let within = |byte: usize| {
+            let found = self.locate(offset.wrapping_add(byte as u64));
+            let start = i128::from(found.offset as i64) - byte as i128;
+            let [from, to] = [-start, i128::from(found.limit) - start].map(|it| it.clamp(0, bytes as i128) as usize);
+            from..to
+        };
+        // A look-up of the first byte misses an allocation that starts later.
+        let first = within(0);
+        if first.is_empty() && self.site.origin == Origin::Unknown { within(bytes - 1) } else { first }
     }
 
     fn report(&self, offset: u64, lane: u32) {
@@ -94,28 +104,59 @@ impl<'a> Attempt<'a> {
         index.wrapping_mul(scale) as u64
     }
 
-    /// Moves one lane's elements that are in range, and reads the rest as zero.
+    /// Moves one lane's bytes that are in range, and reads the rest as zero.
     fn move_lane(&self, offset: u64, lane: u32) {
-        let Site { element_bytes, elements, lanes, grain, writes, .. } = *self.site;
-        let (size, grain, mut is_stray) = (usize::from(element_bytes), usize::from(grain), false);
-        for at in (0..size * usize::from(elements)).step_by(grain) {
-            let memory = self.address(offset.wrapping_add(at as u64), grain);
-            is_stray |= memory.is_none();
-            // SAFETY: `values` has room for all lanes of the largest vector, and `memory` is in range.
+        let Site { element_bytes, elements, lanes, writes, .. } = *self.site;
+        let (size, mut is_stray) = (usize::from(element_bytes), false);
+        for element in 0..usize::from(elements) {
+            let offset = offset.wrapping_add((element * size) as u64);
+            let part = self.in_range(offset, size);
+            is_stray |= part.len() < size;
+            let memory = self.base.wrapping_add(offset).wrapping_add(part.start as u64) as *mut u8;
+            // SAFETY: `values` has room for all lanes of the largest vector, and this part of memory is in range.
             unsafe {
-                let value = (&raw mut (*self.thread.header).values)
-                    .cast::<u8>()
-                    .add((at / size * usize::from(lanes) + lane as usize) * size + at % size);
-                match (memory, writes) {
-                    (Some(memory), true) => memory.copy_from(value, grain),
-                    (Some(memory), false) => value.copy_from(memory, grain),
-                    (None, _) => value.write_bytes(0, grain),
+                let values = (&raw mut (*self.thread.header).values).cast::<u8>();
+                let value = values.add((element * usize::from(lanes) + lane as usize) * size);
+                if !writes {
+                    value.write_bytes(0, size);
+                }
+                match writes {
+                    _ if part.is_empty() => {}
+                    true => memory.copy_from(value.add(part.start), part.len()),
+                    false => value.add(part.start).copy_from(memory, part.len()),
                 }
             }
         }
         if is_stray {
             self.report(offset, lane);
         }
+    }
+
+    /// Makes an atomic access to the bytes of a word that are in range. The others count as zero, and stay as they are.
+    fn update(&self, offset: u64, operands: [u64; 2]) -> u64 {
+        let (op, size) = (self.site.atomic.expect("the site is atomic"), usize::from(self.site.element_bytes));
+        let (address, part) = (self.base.wrapping_add(offset), self.in_range(offset, size));
+        if part.is_empty() || !address.is_multiple_of(size as u64) {
+            self.report(offset, 0);
+            return 0;
+        }
+        let inside = u64::MAX >> (64 - 8 * part.len()) << (8 * part.start);
+        let result = |word: u64| eval::atomic(op, Scalar::int(size as u32), word & inside, &operands);
+        let next = |word: u64| self.site.writes.then(|| word & !inside | result(word) & inside);
+        // SAFETY: an aligned word lies in one page, so it all exists. What is out of range is put back atomically.
+        let (Ok(old) | Err(old)) = unsafe {
+            if size == 8 {
+                AtomicU64::from_ptr(address as *mut u64).fetch_update(SeqCst, SeqCst, next)
+            } else {
+                let next = |word: u32| next(word.into()).map(|word| word as u32);
+                let old = AtomicU32::from_ptr(address as *mut u32).fetch_update(SeqCst, SeqCst, next);
+                old.map(u64::from).map_err(u64::from)
+            }
+        };
+        if result(old) & !inside != 0 {
+            self.report(offset, 0);
+        }
+        old & inside
     }
 }
 
@@ -129,18 +170,11 @@ unsafe extern "C" fn access(context: *mut Header, site: u32, base: u64, offset: 
     }
 }
 
-unsafe extern "C" fn resolve(context: *mut Header, site: u32, base: u64, offset: u64, limit: u64) -> *mut u8 {
-    // SAFETY: only generated code has this function's address.
-    let attempt = unsafe { Attempt::new(context, site, base, limit) };
-    let bytes = attempt.site.element_bytes.into();
-    attempt.address(offset, bytes).filter(|address| address.addr().is_multiple_of(bytes)).unwrap_or_else(|| {
-        attempt.report(offset, 0);
-        // SAFETY: the header is this thread's, and nothing else is waiting in `values`.
-        unsafe {
-            (*context).values[0].0[0] = 0;
-            (&raw mut (*context).values).cast()
-        }
-    })
+unsafe extern "C" fn atomic(context: *mut Header, site: u32, base: u64, offset: u64, limit: u64) -> u64 {
+    // SAFETY: only generated code has this function's address, and the header is this thread's.
+    let (attempt, operands) =
+        unsafe { (Attempt::new(context, site, base, limit), [0, 1].map(|at| (*context).values[0].0[at])) };
+    attempt.update(offset, operands)
 }
 
 unsafe extern "C" fn agree(context: *mut Header, site: u32, states: *const u32, count: u32) -> u32 {

@@ -31,15 +31,15 @@ pub(crate) unsafe fn redirect(thread: &Thread, items: u64) -> Vec<OwnCopy> {
             &mut *thread.header.byte_add(blob.summary.args[usize::from(tally.argument)].1 as usize).cast::<Bounds>()
         };
         let (buffer, size) = (*bounds, u64::from(tally.elem.bytes()));
-        (buffer.base.is_multiple_of(8) && (1..=LARGEST.min(items.saturating_mul(size))).contains(&buffer.writable))
-            .then(|| {
-                let neutral = tally.neutral() * if size == 4 { 1 << 32 | 1 } else { 1 };
-                let mut words = vec![neutral; buffer.writable.div_ceil(8) as usize];
-                bounds.base = words.as_mut_ptr() as u64;
-                // SAFETY: the header is this thread's.
-                unsafe { (*thread.header).has_own_tally[index] = 1 };
-                OwnCopy { tally, buffer, words }
-            })
+        let has_whole_words = buffer.base.is_multiple_of(8) && buffer.writable.is_multiple_of(size);
+        (has_whole_words && (1..=LARGEST.min(items.saturating_mul(size))).contains(&buffer.writable)).then(|| {
+            let neutral = tally.neutral() * if size == 4 { 1 << 32 | 1 } else { 1 };
+            let mut words = vec![neutral; buffer.writable.div_ceil(8) as usize];
+            bounds.base = words.as_mut_ptr() as u64;
+            // SAFETY: the header is this thread's.
+            unsafe { (*thread.header).has_own_tally[index] = 1 };
+            OwnCopy { tally, buffer, words }
+        })
     };
     blob.manifest.tallies.iter().enumerate().filter_map(redirect_one).collect()
 }

@@ -7,6 +7,7 @@
 mod accesses;
 mod guards;
 mod reports;
+mod straddling;
 mod tallies;
 
 use std::path::Path;

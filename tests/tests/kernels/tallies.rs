@@ -42,3 +42,18 @@ fn a_repeated_launch_sees_new_arguments_and_reports_its_own_faults() {
     assert_eq!(data.read::<i32>(), [33, 22, 20]);
     assert_eq!(cl.take_messages().len(), 2);
 }
+
+#[test]
+fn a_kernel_that_counts_sees_the_buffers_own_address() {
+    on_each_path(|| {
+        let cl = Cl::new();
+        let (count, addresses) = (cl.buffer(&[0]), cl.buffer(&[0u64; 4096]));
+        let note = "addresses[get_global_id(0)] = (ulong)count;";
+        let seen = ["", "atomic_inc(count);"].map(|counting| {
+            let source = format!("kernel void k(global int *count, global ulong *addresses) {{ {counting} {note} }}");
+            cl.kernel(&source).run(&[4096], None, &[&count, &addresses]);
+            addresses.read::<u64>()
+        });
+        assert!(seen[0] == seen[1]);
+    });
+}

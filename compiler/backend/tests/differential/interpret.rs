@@ -120,13 +120,7 @@ impl Interpreter<'_> {
 
     fn atomic(&mut self, atomic: Atomic, ty: Type, args: &[u64]) -> u64 {
         let old = self.read(args[0], ty.elem);
-        let new = match atomic {
-            Atomic::Exchange => args[1],
-            Atomic::CompareExchange if old == args[1] => args[2],
-            Atomic::Load | Atomic::CompareExchange => old,
-            _ => eval::binary(Binary::from_name(atomic.name()).unwrap(), ty.elem, old, args[1]),
-        };
-        self.write(args[0], ty.elem, new);
+        self.write(args[0], ty.elem, eval::atomic(atomic, ty.elem, old, &args[1..]));
         old
     }
 }

@@ -25,6 +25,7 @@ fn primitive(name: &str) -> Option<Op> {
             "barrier" => Op::Barrier(0),
             "fence" => Op::Fence,
             "sub_group_shuffle" => Op::SubGroupShuffle,
+            "sub_group_barrier" => Op::SubGroupBarrier,
             "sub_group_ballot" => Op::SubGroupBallot,
             _ => (Binary::from_name(name).map(Op::Binary))
                 .or(Unary::from_name(name).map(Op::Unary))

@@ -15,7 +15,7 @@ const SCALARS: [(Scalar, &str); 8] = [
     (Scalar::Ptr, "ptr"),
 ];
 
-const PLAIN_OPS: [(Op, &str); 23] = [
+const PLAIN_OPS: [(Op, &str); 24] = [
     (Op::Require, "require"),
     (Op::Idle, "idle"),
     (Op::Fma, "fma"),
@@ -28,6 +28,7 @@ const PLAIN_OPS: [(Op, &str); 23] = [
     (Op::Prefetch, "prefetch"),
     (Op::SubGroupShuffle, "sub_group_shuffle"),
     (Op::SubGroupBallot, "sub_group_ballot"),
+    (Op::SubGroupBarrier, "sub_group_barrier"),
     (Op::Context, "context"),
     (Op::AnyItem, "any_item"),
     (Op::Unanimous, "unanimous"),
@@ -155,8 +156,8 @@ impl fmt::Display for Op {
                     AccessKind::Store => f.write_str("guarded.store")?,
                     AccessKind::Atomic(op) => write!(f, "guarded.atomic_{}", op.name())?,
                 }
-                let Access { origin, grain, volatile, proven, .. } = access;
-                write!(f, ".{origin}.{grain}{}{}", flag(volatile, ".volatile"), flag(proven, ".proven"))
+                let Access { origin, volatile, proven, .. } = access;
+                write!(f, ".{origin}{}{}", flag(volatile, ".volatile"), flag(proven, ".proven"))
             }
             plain => f.write_str(name_of(&PLAIN_OPS, plain).unwrap_or_default()),
         }
@@ -188,14 +189,14 @@ pub fn parse_op(word: &str) -> Option<Op> {
         ["fits", bytes] => Op::Fits(bytes.parse().ok()?),
         ["gather", scale] => Op::Gather(scale.parse().ok()?),
         ["scatter", scale] => Op::Scatter(scale.parse().ok()?),
-        ["guarded", kind, origin, grain, ..] => {
+        ["guarded", kind, origin, ..] => {
             let kind = match kind {
                 "load" => AccessKind::Load,
                 "store" => AccessKind::Store,
                 _ => AccessKind::Atomic(Atomic::from_name(kind.strip_prefix("atomic_")?)?),
             };
-            let (origin, grain, proven) = (parse_origin(origin)?, grain.parse().ok()?, parts.contains(&"proven"));
-            Op::Guarded(Access { kind, origin, volatile, proven, grain })
+            let (origin, proven) = (parse_origin(origin)?, parts.contains(&"proven"));
+            Op::Guarded(Access { kind, origin, volatile, proven })
         }
         _ => named(&PLAIN_OPS, word)
             .or_else(|| Binary::from_name(word).map(Op::Binary))

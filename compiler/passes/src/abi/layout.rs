@@ -60,7 +60,7 @@ impl Summary {
         for inst in f.values.values() {
             match inst.op {
                 Op::Barrier(_) => self.needs_groups = true,
-                Op::SubGroupShuffle | Op::SubGroupBallot => (self.needs_groups, self.uses_sub_groups) = (true, true),
+                op if op.needs_sub_group() => (self.needs_groups, self.uses_sub_groups) = (true, true),
                 Op::Query(Query::LocalId | Query::LocalSize | Query::GroupId) => self.uses_group_ids = true,
                 Op::Object(id) if module.objects[id].space == Space::Local && seen.insert(id) => {
                     let Object { bytes, align, .. } = module.objects[id];

@@ -109,10 +109,11 @@ pub(crate) fn is_small_field(offset: i32) -> bool {
 /// The executor's helpers, which come first in the helper table. Each takes the context and a [`Site`]'s index.
 #[derive(Clone, Copy)]
 pub enum Helper {
-    /// `(base, offset, limit, lanes)`: makes a load or store, element by element, for each lane whose bit is set.
+    /// `(base, offset, limit, lanes)`: makes the part of a load or store that is in range, for each lane whose bit is set.
     Access,
-    /// `(base, offset, limit) -> address`: the address for an atomic access, or a harmless one.
-    Resolve,
+    /// `(base, offset, limit) -> old`: makes an atomic access, whose operands are the first `I64`s of
+    /// [`Header::values`], and gives an `I64`.
+    Atomic,
     /// `(states, count) -> barrier`: the barrier, as an `I32`, that all work-items still running have reached; 0 if
     /// none is running or they disagree. The site is the first of a row, one for each barrier.
     Agree,
@@ -144,8 +145,8 @@ pub struct Site {
     /// How many work-items' copies of it are interleaved.
     pub copies: u32,
     pub writes: bool,
-    /// The unit that is in range or out of it.
-    pub grain: u8,
+    /// The operation, if the access is atomic.
+    pub atomic: Option<Atomic>,
     pub element_bytes: u8,
     pub elements: u8,
     pub lanes: u8,
@@ -167,7 +168,7 @@ impl Site {
             variable,
             copies: 1,
             writes,
-            grain: 0,
+            atomic: None,
             element_bytes: 0,
             elements: 0,
             lanes: 0,

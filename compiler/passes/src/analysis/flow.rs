@@ -61,6 +61,42 @@ pub fn incoming<'a>(f: &'a Function, cfg: &'a Cfg, block: Block) -> impl Iterato
     })
 }
 
+/// The code that control can reach after certain instructions.
+#[derive(Default)]
+pub struct After {
+    /// The blocks that it can enter.
+    pub blocks: SecondaryMap<Block, bool>,
+    pub insts: SecondaryMap<Value, bool>,
+}
+
+impl After {
+    /// Paths begin after each instruction that `begins` picks, and do not enter a block that `ends` picks.
+    pub fn new(f: &Function, cfg: &Cfg, begins: impl Fn(Value) -> bool, ends: impl Fn(Block) -> bool) -> Self {
+        let mut after = Self::default();
+        let has_beginning = |block: &Block| f[*block].insts.iter().any(|&value| begins(value));
+        let mut pending: Vec<Block> = cfg.order.iter().copied().filter(has_beginning).collect();
+        while let Some(block) = pending.pop() {
+            let next = f[block].term.edges().iter().map(|edge| edge.block);
+            pending.extend(next.filter(|&next| !ends(next) && !std::mem::replace(&mut after.blocks[next], true)));
+        }
+        for &block in &cfg.order {
+            let mut has_begun = after.blocks[block];
+            for &value in &f[block].insts {
+                after.insts[value] = has_begun;
+                has_begun |= begins(value);
+            }
+        }
+        after
+    }
+}
+
+/// Whether anything uses each value.
+pub fn used(f: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
+    let mut used = SecondaryMap::new();
+    cfg.order.iter().flat_map(|&block| uses(f, block)).for_each(|value| used[value] = true);
+    used
+}
+
 pub type Frontiers = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
 pub fn frontiers(cfg: &Cfg, dominators: &Dominators) -> Frontiers {

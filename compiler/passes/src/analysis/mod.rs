@@ -1,10 +1,11 @@
 //! What passes need to know of a function. Nothing here changes one.
 
 pub mod address;
-pub mod alias;
+pub mod dependence;
 pub mod flow;
 pub mod loops;
 pub mod nesting;
+pub mod place;
 pub mod ranges;
 pub mod restart;
 pub mod shapes;

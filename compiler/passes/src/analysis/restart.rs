@@ -5,12 +5,11 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
 
-use super::flow::incoming;
+use super::flow::{After, incoming};
 use crate::fold::extension;
 
-#[derive(Default)]
 pub struct Restarts {
-    allowed: SecondaryMap<Value, bool>,
+    too_late: SecondaryMap<Value, bool>,
     steers: SecondaryMap<Value, bool>,
 }
 
@@ -24,33 +23,18 @@ pub fn is_lasting(op: Op, persists: bool) -> bool {
 
 impl Restarts {
     pub fn new(f: &Function, cfg: &Cfg, persists: bool) -> Self {
-        let mut too_late = SecondaryMap::<Block, bool>::new();
-        let has_effect = |block: &Block| f[*block].insts.iter().any(|&value| is_lasting(f[value].op, persists));
-        let mut pending: Vec<Block> = cfg.order.iter().copied().filter(has_effect).collect();
-        while let Some(block) = pending.pop() {
-            let next = f[block].term.edges().iter().map(|edge| edge.block);
-            pending.extend(next.filter(|&next| !std::mem::replace(&mut too_late[next], true)));
-        }
-        let mut allowed = SecondaryMap::new();
-        for &block in cfg.order.iter().filter(|&&block| !too_late[block]) {
-            for &value in &f[block].insts {
-                allowed[value] = true;
-                if is_lasting(f[value].op, persists) {
-                    break;
-                }
-            }
-        }
-        Self { allowed, steers: steering(f, cfg) }
+        let too_late = After::new(f, cfg, |value| is_lasting(f[value].op, persists), |_| false);
+        Self { too_late: too_late.insts, steers: steering(f, cfg) }
     }
 
     /// Whether the body may give up just before this instruction.
     pub fn allowed(&self, value: Value) -> bool {
-        self.allowed[value]
+        !self.too_late[value]
     }
 
     /// Whether it pays to assume that this value has its likely shape.
     pub fn may_assume(&self, value: Value) -> bool {
-        self.allowed[value] && self.steers[value]
+        self.allowed(value) && self.steers[value]
     }
 }
 

@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::*;
 
 use super::address::first_lane_zeros;
-use super::flow::{Flow, incoming};
+use super::flow::{After, Flow, incoming};
 use super::loops::LoopId;
 use super::nesting::Nesting;
 use super::ranges::{Range, Ranges};
@@ -96,13 +96,15 @@ impl Shape {
 }
 
 /// What the analysis starts from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Setting<'a> {
     /// `None` asks what is the same in a whole work-group.
     pub lockstep: Option<Lockstep>,
     pub params: &'a [Shape],
     pub ranges: Option<&'a Ranges<'a>>,
     pub restarts: Option<&'a Restarts>,
+    /// For a whole group: the code in which work-items may take turns, and so read different values at one address.
+    pub in_turns: Option<&'a After>,
 }
 
 #[derive(Default)]
@@ -155,7 +157,7 @@ impl Shapes {
     /// A first guess at what this many lanes will see, with no knowledge of ranges, restarts or parameters.
     pub fn in_lanes(f: &Function, flow: &Flow, nesting: &Nesting, lanes: u8) -> Self {
         let params = vec![Shape::UNIFORM; f.params().len()];
-        let setting = Setting { lockstep: Some(Lockstep::of(lanes)), params: &params, ranges: None, restarts: None };
+        let setting = Setting { lockstep: Some(Lockstep::of(lanes)), params: &params, ..Setting::default() };
         Self::new(f, flow, Some(nesting), setting)
     }
 
@@ -245,6 +247,7 @@ impl Shapes {
                 let rows = lockstep.rows > 1 && (axis == lockstep.row_axis || axis == 3);
                 return Shape { lanes: Lanes::Exact((lockstep.lanes > 1 && axis % 3 == 0).into()), rows };
             }
+            (Op::Guarded(_), None) if setting.in_turns.is_some_and(|code| code.insts[value]) => Lanes::Varying,
             // One address is read once for all work-items, whichever are active, so that they see the same value.
             (Op::Guarded(Access { kind: AccessKind::Load, volatile, .. }), lockstep)
                 if is_uniform(&args[..3]) && (lockstep.is_some() || !volatile) =>

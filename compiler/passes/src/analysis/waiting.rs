@@ -3,8 +3,9 @@
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
+use rustc_hash::FxHashSet;
 
-use super::flow::{Flow, insts, uses};
+use super::flow::{Flow, insts, used};
 use super::loops::Loop;
 use crate::abi::{callee, reachable};
 
@@ -16,7 +17,25 @@ pub fn may_wait(f: &Function) -> bool {
         return false;
     }
     let flow = Flow::new(f);
-    flow.loops.all.values().any(|data| is_steered(f, data) && !is_counted(f, &flow, data, watches))
+    let waits = |data: &Loop| {
+        let ops = || data.blocks.iter().flat_map(|&block| &f[block].insts).map(|&value| f[value].op);
+        // What it sees may reach the exit by way of memory that the loop writes.
+        let written: FxHashSet<Origin> = ops().filter_map(|op| origin_of(op, AccessKind::Store)).collect();
+        let may_be_any = |origin: &Origin| matches!(origin, Origin::Several | Origin::Unknown);
+        let writes_anywhere = written.iter().any(may_be_any);
+        let is_written =
+            |origin: Origin| writes_anywhere || written.contains(&origin) || may_be_any(&origin) && !written.is_empty();
+        let is_unsure = |op: Op| watches(op) || origin_of(op, AccessKind::Load).is_some_and(is_written);
+        ops().any(watches) && !is_counted(f, &flow, data, is_unsure) && is_steered(f, data, is_unsure)
+    };
+    flow.loops.all.values().any(waits)
+}
+
+fn origin_of(op: Op, kind: AccessKind) -> Option<Origin> {
+    match op {
+        Op::Guarded(access) if access.kind == kind => Some(access.origin),
+        _ => None,
+    }
 }
 
 /// Whether a kernel has a loop that may be waiting for another group or for the host: one that looks at global memory
@@ -32,8 +51,7 @@ pub fn can_spin(module: &Module, kernel: FuncId) -> bool {
             continue;
         }
         let flow = Flow::new(f);
-        let mut is_used = SecondaryMap::<Value, bool>::new();
-        flow.cfg.order.iter().flat_map(|&block| uses(f, block)).for_each(|value| is_used[value] = true);
+        let is_used = used(f, &flow.cfg);
         let polls = |values: Vec<Value>| {
             let is_fenced = values.iter().any(|&value| orders_global(f[value].op));
             values.iter().any(|&value| match reads_global(f[value].op) {
@@ -76,32 +94,38 @@ fn orders_global(op: Op) -> bool {
 }
 
 /// Whether an instruction may see what another work-item does meanwhile.
-fn watches(op: Op) -> bool {
+pub fn watches(op: Op) -> bool {
     match op {
         Op::Guarded(access) => access.kind != AccessKind::Store && (access.volatile || access.kind != AccessKind::Load),
         _ => matches!(op, Op::Call(_)),
     }
 }
 
-/// Whether any branch of a loop hangs on such an instruction, and so may decide any exit.
-fn is_steered(f: &Function, data: &Loop) -> bool {
+/// Whether any branch of a loop hangs on an instruction that `is_unsure`, and so may decide any exit.
+fn is_steered(f: &Function, data: &Loop, is_unsure: impl Fn(Op) -> bool) -> bool {
     let mut tainted = SecondaryMap::<Value, bool>::new();
-    let mut steers = false;
-    // Twice, for what comes round the back edge.
-    for &block in data.blocks.iter().chain(&data.blocks) {
-        for &value in &f[block].insts {
-            tainted[value] = watches(f[value].op) || f[value].args.iter().any(|&arg| tainted[arg]);
+    for _ in 0..ROUNDS {
+        let mut has_spread = false;
+        for &block in &data.blocks {
+            for &value in &f[block].insts {
+                tainted[value] = is_unsure(f[value].op) || f[value].args.iter().any(|&arg| tainted[arg]);
+            }
+            if f[block].term.operand().is_some_and(|test| tainted[test]) {
+                return true;
+            }
+            for (&param, &arg) in f[block].term.edges().iter().flat_map(|it| f[it.block].params.iter().zip(&it.args)) {
+                has_spread |= tainted[arg] && !std::mem::replace(&mut tainted[param], true);
+            }
         }
-        steers |= f[block].term.operand().is_some_and(|test| tainted[test]);
-        for edge in f[block].term.edges() {
-            f[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| tainted[param] |= tainted[arg]);
+        if !has_spread {
+            return false;
         }
     }
-    steers
+    true
 }
 
 /// Whether a loop's trips hang only on counters, which step alike whatever else happens in it.
-fn is_counted(f: &Function, flow: &Flow, data: &Loop, is_unsure: fn(Op) -> bool) -> bool {
+fn is_counted(f: &Function, flow: &Flow, data: &Loop, is_unsure: impl Fn(Op) -> bool) -> bool {
     let mut unsure = SecondaryMap::<Value, bool>::new();
     let header = &f[data.header];
     let back_edges = data.latches.iter().flat_map(|&latch| f[latch].term.edges()).filter(|it| it.block == data.header);

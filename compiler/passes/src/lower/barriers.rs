@@ -10,9 +10,10 @@ use super::counters;
 use super::crossing::{Crossing, Place};
 use crate::Job;
 use crate::abi::Below;
-use crate::analysis::flow::{self, Flow};
+use crate::analysis::flow::{self, After, Flow};
 use crate::analysis::nesting::Nesting;
 use crate::analysis::shapes::{Setting, Shapes};
+use crate::analysis::waiting::watches;
 use crate::builder::Builder;
 use crate::copy::{Copier, Piece, Rewrite, import};
 use crate::optimise::simplify::expand_all;
@@ -74,8 +75,9 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     loop_form::unite_returns(&mut f);
     let flow = loop_form::close(&mut f);
     let nesting = Nesting::new(&flow);
+    let in_turns = after_acquiring(&f, &flow.cfg, &starts);
     let mut shapes =
-        Shapes::new(&f, &flow, Some(&nesting), Setting { lockstep: None, params: &[], ranges: None, restarts: None });
+        Shapes::new(&f, &flow, Some(&nesting), Setting { in_turns: Some(&in_turns), ..Setting::default() });
     let strides = job.optimise.then(|| Shapes::in_lanes(&f, &flow, &nesting, 4));
     let under = shapes.under_divergence(&flow, &nesting);
     // Saved bounds must never be stale, even if a race makes a branch that should be uniform diverge.
@@ -86,8 +88,9 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     let outcome =
         if may_disagree { Outcome::Each(below.take(4 * room(job), 64)) } else { Outcome::Shared(below.take(4, 4)) };
     if !may_disagree {
+        // A work-item that stopped while it held a lock would keep the others from ever arriving.
         add_meeting_points(&mut f, &flow.cfg, &mut starts, |block| {
-            !under[block] && flow.loops.headed_by(block).is_none()
+            !under[block] && !in_turns.blocks[block] && flow.loops.headed_by(block).is_none()
         });
     }
 
@@ -95,6 +98,14 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     let crossing = Crossing::new(&mut f, &mut shapes, strides.as_ref(), &numbers, job, below);
     let splitter = Splitter { f: &f, job, numbers: &numbers, crossing: &crossing, outcome };
     Regions { all: starts.iter().map(|&(start, span)| splitter.region(start, span)).collect(), outcome }
+}
+
+/// The code that a work-item may reach after it has heard from another, with no barrier since: under a lock, say.
+/// Anywhere else, two work-items that read different values at one address would be racing with the write between.
+fn after_acquiring(f: &Function, cfg: &cfg::Cfg, starts: &[(Block, Span)]) -> After {
+    let (used, starts): (_, FxHashSet<Block>) = (flow::used(f, cfg), starts.iter().map(|&(start, _)| start).collect());
+    let acquires = |value: Value| watches(f[value].op) && (used[value] || matches!(f[value].op, Op::Call(_)));
+    After::new(f, cfg, acquires, |block| starts.contains(&block))
 }
 
 /// A block belongs to each region that reaches it, so a row of conditional barriers would make a square of code.

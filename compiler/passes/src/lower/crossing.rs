@@ -53,17 +53,7 @@ impl Place {
         ]);
         args.extend(stored);
         let (kind, result) = if stored.is_some() { (AccessKind::Store, Type::VOID) } else { (AccessKind::Load, ty) };
-        b.emit(
-            Op::Guarded(Access {
-                kind,
-                origin: Origin::Saved,
-                volatile: false,
-                proven: true,
-                grain: ty.elem.bytes() as u8,
-            }),
-            result,
-            &args,
-        )
+        b.emit(Op::Guarded(Access { kind, origin: Origin::Saved, volatile: false, proven: true }), result, &args)
     }
 
     pub fn load(self, b: &mut Builder, job: &Job, ty: Type) -> Value {

@@ -249,8 +249,7 @@ impl Guard<'_> {
             self.b.bool(true),
         ]);
         operands.extend(args[1..].iter().map(|&arg| self.value(arg)));
-        let grain = args.get(1).map_or(ty, |&stored| self.source.ty(stored)).elem.bytes() as u8;
-        self.b.emit(Op::Guarded(Access { kind, origin, volatile, proven: false, grain }), plain(ty), &operands)
+        self.b.emit(Op::Guarded(Access { kind, origin, volatile, proven: false }), plain(ty), &operands)
     }
 
     fn in_space(&mut self, space: Space, pointer: Value) -> Value {

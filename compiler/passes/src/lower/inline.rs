@@ -94,7 +94,7 @@ impl Template {
         for &value in piece.blocks.iter().flat_map(|&block| &f[block].insts) {
             let Inst { op, ty, .. } = f[value];
             size += 1;
-            must_inline |= matches!(op, Op::Barrier(_) | Op::SubGroupShuffle | Op::SubGroupBallot | Op::Image(_));
+            must_inline |= matches!(op, Op::Barrier(_) | Op::Image(_)) || op.needs_sub_group();
             must_inline |= matches!(op, Op::Query(Query::GlobalId | Query::LocalId | Query::GroupId));
             if let Some((id, other)) = callee(op).and_then(|id| Some((id, others.get_mut(&id)?))) {
                 let count = if op == Op::Map(id) { ty.lanes.into() } else { 1 };

@@ -1,4 +1,6 @@
 //! Keeps in a value what a loop keeps adding to in memory, as in `for (..) y[i] += ..`, and stores it once afterwards.
+//!
+//! That is legal if the load and the store are all in the loop that depends on the store, and both run on every trip.
 
 use davit_ir::*;
 use rustc_hash::FxHashSet;
@@ -7,10 +9,9 @@ use super::hoist::always_runs;
 use super::loop_form;
 use super::prove::moved_type;
 use super::simplify::Replacements;
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::{Dependence, Effect};
 use crate::analysis::flow::{self, Flow, Homes};
 use crate::analysis::loops::LoopId;
-use crate::fold::with_number;
 
 /// The most stores of one loop that are looked at, which keeps the search linear.
 const MOST_STORES: usize = 16;
@@ -22,11 +23,11 @@ struct Accumulator {
 }
 
 /// Invariant code has been hoisted.
-pub fn run(f: &mut Function, aliasing: &Aliasing) {
+pub fn run(f: &mut Function, dependence: &Dependence) {
     let search = |f: &Function, flow: &Flow| {
         let innermost = flow.loops.all.iter().filter(|(_, data)| !data.has_inner);
         let homes = flow::homes(f, &flow.cfg);
-        innermost.flat_map(|(id, _)| find(f, flow, &homes, id, aliasing)).collect::<Vec<_>>()
+        innermost.flat_map(|(id, _)| find(f, flow, &homes, id, dependence)).collect::<Vec<_>>()
     };
     let flow = loop_form::normalise(f);
     if flow.loops.all.is_empty() || search(f, &flow).is_empty() {
@@ -50,43 +51,29 @@ pub fn run(f: &mut Function, aliasing: &Aliasing) {
     replaced.apply(f, &flow.cfg.order);
 }
 
-fn find(f: &Function, flow: &Flow, homes: &Homes, id: LoopId, aliasing: &Aliasing) -> Vec<(LoopId, Accumulator)> {
+fn find(f: &Function, flow: &Flow, homes: &Homes, id: LoopId, dependence: &Dependence) -> Vec<(LoopId, Accumulator)> {
     let data = &flow.loops.all[id];
-    let plain = |value: Value| match f[value].op {
-        Op::Guarded(access @ Access { kind: AccessKind::Load | AccessKind::Store, volatile: false, .. }) => {
-            Some(access)
-        }
-        _ => None,
-    };
-    let insts = || data.blocks.iter().flat_map(|&block| &f[block].insts).copied();
-    let ends_at_latch = matches!(data.exits[..], [(from, _)] if from == data.latches[0]);
-    if !ends_at_latch || insts().any(|value| f[value].op.has_effect() && plain(value).is_none()) {
+    if !matches!(data.exits[..], [(from, _)] if from == data.latches[0]) {
         return vec![];
     }
+    let insts = || data.blocks.iter().flat_map(|&block| &f[block].insts).copied();
     let is_steady = |value: Value| {
         let is_invariant = |&arg: &Value| homes[arg].expand().is_none_or(|home| !flow.loops.contains(id, home));
         f[value].args[..4].iter().all(is_invariant)
             && homes[value].expand().is_some_and(|home| always_runs(flow, id, home))
     };
+    let is_store = |value: Value| matches!(Effect::of(f[value].op), Effect::Writes(_));
     let accumulator = |store: Value| {
-        let origin = plain(store)?.origin;
-        let overlaps = |it: Value| plain(it).is_some_and(|other| aliasing.may_overlap(origin, other.origin));
-        let mut related = insts().filter(|&it| overlaps(it) && !are_apart(f, it, store));
+        // The store's address is the same on every trip, and so is any other that is counted from the same terms.
+        let footprint = dependence.footprint(f, store);
+        let mut related = insts().filter(|&it| dependence.conflict(&footprint, &dependence.footprint(f, it)));
         let (load, true, None) = (related.next()?, related.next()? == store, related.next()) else { return None };
-        let is_same = f.ty(load) == moved_type(f, store) && f[load].args[..2] == f[store].args[..2];
+        let is_load = matches!(f[load].op, Op::Guarded(Access { kind: AccessKind::Load, volatile: false, .. }));
+        let is_same = is_load && f.ty(load) == moved_type(f, store) && f[load].args[..2] == f[store].args[..2];
         (is_same && is_steady(load) && only_feeds(f, &data.blocks, load, store))
             .then_some((id, Accumulator { load, store }))
     };
-    let stores = insts().filter(|&value| f[value].op.has_effect() && is_steady(value));
-    stores.take(MOST_STORES).filter_map(accumulator).collect()
-}
-
-/// Whether two accesses are to different fields of one record.
-fn are_apart(f: &Function, a: Value, b: Value) -> bool {
-    let [(x, from), (y, to)] =
-        [a, b].map(|it| with_number(f, f[it].args[1], Binary::Add).unwrap_or((f[it].args[1], 0)));
-    let reaches = |access: Value, distance: i64| (distance as u64) < moved_type(f, access).bytes().into();
-    f[a].args[0] == f[b].args[0] && x == y && !reaches(a, to.wrapping_sub(from)) && !reaches(b, from.wrapping_sub(to))
+    insts().filter(|&value| is_store(value) && is_steady(value)).take(MOST_STORES).filter_map(accumulator).collect()
 }
 
 /// A stray load must give zero on every trip, which is moot if nothing comes of it but the stray store.

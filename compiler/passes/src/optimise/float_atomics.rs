@@ -52,7 +52,9 @@ fn examine(f: &Function, block: Block) -> Option<Addition> {
         *insts.iter().find(|&&value| kind(f[value].op) == Some(AccessKind::Atomic(Atomic::CompareExchange)))?;
     let &[_, _, _, _, expected, new] = &f[exchange].args[..] else { return None };
     let seen = bare(expected);
-    let addend = match binary_of(f, bare(new), Binary::FAdd)? {
+    // The sum of two `float2` has a double's size too.
+    let sum = Some(bare(new)).filter(|&sum| !f.ty(sum).is_vector())?;
+    let addend = match binary_of(f, sum, Binary::FAdd)? {
         (old, addend) | (addend, old) if bare(old) == seen => addend,
         _ => return None,
     };

@@ -3,18 +3,18 @@
 use davit_ir::*;
 
 use super::loop_form;
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::Dependence;
 use crate::analysis::flow::{self, Flow};
 use crate::analysis::loops::LoopId;
 
-/// With `aliasing`, also moves guarded loads of memory that the loop does not write.
-pub fn run(f: &mut Function, aliasing: Option<&Aliasing>) {
+/// With `dependence`, also moves guarded loads of memory that the loop does not write.
+pub fn run(f: &mut Function, dependence: Option<&Dependence>) {
     let flow = loop_form::normalise(f);
     let loops = &flow.loops;
     if loops.all.is_empty() {
         return;
     }
-    let written: Vec<_> = loops.all.values().map(|data| aliasing.map(|it| it.written_in(f, &data.blocks))).collect();
+    let written: Vec<_> = loops.all.values().map(|data| dependence.map(|it| it.written_in(f, &data.blocks))).collect();
     let mut homes = flow::homes(f, &flow.cfg);
     for &block in &flow.cfg.order {
         if f[block].cold || loops.innermost(block).is_none() {

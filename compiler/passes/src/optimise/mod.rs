@@ -18,7 +18,7 @@ pub mod unroll;
 
 use davit_ir::{Function, Level};
 
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::Dependence;
 use crate::{Job, check};
 
 /// The instructions that unrolling may add to one function.
@@ -56,11 +56,11 @@ pub fn source(f: &mut Function, job: &Job) {
 }
 
 /// Spares loads, and uses what is known of ranges.
-pub fn guarded(f: &mut Function, job: &Job, aliasing: &Aliasing) {
+pub fn guarded(f: &mut Function, job: &Job, dependence: &Dependence) {
     clean(f, Level::Guarded);
-    reuse_loads::run(f, aliasing);
-    hoist::run(f, Some(aliasing));
-    accumulate::run(f, aliasing);
+    reuse_loads::run(f, dependence);
+    hoist::run(f, Some(dependence));
+    accumulate::run(f, dependence);
     float_atomics::run(f);
     check(f, Level::Guarded, "the passes on loops");
     prove::run(f, &job.nest, false);

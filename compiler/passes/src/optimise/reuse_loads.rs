@@ -1,4 +1,4 @@
-//! Drops a guarded load whose value an earlier one still holds.
+//! Drops a guarded load whose value an earlier one still holds, since nothing that it depends on lies between them.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::{Cfg, Dominators};
@@ -6,54 +6,55 @@ use davit_ir::*;
 use rustc_hash::FxHashMap;
 
 use super::simplify::rewrite_all;
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::{Dependence, Effect, Footprint};
 
 /// How many writes a load looks back past.
 const LOOK_BACK: usize = 16;
 
-/// A point after which memory may differ: a write or, with no operation, a join of paths.
+/// A point after which memory may differ: an effect or, with no footprint, a join of paths.
 struct Change {
-    op: Option<Op>,
+    footprint: Option<Footprint>,
     previous: usize,
 }
 
-pub fn run(f: &mut Function, aliasing: &Aliasing) {
+pub fn run(f: &mut Function, dependence: &Dependence) {
     let cfg = Cfg::new(f);
     let dominators = Dominators::new(&cfg);
     let mut changes = vec![];
     let (mut at_end, mut seen_by) = (SecondaryMap::<Block, usize>::new(), SecondaryMap::<Value, usize>::new());
     for &block in &cfg.order {
-        let mut change = |op: Option<Op>, previous: usize| {
-            changes.push(Change { op, previous });
+        let mut change = |footprint: Option<Footprint>, previous: usize| {
+            changes.push(Change { footprint, previous });
             changes.len() - 1
         };
         let mut latest = if let [only] = cfg.preds[block][..] { at_end[only] } else { change(None, 0) };
         for &value in &f[block].insts {
             seen_by[value] = latest;
-            if f[value].op.has_effect() {
-                latest = change(Some(f[value].op), latest);
+            if !matches!(Effect::of(f[value].op), Effect::None | Effect::Reads(_)) {
+                latest = change(Some(dependence.footprint(f, value)), latest);
             }
         }
         at_end[block] = latest;
     }
-    let is_harmless = |change: usize, origin: Origin| match changes[change].op {
-        Some(Op::Guarded(Access { kind: AccessKind::Store, volatile: false, origin: other, .. })) => {
-            !aliasing.may_overlap(origin, other)
+    let is_unchanged = |load: &Footprint, earlier: usize, mut since: usize| {
+        for _ in 0..LOOK_BACK {
+            match &changes[since] {
+                _ if since == earlier => return true,
+                Change { footprint: Some(it), previous } if !dependence.conflict(load, it) => since = *previous,
+                _ => break,
+            }
         }
-        _ => false,
+        false
     };
     let mut loaded = FxHashMap::<(Type, [Value; 2]), (Value, Block)>::default();
     rewrite_all(f, true, |b, value, args| {
         if let Op::Guarded(Access { kind: AccessKind::Load, volatile: false, origin, .. }) = b.f[value].op {
             let key = (b.ty(value), [args[0], args[1]]);
-            let mut since = std::iter::successors(Some(seen_by[value]), |&it| {
-                is_harmless(it, origin).then(|| changes[it].previous)
-            })
-            .take(LOOK_BACK);
             match loaded.get(&key) {
                 Some(&(earlier, block))
                     if dominators.dominates(block, b.block)
-                        && (aliasing.is_read_only(origin) || since.any(|it| it == seen_by[earlier])) =>
+                        && (dependence.is_read_only(origin)
+                            || is_unchanged(&dependence.footprint(b.f, earlier), seen_by[earlier], seen_by[value])) =>
                 {
                     return earlier;
                 }

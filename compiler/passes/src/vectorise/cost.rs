@@ -61,9 +61,9 @@ impl Model {
         let each = |&lockstep: &Lockstep| {
             let setting = Setting {
                 lockstep: Some(lockstep),
-                params: &[],
                 ranges: ranges.as_ref(),
                 restarts: Some(&self.restarts),
+                ..Setting::default()
             };
             let shapes = Shapes::new(&self.f, &self.flow, Some(&self.nesting), setting);
             Costs { model: self, job, lockstep, shapes, call_cycles }.total()

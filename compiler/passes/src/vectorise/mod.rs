@@ -52,7 +52,7 @@ fn prepare(
             body,
             &flow,
             Some(&nesting),
-            Setting { lockstep: Some(lockstep), params, ranges: ranges.as_ref(), restarts: None },
+            Setting { lockstep: Some(lockstep), params, ranges: ranges.as_ref(), ..Setting::default() },
         )
     };
     let mut shapes = analyse(body);

@@ -1,54 +1,55 @@
 //! Joins a work-item's accesses to neighbouring elements, such as the fields of a struct, into one access of a vector.
 //! Where lanes lie apart, that takes one test and a few shuffles in place of a gather for each element.
+//!
+//! Stores move down to the last of their run, and loads up to the first, past only what they do not depend on. The
+//! stores' moves are settled first, and loads are then judged against the stores in their new places.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
-use smallvec::SmallVec;
 
-use crate::analysis::address::trailing_zeros;
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::{Dependence, Effect, Footprint};
+use crate::analysis::place::Place;
 use crate::analysis::restart::Restarts;
 use crate::builder::Builder;
-use crate::fold::{binary_of, extension, number, scaled, with_number};
 use crate::optimise::prove::moved_type;
 use crate::optimise::simplify::rewrite_all;
 
-/// The most groups that are open at once, which keeps the search linear.
+/// The most groups that are open at once, and the most accesses that one spans. They keep the search linear.
 const MOST_OPEN: usize = 24;
-/// The most bytes that a joined load skips, and that a joined access spans.
+const MOST_SPANNED: usize = 64;
+/// The most bytes that a joined load skips, and the most bytes and elements that a joined access has.
 const GAP: i64 = 8;
 const LONGEST: i64 = 64;
+const MOST_ELEMENTS: i64 = 16;
 
-/// A value, whether it is extended and with its sign, and its factor.
-type Term = (Value, Option<bool>, i64);
-
-/// An access whose offset is a sum of terms and `start`.
+/// An instruction that touches or orders memory.
 #[derive(Clone)]
 struct Member {
     value: Value,
-    terms: SmallVec<[Term; 3]>,
-    start: i64,
-    end: i64,
+    footprint: Footprint,
     /// How many effects come before it in its block.
     effects: usize,
     /// Its place in its block.
     position: usize,
-    /// Its unsigned index and that index's factor, if it is taken as signed.
-    signed_index: Option<(Value, i64, i64)>,
 }
 
 impl Member {
-    fn overlaps(&self, start: i64, end: i64) -> bool {
-        self.start < end && start < self.end
+    fn place(&self) -> &Place {
+        self.footprint.place.as_ref().expect("only plain accesses join")
     }
-}
 
-/// Accesses of one kind with the same terms, which nothing between them keeps apart.
-struct Group {
-    access: Access,
-    members: Vec<Member>,
-    /// What has been stored since the first load, at the same terms.
-    stored: Vec<(i64, i64)>,
+    fn can_join(&self, f: &Function, kind: AccessKind) -> bool {
+        matches!(f[self.value].op, Op::Guarded(access) if access.kind == kind
+            && !access.volatile
+            && !matches!(access.origin, Origin::Slot(_) | Origin::Saved | Origin::Unknown))
+    }
+
+    /// Whether both are counted from one address, with the same bounds, mask and size of element.
+    fn suits(&self, f: &Function, other: &Self) -> bool {
+        self.place().shares_terms(other.place())
+            && f[self.value].args[2..4] == f[other.value].args[2..4]
+            && moved_type(f, self.value).elem.bytes() == moved_type(f, other.value).elem.bytes()
+    }
 }
 
 /// Members in order of address.
@@ -60,124 +61,126 @@ impl Run {
     }
 }
 
-/// Finds the runs of accesses that could be joined. `small` is that of the variant. A stray store must be reported at
-/// its own line, so stores from several lines join only where a fast body's `restarts` leave that to the general body.
-pub fn find(f: &Function, blocks: &[Block], aliasing: &Aliasing, small: bool, restarts: Option<&Restarts>) -> Vec<Run> {
-    let mut closed = vec![];
+/// Finds the runs of accesses that could be joined; any of them may be left out. A stray store must be reported at its
+/// own line, so stores from several lines join only where a fast body's `restarts` leave that to the general body.
+pub fn find(f: &Function, blocks: &[Block], dependence: &Dependence, restarts: Option<&Restarts>) -> Vec<Run> {
+    let mut runs = vec![];
     for &block in blocks {
-        let (mut open, mut effects) = (Vec::<Group>::new(), 0);
+        let (mut members, mut effects) = (vec![], 0);
         for (position, &value) in f[block].insts.iter().enumerate() {
-            match f[value].op {
-                Op::Guarded(access @ Access { kind: AccessKind::Load | AccessKind::Store, volatile: false, .. }) => {
-                    let member = Member { effects, position, ..locate(f, value, small) };
-                    closed.extend(open.extract_if(.., |group| !group.outlasts(f, access, &member, aliasing)));
-                    closed.extend((open.len() >= MOST_OPEN).then(|| open.remove(0)));
-                    admit(f, &mut open, access, member);
-                }
-                op if op.has_effect() => closed.append(&mut open),
-                _ => {}
+            let footprint = dependence.footprint(f, value);
+            if footprint.effect != Effect::None {
+                members.push(Member { value, footprint, effects, position });
             }
             effects += usize::from(f[value].op.has_effect());
         }
-        closed.append(&mut open);
-    }
-    closed.into_iter().filter(|group| group.members.len() > 1).flat_map(|group| group.runs(f, restarts)).collect()
-}
-
-fn admit(f: &Function, open: &mut Vec<Group>, access: Access, member: Member) {
-    if matches!(access.origin, Origin::Slot(_) | Origin::Saved | Origin::Unknown) {
-        return;
-    }
-    match open.iter_mut().find(|group| group.suits(f, access, &member)) {
-        Some(group) => group.members.push(member),
-        None => open.push(Group { access, members: vec![member], stored: vec![] }),
-    }
-}
-
-impl Group {
-    fn shares_terms(&self, f: &Function, member: &Member) -> bool {
-        let first = &self.members[0];
-        first.terms == member.terms && f[first.value].args[0] == f[member.value].args[0]
-    }
-
-    fn suits(&self, f: &Function, access: Access, member: &Member) -> bool {
-        let same_bounds = f[self.members[0].value].args[2..4] == f[member.value].args[2..4];
-        (self.access.kind, self.access.grain) == (access.kind, access.grain)
-            && same_bounds
-            && self.shares_terms(f, member)
-    }
-
-    /// Whether loads may still move up past this access, or stores down.
-    fn outlasts(&mut self, f: &Function, access: Access, member: &Member, aliasing: &Aliasing) -> bool {
-        match (self.access.kind, access.kind) {
-            (AccessKind::Load, AccessKind::Load) => {
-                !self.suits(f, access, member) || !self.stored.iter().any(|&(start, end)| member.overlaps(start, end))
-            }
-            _ if !aliasing.may_overlap(self.access.origin, access.origin) => true,
-            _ if !self.shares_terms(f, member) || self.members.len() + self.stored.len() > 64 => false,
-            (AccessKind::Load, _) => {
-                self.stored.push((member.start, member.end));
-                true
-            }
-            _ => !self.members.iter().any(|it| it.overlaps(member.start, member.end)),
-        }
-    }
-
-    fn runs(mut self, f: &Function, restarts: Option<&Restarts>) -> Vec<Run> {
-        let (grain, is_load) = (i64::from(self.access.grain), self.access.kind == AccessKind::Load);
-        self.members.sort_by_key(|member| member.start);
-        let mut runs = Vec::<Run>::new();
-        for member in self.members {
-            let continues = |Run(run): &&mut Run| {
-                let (length, gap) = (member.end - run[0].start, member.start - run[run.len() - 1].end);
-                (0..=if is_load { GAP } else { 0 }).contains(&gap)
-                    && gap % grain == 0
-                    && length <= LONGEST.min(16 * grain)
-            };
-            match runs.last_mut().filter(continues) {
-                Some(run) => run.0.push(member),
-                None => runs.push(Run(vec![member])),
+        let mut in_order: Vec<(usize, &Member)> = members.iter().map(|member| (member.position, member)).collect();
+        for run in store_groups(f, &members, dependence).into_iter().flat_map(|group| split(f, group, 0)) {
+            if keeps_its_line(f, &run, restarts) {
+                let last = run.0.iter().map(|member| member.position).max().expect("a run has members");
+                for member in &run.0 {
+                    in_order[members.partition_point(|it| it.position < member.position)].0 = last;
+                }
+                runs.push(run);
             }
         }
-        let keeps_its_line = |run: &[Member]| {
-            let line = |member: &Member| (f[member.value].span.file, f[member.value].span.line);
-            let first = run.iter().min_by_key(|member| member.position).expect("a run has members");
-            let is_unbroken = run.iter().all(|member| member.effects < first.effects + run.len());
-            run.iter().all(|member| line(member) == line(first))
-                || is_unbroken && restarts.is_some_and(|restarts| restarts.allowed(first.value))
+        in_order.sort_by_key(|&(position, _)| position);
+        let groups = load_groups(f, in_order.into_iter().map(|(_, member)| member), dependence);
+        runs.extend(groups.into_iter().flat_map(|group| split(f, group, GAP)));
+    }
+    runs
+}
+
+/// Sets of stores that suit each other, each of which can move down to the last.
+fn store_groups<'a>(f: &Function, members: &'a [Member], dependence: &Dependence) -> Vec<Vec<&'a Member>> {
+    let (mut open, mut closed) = (Vec::<Vec<&Member>>::new(), vec![]);
+    for member in members {
+        let ends = |group: &mut Vec<&Member>| {
+            group.len() >= MOST_SPANNED || group.iter().any(|it| dependence.conflict(&it.footprint, &member.footprint))
         };
-        runs.retain(|Run(run)| run.len() > 1 && (is_load || keeps_its_line(run)));
-        runs
+        closed.extend(open.extract_if(.., ends));
+        if member.can_join(f, AccessKind::Store) {
+            match open.iter_mut().find(|group| group[0].suits(f, member)) {
+                Some(group) => group.push(member),
+                None => open.push(vec![member]),
+            }
+        }
+        if open.len() > MOST_OPEN {
+            closed.push(open.remove(0));
+        }
     }
+    closed.extend(open);
+    closed
 }
 
-/// Takes an offset apart. In a small allocation, an index is out of range wherever adding to it could wrap.
-fn locate(f: &Function, value: Value, small: bool) -> Member {
-    let (mut pending, mut terms, mut start) = (vec![(f[value].args[1], 1i64)], SmallVec::<[Term; 3]>::new(), 0i64);
-    let is_near = |it: i64| it.unsigned_abs() < 1 << 20;
-    for step in 0.. {
-        let Some((part, factor)) = pending.pop() else { break };
-        match (number(f, part), binary_of(f, part, Binary::Add), scaled(f, part)) {
-            (Some(constant), ..) if is_near(constant) => start += constant * factor,
-            (_, Some((x, y)), _) if step < 16 => pending.extend([(x, factor), (y, factor)]),
-            (.., Some((x, by @ 1..0x10_0000))) if is_near(by * factor) => pending.push((x, by * factor)),
-            _ => terms.push((part, None, factor)),
+/// Loads that suit each other, and what a further one would have to pass to reach the first.
+struct LoadGroup<'a> {
+    loads: Vec<&'a Member>,
+    passed: Vec<&'a Footprint>,
+}
+
+/// Sets of loads that suit each other, each of which can move up to the first.
+fn load_groups<'a>(
+    f: &Function,
+    members: impl Iterator<Item = &'a Member>,
+    dependence: &Dependence,
+) -> Vec<Vec<&'a Member>> {
+    let (mut open, mut closed) = (Vec::<LoadGroup>::new(), vec![]);
+    for member in members {
+        if member.can_join(f, AccessKind::Load) {
+            let is_blocked = |group: &mut LoadGroup| {
+                group.loads[0].suits(f, member)
+                    && group.passed.iter().any(|passed| dependence.conflict(passed, &member.footprint))
+            };
+            closed.extend(open.extract_if(.., is_blocked));
+            match open.iter_mut().find(|group| group.loads[0].suits(f, member)) {
+                Some(group) => group.loads.push(member),
+                None => open.push(LoadGroup { loads: vec![member], passed: vec![] }),
+            }
+        }
+        for group in &mut open {
+            if dependence.conflict_anywhere(group.loads[0].footprint.effect, member.footprint.effect) {
+                group.passed.push(&member.footprint);
+            }
+        }
+        closed.extend(open.extract_if(.., |group| group.passed.len() >= MOST_SPANNED));
+        if open.len() > MOST_OPEN {
+            closed.push(open.remove(0));
         }
     }
-    let (is_alone, outside, mut signed_index) = (terms.len() == 1, start, None);
-    for (part, signed, factor) in terms.iter_mut().filter(|_| small) {
-        let Some((cast, index)) = extension(f, *part).filter(|&(_, index)| f.ty(index) == Type::I32) else { continue };
-        let (inner, added) = with_number(f, index, Binary::Add).filter(|it| is_near(it.1)).unwrap_or((index, 0));
-        // By itself, an index with its top bit set is out of range, whichever way it is extended.
-        let is_either = cast == Cast::Zext && is_alone && (0..*factor).contains(&outside);
-        signed_index = signed_index.or(is_either.then_some((index, *factor, outside)));
-        if cast == Cast::Sext || is_either || added >> trailing_zeros(f, inner, 4).min(31) == 0 {
-            (*part, *signed, start) = (inner, Some(cast == Cast::Sext || is_either), start + added * *factor);
+    closed.into_iter().chain(open).map(|group| group.loads).collect()
+}
+
+/// The runs of a group, within which at most `most_gap` bytes lie between two accesses.
+fn split(f: &Function, mut group: Vec<&Member>, most_gap: i64) -> Vec<Run> {
+    if group.len() < 2 {
+        return vec![];
+    }
+    let element = i64::from(moved_type(f, group[0].value).elem.bytes());
+    group.sort_by_key(|member| member.place().start);
+    let mut runs = Vec::<Run>::new();
+    for member in group {
+        let continues = |Run(run): &&mut Run| {
+            let length = member.place().end - run[0].place().start;
+            let gap = member.place().start - run[run.len() - 1].place().end;
+            (0..=most_gap).contains(&gap) && gap % element == 0 && length <= LONGEST.min(MOST_ELEMENTS * element)
+        };
+        match runs.last_mut().filter(continues) {
+            Some(run) => run.0.push(member.clone()),
+            None => runs.push(Run(vec![member.clone()])),
         }
     }
-    terms.sort_unstable();
-    let end = start + i64::from(moved_type(f, value).bytes());
-    Member { value, terms, start, end, effects: 0, position: 0, signed_index }
+    runs.retain(|run| run.0.len() > 1);
+    runs
+}
+
+/// Whether a stray store of this run would still be reported at its own line.
+fn keeps_its_line(f: &Function, Run(run): &Run, restarts: Option<&Restarts>) -> bool {
+    let line = |member: &Member| (f[member.value].span.file, f[member.value].span.line);
+    let first = run.iter().min_by_key(|member| member.position).expect("a run has members");
+    let is_unbroken = run.iter().all(|member| member.effects < first.effects + run.len());
+    run.iter().all(|member| line(member) == line(first))
+        || is_unbroken && restarts.is_some_and(|restarts| restarts.allowed(first.value))
 }
 
 /// Makes each run one access: where its first load was, or its last store.
@@ -192,27 +195,28 @@ pub fn join(f: &mut Function, runs: &[Run]) {
     rewrite_all(f, true, |b, value, args| {
         let Some((number, index)) = places[value] else { return *now[value].insert(b.re_emit(value, args)) };
         let (Run(run), ty) = (&runs[number], moved_type(b.f, value));
-        let (elem, start) = (moved_type(b.f, run[0].value).elem, run[0].start);
+        let (elem, start) = (moved_type(b.f, run[0].value).elem, run[0].place().start);
         let lane = |at: i64| ((at - start) / i64::from(elem.bytes())) as u8;
         b.f[value].args.copy_from_slice(args);
         met[number] += 1;
         let access = |b: &mut Builder, ty: Type, stored: Option<Value>| {
-            let member = &run[index];
-            let offset = member.signed_index.map_or(args[1], |(index, factor, outside)| {
+            let place = run[index].place();
+            let offset = place.signed_index.map_or(args[1], |(index, factor, outside)| {
                 let (index, outside) = (b.resize(Cast::Sext, now[index].unwrap_or(index), Scalar::I64), b.i64(outside));
                 b.add_scaled(outside, index, factor)
             });
             let mut operands =
-                Args::from_buf([args[0], b.with(Binary::Add, offset, start - member.start), args[2], args[3]]);
+                Args::from_buf([args[0], b.with(Binary::Add, offset, start - place.start), args[2], args[3]]);
             operands.extend(stored);
             let Op::Guarded(access) = b.f[value].op else { unreachable!("a member is an access") };
             let proven = run.iter().all(|it| matches!(b.f[it.value].op, Op::Guarded(Access { proven: true, .. })));
             b.emit(Op::Guarded(Access { proven, ..access }), ty, &operands)
         };
         if args.len() == 4 {
-            let whole = Type::new(elem, lane(run[run.len() - 1].end));
+            let whole = Type::new(elem, lane(run[run.len() - 1].place().end));
             let whole = *loaded[number].get_or_insert_with(|| access(b, whole, None));
-            let parts: Args = (lane(run[index].start)..lane(run[index].end)).map(|at| b.extract(whole, at)).collect();
+            let own = run[index].place();
+            let parts: Args = (lane(own.start)..lane(own.end)).map(|at| b.extract(whole, at)).collect();
             let built = b.build(&parts);
             return *now[value].insert(b.bitcast(built, ty));
         }

@@ -53,8 +53,7 @@ pub struct Circumstances {
 /// Also gives the version of the body that the plan is for, if that is a new one.
 pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan, Option<Function>) {
     let insts = flow::insts(body);
-    let uses = |wanted: fn(Op) -> bool| insts.iter().any(|&value| wanted(body[value].op));
-    let in_sub_groups = uses(|op| matches!(op, Op::SubGroupShuffle | Op::SubGroupBallot));
+    let in_sub_groups = insts.iter().any(|&value| body[value].op.needs_sub_group());
     let fewest = if in_sub_groups {
         Plan { fast: None, general: Lockstep::of(SUB_GROUP), reason: "sub-group functions need lanes" }
     } else {

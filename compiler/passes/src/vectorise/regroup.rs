@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{neighbours, walks};
 use crate::Job;
 use crate::analysis::address::Pattern;
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::Dependence;
 use crate::analysis::flow::Flow;
 use crate::analysis::nesting::Nesting;
 use crate::analysis::restart::Restarts;
@@ -24,10 +24,10 @@ pub type Shares = FxHashMap<Block, f32>;
 /// Gives nothing if there is nothing to gain. `fast` says that it will be a fast body, and whether private memory
 /// outlives it.
 pub fn run(body: &Function, job: &Job, fast: Option<bool>) -> Option<(Function, Shares)> {
-    let aliasing = Aliasing::blind(job.variant.disjoint);
+    let dependence = Dependence::new(job.variant);
     let find_runs = |f: &Function, cfg: &Cfg| {
         let restarts = fast.map(|persists| Restarts::new(f, cfg, persists));
-        neighbours::find(f, &cfg.order, &aliasing, job.variant.small, restarts.as_ref())
+        neighbours::find(f, &cfg.order, &dependence, restarts.as_ref())
     };
     let mut f = body.clone();
     loop_form::unite_returns(&mut f);

@@ -7,7 +7,7 @@ use super::regroup::Shares;
 use super::walks::{self, Walk};
 use super::widen::combination;
 use crate::Job;
-use crate::analysis::alias::Aliasing;
+use crate::analysis::dependence::{Dependence, Effect};
 use crate::builder::{Builder, edge};
 use crate::fold::{extension, scaled};
 use crate::optimise::prove::moved_type;
@@ -81,7 +81,7 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<(Reductions, u32)> {
                     || sole_index(f, args[1], job).is_some_and(|(it, _)| !may_wrap.contains(&it));
                 let is_plain = !matches!(origin, Origin::Slot(_) | Origin::Unknown);
                 (is_row && is_sure && is_plain && [0, 2, 3].iter().all(|&at| is_invariant(args[at]))).then_some(())?;
-                accesses.push((origin, value));
+                accesses.push(value);
                 widest = widest.max(ty.bytes());
             }
             _ if ty.is_vector() || args.iter().any(|&arg| f.ty(arg).is_vector()) => return None,
@@ -93,12 +93,13 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<(Reductions, u32)> {
     let closes = |(param, arg): (&Value, &Value)| {
         !partial.contains_key(param) || partial.get(arg) == Some(param) && arg != param && !spent.contains(arg)
     };
-    let aliasing = Aliasing::blind(job.variant.disjoint);
-    let keeps_to_its_trip = |&(origin, store): &(Origin, Value)| {
-        let is_apart = |&(other, access): &(Origin, Value)| {
-            !aliasing.may_overlap(origin, other) || f[access].args[..2] == f[store].args[..2]
-        };
-        !f.ty(store).is_void() || accesses.iter().all(is_apart)
+    // Accesses at one address, which moves on by their size, meet only within a trip.
+    let dependence = Dependence::new(job.variant);
+    let keeps_to_its_trip = |&access: &Value| {
+        accesses.iter().all(|&other| {
+            f[access].args[..2] == f[other].args[..2]
+                || !dependence.conflict_anywhere(Effect::of(f[access].op), Effect::of(f[other].op))
+        })
     };
     let may_leave = |&arg: &Value| is_invariant(arg) || back.args.contains(&arg);
     let is_fit = params.iter().zip(&back.args).all(closes) && accesses.iter().all(keeps_to_its_trip);

@@ -1,5 +1,5 @@
 //! Lowers a guarded access: one test for all lanes, then plain machine accesses. If the test fails, a fast body
-//! restarts while it still can; else a helper goes through the access element by element.
+//! restarts while it still can; else a helper makes the part of the access that is in range.
 
 use davit_ir::*;
 
@@ -267,38 +267,7 @@ impl Widener<'_, '_, '_> {
         self.guarded(&tests, fast, |this| this.by_helper(request, None))
     }
 
-    fn atomic(&mut self, atomic: Atomic, request: &Request, address: Value, mut tests: Parts) -> Parts {
-        let &Request { ty, base, offset, limit, .. } = request;
-        if !request.is_own() {
-            // A locked access across two cache lines can stall the machine, or kill the process.
-            let misalignment = self.b.with(Binary::And, address, i64::from(ty.bytes()) - 1);
-            tests.push(self.b.cmp_with(Cond::Eq, misalignment, 0));
-        }
-        let address = self.guarded(
-            &tests,
-            |_| Parts::from_iter([address]),
-            |this| {
-                let site = this.site(request, 1, None);
-                Parts::from_iter([this.b.emit(Helper::Resolve.op(), Type::I64, &[site, base, offset, limit])])
-            },
-        )[0];
-        let tally =
-            self.out.manifest.tallies.iter().position(|it| request.access.origin == Origin::Argument(it.argument));
-        let is_own = match tally {
-            Some(index) => {
-                let flag = self.b.emit(Op::Field(field!(has_own_tally) + index as i32), Type::I8, &[]);
-                self.b.cmp_with(Cond::Ne, flag, 0)
-            }
-            None => self.b.bool(request.is_own()),
-        };
-        let locked = |this: &mut Self| {
-            let args: Args = [address].into_iter().chain(request.data.iter().copied()).collect();
-            Parts::from_iter([this.b.emit(Op::Atomic(atomic), ty, &args)])
-        };
-        self.either(is_own, false, |this| Parts::from_iter([this.update(atomic, ty, address, &request.data)]), locked)
-    }
-
-    fn site(&mut self, request: &Request, lanes: u8, index: Option<Index>) -> Value {
+    pub(super) fn site(&mut self, request: &Request, lanes: u8, index: Option<Index>) -> Value {
         let &Request { access, ty, limit, .. } = request;
         let slot =
             if let Origin::Slot(slot) = access.origin { Some(&self.body.slots[Slot::from_u32(slot)]) } else { None };
@@ -319,7 +288,7 @@ impl Widener<'_, '_, '_> {
                 variable: slot.map(|slot| slot.name.clone()).unwrap_or_default(),
                 copies: copies.max(1) as u32,
                 writes: !matches!(access.kind, AccessKind::Load | AccessKind::Atomic(Atomic::Load)),
-                grain: access.grain,
+                atomic: if let AccessKind::Atomic(atomic) = access.kind { Some(atomic) } else { None },
                 element_bytes: ty.elem.bytes() as u8,
                 elements: ty.lanes,
                 lanes,

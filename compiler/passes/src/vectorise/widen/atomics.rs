@@ -1,10 +1,11 @@
-//! Atomic operations for all lanes: combined into one where they share an address, else in turn.
+//! Atomic operations: for one work-item, and for all lanes, combined into one where they share an address.
 
 use davit_ir::*;
 
 use super::access::Request;
 use super::records::Places;
 use super::{Parts, Widener};
+use crate::abi::{Helper, field};
 
 /// The arithmetic of an atomic operation that can be combined, and the operand that changes nothing.
 pub fn combination(atomic: Atomic, elem: Scalar) -> Option<(Binary, i64)> {
@@ -23,6 +24,44 @@ pub fn combination(atomic: Atomic, elem: Scalar) -> Option<(Binary, i64)> {
 }
 
 impl Widener<'_, '_, '_> {
+    /// One work-item's operation. `tests` say whether it is in range.
+    pub(super) fn atomic(&mut self, atomic: Atomic, request: &Request, address: Value, mut tests: Parts) -> Parts {
+        if !request.is_own() {
+            // A locked access across two cache lines can stall the machine, or kill the process.
+            let misalignment = self.b.with(Binary::And, address, i64::from(request.ty.bytes()) - 1);
+            tests.push(self.b.cmp_with(Cond::Eq, misalignment, 0));
+        }
+        self.guarded(&tests, |this| this.atomic_in_range(atomic, request, address), |this| this.stray_atomic(request))
+    }
+
+    fn atomic_in_range(&mut self, atomic: Atomic, request: &Request, address: Value) -> Parts {
+        let tally =
+            self.out.manifest.tallies.iter().position(|it| request.access.origin == Origin::Argument(it.argument));
+        let is_own = match tally {
+            Some(index) => {
+                let flag = self.b.emit(Op::Field(field!(has_own_tally) + index as i32), Type::I8, &[]);
+                self.b.cmp_with(Cond::Ne, flag, 0)
+            }
+            None => self.b.bool(request.is_own()),
+        };
+        let plain = |this: &mut Self| Parts::from_iter([this.update(atomic, request.ty, address, &request.data)]);
+        let locked = |this: &mut Self| {
+            let args: Args = [address].into_iter().chain(request.data.iter().copied()).collect();
+            Parts::from_iter([this.b.emit(Op::Atomic(atomic), request.ty, &args)])
+        };
+        self.either(is_own, false, plain, locked)
+    }
+
+    fn stray_atomic(&mut self, request: &Request) -> Parts {
+        for (&operand, index) in request.data.iter().zip(0..) {
+            let (place, word) = (self.in_context(field!(values) + 8 * index), self.b.unsigned(operand, Scalar::I64));
+            self.b.store(place, word);
+        }
+        let args = [self.site(request, 1, None), request.base, request.offset, request.limit];
+        let old = self.b.emit(Helper::Atomic.op(), Type::I64, &args);
+        Parts::from_iter([self.b.unsigned(old, request.ty.elem)])
+    }
+
     /// One operation does the work of all lanes, and each gets what it would have seen in its turn.
     pub(super) fn combined(&mut self, request: &Request, atomic: Atomic) -> Parts {
         let (op, neutral) = combination(atomic, request.ty.elem).expect("the pattern says so");

@@ -53,8 +53,13 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
     let ranges = (lockstep.lanes > 1 && out.job.optimise).then(|| Ranges::new(body, &flow, &nest));
     let restarts = inputs.restarts.then(|| Restarts::new(body, &flow.cfg, out.has_barriers));
     let params: Vec<Shape> = inputs.params.iter().map(|&(shape, _)| shape).collect();
-    let mut setting =
-        Setting { lockstep: Some(lockstep), params: &params, ranges: ranges.as_ref(), restarts: restarts.as_ref() };
+    let mut setting = Setting {
+        lockstep: Some(lockstep),
+        params: &params,
+        ranges: ranges.as_ref(),
+        restarts: restarts.as_ref(),
+        in_turns: None,
+    };
     let mut shapes = Shapes::new(body, &flow, None, setting);
     if setting.ranges.is_some() && idle_lanes_may_dissent(body, &flow, &shapes) {
         setting.ranges = None;
@@ -62,8 +67,7 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
     }
     let mut forms = SecondaryMap::<Value, Parts>::new();
     body.params().iter().zip(inputs.params).for_each(|(&param, (_, form))| forms[param] = form.clone());
-    let mut used = SecondaryMap::new();
-    flow.cfg.order.iter().flat_map(|&block| flow::uses(body, block)).for_each(|value| used[value] = true);
+    let used = flow::used(body, &flow.cfg);
     let checks = access::Checks::Inline;
     Widener {
         b,
@@ -271,6 +275,8 @@ impl Widener<'_, '_, '_> {
         let is_exact = self.shapes.lanes(value).is_exact();
         let single = match (op, &args[..]) {
             (Op::Guarded(_), _) => return self.access(value, 1),
+            // Lanes make each access together, and back ends keep accesses in order.
+            (Op::SubGroupBarrier, _) => return Parts::new(),
             (Op::Call(callee), _) => return self.call(callee, value),
             (Op::Build | Op::Splat, _) if self.lanes > 1 => {
                 let parts = args.iter().cycle().take(ty.lanes.into());

@@ -1,0 +1,78 @@
+//! Takes a guarded access's offset apart, to tell how far it is from another's.
+
+use davit_ir::*;
+use smallvec::SmallVec;
+
+use super::address::trailing_zeros;
+use crate::fold::{binary_of, extension, number, scaled, with_number};
+use crate::optimise::prove::moved_type;
+
+/// The most parts of an offset that are looked at.
+const MOST_STEPS: usize = 16;
+
+/// A value, whether it is extended and with its sign, and its factor.
+type Term = (Value, Option<bool>, i64);
+
+/// The bytes from `start` to `end`, counted from the sum of a base and some terms.
+///
+/// A constant is taken out of a 32-bit index even where adding it may wrap. The access is then a multiple of 2^32 bytes
+/// from here. That keeps it apart from all that this place is apart from, and in a small allocation, out of range.
+#[derive(Clone)]
+pub struct Place {
+    base: Value,
+    terms: SmallVec<[Term; 3]>,
+    pub start: i64,
+    pub end: i64,
+    /// Its unsigned index, that index's factor and what is added to the product, if the index is taken as signed.
+    pub signed_index: Option<(Value, i64, i64)>,
+}
+
+/// Whether sums and products of a few such numbers stay far from 2^63.
+fn is_near(number: i64) -> bool {
+    number.unsigned_abs() < 1 << 20
+}
+
+impl Place {
+    /// `small` is that of the variant.
+    pub fn of(f: &Function, access: Value, small: bool) -> Self {
+        let (mut pending, mut terms) = (SmallVec::<[_; 4]>::new(), SmallVec::<[Term; 3]>::new());
+        pending.push((f[access].args[1], 1i64));
+        let (mut start, mut steps) = (0i64, 0);
+        while let Some((part, factor)) = pending.pop() {
+            steps += 1;
+            match (number(f, part), binary_of(f, part, Binary::Add), scaled(f, part)) {
+                (Some(constant), ..) if is_near(constant) => start += constant * factor,
+                (_, Some((x, y)), _) if steps <= MOST_STEPS => pending.extend([(x, factor), (y, factor)]),
+                (.., Some((x, by @ 1..))) if is_near(by) && is_near(by * factor) => pending.push((x, by * factor)),
+                _ => terms.push((part, None, factor)),
+            }
+        }
+        let (is_alone, outside, mut signed_index) = (terms.len() == 1, start, None);
+        for (part, signed, factor) in terms.iter_mut().filter(|_| small) {
+            let Some((cast, index)) = extension(f, *part).filter(|&(_, index)| f.ty(index) == Type::I32) else {
+                continue;
+            };
+            let (inner, added) = with_number(f, index, Binary::Add).filter(|it| is_near(it.1)).unwrap_or((index, 0));
+            // By itself, an index with its top bit set is out of range, whichever way it is extended.
+            let is_either = cast == Cast::Zext && is_alone && (0..*factor).contains(&outside);
+            signed_index = signed_index.or(is_either.then_some((index, *factor, outside)));
+            if cast == Cast::Sext || is_either || added >> trailing_zeros(f, inner, 4).min(31) == 0 {
+                (*part, *signed, start) = (inner, Some(cast == Cast::Sext || is_either), start + added * *factor);
+            }
+        }
+        terms.sort_unstable();
+        let end = start + i64::from(moved_type(f, access).bytes());
+        Self { base: f[access].args[0], terms, start, end, signed_index }
+    }
+
+    /// Whether both are counted from the same address.
+    pub fn shares_terms(&self, other: &Self) -> bool {
+        self.base == other.base && self.terms == other.terms
+    }
+
+    /// Whether they surely have no byte in common.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        let is_close = (self.end.max(other.end) - self.start.min(other.start)) < 1 << 31;
+        self.shares_terms(other) && is_close && (self.end <= other.start || other.end <= self.start)
+    }
+}
