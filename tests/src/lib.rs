@@ -10,6 +10,7 @@
 //! });
 //! ```
 
+pub mod case;
 mod loader;
 mod objects;
 mod process;

@@ -35,13 +35,19 @@ pub fn environment() -> &'static [(&'static str, OsString)] {
     &*VARIABLES
 }
 
+/// Names a folder of `.icd` files for the calls of this crate to use, in place of the library beside the program.
+pub const OTHER_VENDORS: &str = "TEST_VENDORS_OF_DAVIT";
+
 /// The loader's function `name`, whose type `_slot` picks from the dispatch table.
 #[doc(hidden)]
 pub fn function<F: Copy>(name: &str, _slot: fn(&cl_icd_dispatch) -> Option<F>) -> F {
     static LOADER: LazyLock<Library> = LazyLock::new(|| {
         // SAFETY: no C code that reads the environment runs before the loader is open, and opening it is harmless.
         unsafe {
-            environment().iter().for_each(|(name, value)| env::set_var(name, value));
+            match env::var_os(OTHER_VENDORS) {
+                Some(vendors) => env::set_var("OCL_ICD_VENDORS", vendors),
+                None => environment().iter().for_each(|(name, value)| env::set_var(name, value)),
+            }
             Library::new("libOpenCL.so.1").expect("the OpenCL loader (ocl-icd-libopencl1) is installed")
         }
     });

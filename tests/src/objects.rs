@@ -87,9 +87,7 @@ impl Cl {
 
     /// A built program, or the log.
     pub fn build(&self, source: impl AsRef<[u8]>, options: &str) -> Result<Program<'_>, String> {
-        let (program, options) = (self.program(source), CString::new(options).unwrap());
-        let code = call!(clBuildProgram(program.raw, 0, null(), options.as_ptr(), None, null_mut()));
-        if code == CL_SUCCESS { Ok(program) } else { Err(program.log()) }
+        self.program(source).built(options)
     }
 
     /// The kernel named `k` of a source that must build.
@@ -163,6 +161,13 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
+    /// The program once built, or the log.
+    pub fn built(self, options: &str) -> Result<Self, String> {
+        let options = CString::new(options).unwrap();
+        let code = call!(clBuildProgram(self.raw, 0, null(), options.as_ptr(), None, null_mut()));
+        if code == CL_SUCCESS { Ok(self) } else { Err(self.log()) }
+    }
+
     pub fn log(&self) -> String {
         query!(clGetProgramBuildInfo(self.raw, self.cl.device, CL_PROGRAM_BUILD_LOG)).unwrap().text()
     }

@@ -3,6 +3,8 @@
 //! - `// options: ..` gives the build options;
 //! - `// global: 64 2` and `// local: 8 1` give the launch, which is otherwise one work-item;
 //! - `// out: ..` lines, joined, are what the buffer, which starts as zeros, must hold; `7*64` is 64 sevens.
+//!
+//! `docs/testing.md` has the comments that give a kernel other arguments, as the campaign's files do.
 
 mod accesses;
 mod guards;
@@ -12,32 +14,12 @@ mod tallies;
 
 use std::path::Path;
 
-use davit_tests::sys::CL_COMPLETE;
+use davit_tests::case::Case;
 use davit_tests::{Cl, on_each_path};
 
-/// The words of all comments with this label.
-fn words<'t>(text: &'t str, label: &str) -> Vec<&'t str> {
-    let lines = text.lines().filter_map(|line| line.split_once(&format!("// {label}: ")));
-    lines.flat_map(|(_, rest)| rest.split_whitespace()).collect()
-}
-
 fn run(text: &str) -> Result<(), String> {
-    let sizes = |label| words(text, label).iter().map(|size| size.parse().unwrap()).collect::<Vec<usize>>();
-    let (global, local) = (sizes("global"), sizes("local"));
-    let repeat = |word: &str| {
-        let (value, count) = word.split_once('*').unwrap_or((word, "1"));
-        vec![value.parse::<i32>().unwrap(); count.parse().unwrap()]
-    };
-    let expected: Vec<i32> = words(text, "out").into_iter().flat_map(repeat).collect();
-    let cl = Cl::new();
-    let (kernel, out) =
-        (cl.build(text, &words(text, "options").join(" "))?.kernel("k"), cl.buffer(&vec![0; expected.len()]));
-    let (global, local) =
-        (if global.is_empty() { &[1] } else { &global[..] }, (!local.is_empty()).then_some(&local[..]));
-    match (kernel.try_run(None, global, local, &[&out]), cl.take_messages(), out.read::<i32>()) {
-        (CL_COMPLETE, messages, found) if messages.is_empty() && found == expected => Ok(()),
-        (status, messages, found) => Err(format!("status {status}, {messages:?}, out: {found:?}")),
-    }
+    let case = Case::parse(text)?;
+    case.check(&case.run(&Cl::new())?)
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::program::{Expr, Function, Home, Kind, Op, Program, Space, Stmt};
-use crate::value::{Elem, Ty, read_lane};
+use crate::evaluated::program::{Expr, Function, Home, Kind, Op, Program, Space, Stmt};
+use crate::evaluated::value::{Elem, Ty, read_lane};
 
 /// What a function's body names.
 #[derive(Default)]

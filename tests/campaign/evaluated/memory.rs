@@ -1,6 +1,6 @@
 //! The evaluator's memory. It follows Davit's guards, and finds races and reads of unset local memory.
 
-use crate::value::{Invalid, Ty, Value, read_lane};
+use crate::evaluated::value::{Invalid, Ty, Value, read_lane};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {

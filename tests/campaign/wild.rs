@@ -3,9 +3,12 @@
 //! Nothing is known of what it computes, but for its witnesses: a private array, a local array and a buffer that it
 //! uses properly, and that no stray access may change.
 
+use davit_tests::case::{Argument, Buffer, Case, Element, Fill, Image, Tolerance};
+use davit_tests::sys::{CL_MEM_OBJECT_IMAGE2D, CL_RGBA, CL_UNSIGNED_INT8};
 use fastrand::Rng;
 
-use crate::worker::{Argument, Job, Launch};
+use crate::marked::{self, Class};
+use crate::specimen::{Oracle, Pass, Specimen, Trial};
 
 /// Each choice is a template, in which `<i>` is an index, `<c>` a condition, `<p>` a pointer to `<T>` in the space
 /// `<S>`, `<v>` a value, and `<b>` a block. The choices that need no further depth come first.
@@ -124,24 +127,51 @@ struct Generator {
     has_barriers: bool,
 }
 
-/// The job, and what its first buffer must hold in every `int` afterwards, if that is known.
-pub fn generate(seed: u64) -> (Job, Option<i32>) {
+/// A case whose source is marked.
+struct Wild(Case);
+
+pub fn generate(seed: u64) -> Box<dyn Specimen> {
     let mut rng = Rng::with_seed(seed);
-    let launch: Launch = crate::generate::launch(&mut rng);
+    let launch = crate::launch::small(&mut rng);
     let (launders, has_barriers) = (rng.u8(..3) == 0, rng.u8(..3) == 0);
     let mut bytes =
         |count: usize| (0..count).map(|_| [0, 0, 1, 255, rng.u8(..64)][rng.usize(..5)]).collect::<Vec<u8>>();
     let sizes = [1, 3, 8, 60, 64, 250, 1000, 4096];
-    let size = |index: u64| sizes[Rng::with_seed(4 * seed + index).usize(..sizes.len())];
-    let buffers = [4 * launch.items(), size(0), size(1), size(2), 60, 60].map(&mut bytes).to_vec();
-    let mut arguments: Vec<_> =
-        (0..4).map(Argument::Buffer).chain([4, 5].map(|it| Argument::Image(it, [5, 3]))).collect();
-    arguments.extend([Argument::Local(size(3)), Argument::Value(bytes(BOX_BYTES))]);
+    let size = |index: u64| sizes[Rng::with_seed(seed ^ index << 60).usize(..sizes.len())];
+    let buffer = |size: usize| Buffer::new(Element::Char, size, Fill::Bytes(bytes(size)));
+    let mut buffers = [4 * launch.items(), size(1), size(2), size(3), 60, 60].map(buffer).to_vec();
+    let image = Image { kind: CL_MEM_OBJECT_IMAGE2D, order: CL_RGBA, channel_type: CL_UNSIGNED_INT8, size: [5, 3, 1] };
+    buffers[4..].iter_mut().for_each(|buffer| buffer.image = Some(image));
+    if !launders {
+        buffers[0] = buffers[0].clone().expecting(7i32.to_le_bytes().repeat(launch.items()));
+    }
+    let mut arguments: Vec<_> = (0..buffers.len()).map(Argument::Buffer).collect();
+    arguments.extend([Argument::Local(size(4)), Argument::Value(bytes(BOX_BYTES))]);
     arguments.push(Argument::Value(rng.i32(..).rem_euclid(300).to_le_bytes().into()));
 
     let mut generator = Generator { rng, space: 0, element: "int", width: "2", launders, has_barriers };
-    let source = generator.expand(PROGRAM, 4);
-    (Job { source, options: "-cl-std=CL3.0 -w".into(), launch, arguments, buffers }, (!launders).then_some(7))
+    let (source, options) = (generator.expand(PROGRAM, 4), "-cl-std=CL3.0 -w".into());
+    Box::new(Wild(Case {
+        source,
+        options,
+        launch,
+        arguments,
+        buffers,
+        tolerance: Tolerance::Failure,
+        ..Case::default()
+    }))
+}
+
+impl Specimen for Wild {
+    fn trial(&self) -> Option<Trial> {
+        let case = Case { source: marked::unmarked(&self.0.source), ..self.0.clone() };
+        Some(Trial { case, oracle: Oracle::Harmless })
+    }
+
+    fn simpler(&self, pass: Pass, index: usize) -> Option<Box<dyn Specimen>> {
+        let source = marked::simpler(&self.0.source, pass, index)?;
+        Some(Box::new(Self(Case { source, ..self.0.clone() })))
+    }
 }
 
 impl Generator {
@@ -170,7 +200,7 @@ impl Generator {
     /// Nothing, if the `<` was an operator.
     fn fill(&mut self, name: &str, depth: u32) -> Option<String> {
         Some(match name {
-            "i" => self.choose(INDICES, FLAT_INDICES, depth.min(2)),
+            "i" => marked::mark(Class::Index, &self.choose(INDICES, FLAT_INDICES, depth.min(2))),
             "c" => self.choose(CONDITIONS, 3, depth.min(2)),
             "p" if self.launders && depth > 0 && self.rng.u8(..3) == 0 => {
                 // A null pointer ends the launch, so most kernels have none.
@@ -210,7 +240,7 @@ impl Generator {
                 _ => (OTHERS, 4),
             };
             self.space = self.rng.usize(..spaces);
-            format!("  {}\n", self.choose(choices, 0, depth))
+            marked::mark(Class::Statement, &format!("  {}\n", self.choose(choices, 0, depth)))
         };
         (0..count).map(statement).collect()
     }

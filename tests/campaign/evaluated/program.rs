@@ -1,7 +1,8 @@
 //! A generated program, with its launch and its inputs. Variables and views are numbered through the whole program.
 
-use crate::value::{Elem, Ty};
-use crate::worker::{Argument, Launch};
+use davit_tests::case::{Argument, Buffer, Launch};
+
+use crate::evaluated::value::Ty;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -173,7 +174,7 @@ pub struct Program {
     pub views: Vec<View>,
     /// The first is the kernel, whose views outside private memory are known in all of them.
     pub functions: Vec<Function>,
-    pub buffers: Vec<(Elem, Vec<u8>)>,
+    pub buffers: Vec<Buffer>,
     /// The values of the kernel's `parameters`.
     pub scalars: Vec<u64>,
     pub launch: Launch,

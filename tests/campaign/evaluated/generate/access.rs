@@ -1,8 +1,8 @@
 //! Loads and stores: which elements a work-item may touch, and the shapes that their indices take.
 
 use super::{Generator, SLOTS, Spread};
-use crate::program::{Expr, Home, Kind, Op, Space, Stmt};
-use crate::value::{ELEMS, Elem, Ty};
+use crate::evaluated::program::{Expr, Home, Kind, Op, Space, Stmt};
+use crate::evaluated::value::{ELEMS, Elem, Ty};
 
 /// How the slots of all work-items lie in an output.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! Random expressions. One that is asked to be uniform has the same value in all the work-items that run it together.
 
 use super::{Generator, Spread, query};
-use crate::program::{Expr, Op};
-use crate::value::{ELEMS, Elem, Ty};
+use crate::evaluated::program::{Expr, Op};
+use crate::evaluated::value::{ELEMS, Elem, Ty};
 
 /// Makes an expression of a type, given the depth of its operands and whether it must be uniform.
 type Form = fn(&mut Generator, Ty, usize, bool) -> Option<Expr>;

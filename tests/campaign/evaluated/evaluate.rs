@@ -1,9 +1,9 @@
 //! Runs a program, one work-item at a time from barrier to barrier. It shares no code with the compiler.
 
-use crate::flatten::{Code, Label, Step};
-use crate::memory::{Actor, Object, Use};
-use crate::program::{Expr, Home, Kind, Op, Program, Stmt};
-use crate::value::{Invalid, Ty, Value, read_lane};
+use crate::evaluated::flatten::{Code, Label, Step};
+use crate::evaluated::memory::{Actor, Object, Use};
+use crate::evaluated::program::{Expr, Home, Kind, Op, Program, Stmt};
+use crate::evaluated::value::{Invalid, Ty, Value, read_lane};
 
 /// How many expressions a launch may evaluate.
 const FUEL: u32 = 1_500_000;
@@ -38,7 +38,7 @@ fn coordinates(sizes: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 
 /// What the buffers hold after the launch.
 pub fn evaluate(program: &Program) -> Result<Vec<Vec<u8>>, Invalid> {
-    let objects = program.buffers.iter().map(|(_, bytes)| Object::shared(bytes.clone(), false)).collect();
+    let objects = program.buffers.iter().map(|it| Object::shared(it.fill.bytes(it.element, it.bytes), false)).collect();
     let mut machine = Machine { program, code: &Code::new(program)?, objects, fuel: FUEL };
     for (index, group) in coordinates(program.launch.groups()).enumerate() {
         machine.group(index as u16, group)?;

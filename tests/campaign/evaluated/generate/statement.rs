@@ -5,8 +5,8 @@
 
 use super::access::Policy;
 use super::{Generator, Scope, Spread, Variable, query};
-use crate::program::{Expr, Function, Home, Kind, Op, Stmt, View};
-use crate::value::{Elem, Ty};
+use crate::evaluated::program::{Expr, Function, Home, Kind, Op, Stmt, View};
+use crate::evaluated::value::{Elem, Ty};
 
 #[derive(Default)]
 pub struct Zone {

@@ -7,13 +7,14 @@ mod access;
 mod expression;
 mod statement;
 
+use davit_tests::case::{Buffer, Element, Fill};
 use fastrand::Rng;
 
 use self::access::{Layout, Mode, Policy};
 use self::statement::Zone;
-use crate::program::{Expr, Function, Home, Kind, Op, Program, Space, Stmt, View};
-use crate::value::{ELEMS, Elem, Ty};
-use crate::worker::Launch;
+use crate::evaluated::program::{Expr, Function, Home, Kind, Op, Program, Space, Stmt, View};
+use crate::evaluated::value::{ELEMS, Elem, Ty};
+use crate::launch;
 
 /// How many elements of an output each work-item owns.
 const SLOTS: usize = 4;
@@ -78,7 +79,11 @@ pub fn generate(seed: u64) -> Program {
     let statement_weights = swarm(&mut statement::KINDS.iter().map(|kind| kind.0));
     let expression_weights = swarm(&mut expression::FORMS.iter().map(|form| form.0));
     let mut generator = Generator {
-        program: Program { functions: vec![Function::default()], launch: launch(&mut rng), ..Program::default() },
+        program: Program {
+            functions: vec![Function::default()],
+            launch: launch::small(&mut rng),
+            ..Program::default()
+        },
         scope: Scope { is_converged: true, ..Scope::default() },
         types: types(&mut rng),
         statement_weights,
@@ -86,35 +91,12 @@ pub fn generate(seed: u64) -> Program {
         modes: Vec::new(),
         helpers: Vec::new(),
         overruns: rng.u8(..6) == 0,
-        budget: [4, 8, 14, 25, 50][rng.usize(..5)],
+        budget: [3, 4, 4, 6, 8, 8, 14, 14, 25, 50][rng.usize(..10)],
         labels: 0,
         rng,
     };
     generator.kernel();
     generator.program
-}
-
-pub fn launch(rng: &mut Rng) -> Launch {
-    let dimensions = [1, 1, 1, 2, 2, 3][rng.usize(..6)];
-    let sizes: &[usize] = match (dimensions, rng.bool()) {
-        (1, true) => &[1, 2, 4, 8, 16, 32, 64, 64, 128],
-        (1, false) => &[3, 5, 7, 9, 12, 17, 24, 31, 33, 40, 65, 100],
-        (2, true) => &[1, 2, 4, 8, 8, 16],
-        (2, false) => &[1, 3, 5, 8, 9, 12],
-        _ => &[1, 2, 3, 4, 5, 8],
-    };
-    let (mut launch, has_offset, is_ragged) =
-        (Launch { dimensions, ..Launch::default() }, rng.u8(..6) == 0, rng.u8(..7) == 0);
-    (launch.local, launch.global) = ([1; 3], [1; 3]);
-    for dimension in 0..dimensions {
-        let room = 256 / launch.global.iter().product::<usize>();
-        let local = sizes[rng.usize(..sizes.len())].min(room);
-        let groups = rng.usize(1..=(room / local).min(if local < 8 && dimensions == 1 { 70 } else { 3 }));
-        launch.local[dimension] = local;
-        launch.global[dimension] = local * groups - if is_ragged { rng.usize(..local) } else { 0 };
-        launch.offset[dimension] = if has_offset { [1, 5, 250, i32::MAX as usize - 9][rng.usize(..4)] } else { 0 };
-    }
-    launch
 }
 
 fn types(rng: &mut Rng) -> Vec<Ty> {
@@ -193,8 +175,13 @@ impl Generator {
     }
 
     fn buffer(&mut self, ty: Ty, space: Space, length: usize, policy: Policy) -> usize {
-        let data = self.data(ty, length);
-        self.program.buffers.push((ty.elem, data));
+        let element = match ty.elem {
+            Elem::Float => Element::Float,
+            Elem::Double => Element::Double,
+            integer => Element::ALL[integer.bytes().ilog2() as usize],
+        };
+        let fill = Fill::Mixed(self.rng.u32(..));
+        self.program.buffers.push(Buffer::new(element, length * ty.lanes.next_power_of_two(), fill));
         self.view(View { ty, space, length, home: Home::Buffer(self.program.buffers.len() - 1) }, policy, true)
     }
 

@@ -1,6 +1,7 @@
-//! Makes a failing program small, by trying each simpler program that is one change away.
+//! Lists the simpler programs that are one change away from a program.
 
-use crate::program::{Expr, Op, Program, Stmt};
+use crate::evaluated::program::{Expr, Op, Program, Stmt};
+use crate::specimen::Pass;
 
 /// Makes the change with a given number, counting all that are possible in the order of a walk.
 struct Changer {
@@ -65,25 +66,8 @@ impl Changer {
     }
 }
 
-/// `fails` is asked at most `attempts` times.
-pub fn shrink(mut program: Program, mut attempts: usize, mut fails: impl FnMut(&Program) -> bool) -> Program {
-    for in_expressions in [false, true] {
-        let mut has_shrunk = true;
-        while std::mem::take(&mut has_shrunk) {
-            let mut skip = 0;
-            while attempts > 0 {
-                let mut candidate = program.clone();
-                if !(Changer { skip, in_expressions }).program(&mut candidate) {
-                    break;
-                }
-                attempts -= 1;
-                if fails(&candidate) {
-                    (program, has_shrunk) = (candidate, true);
-                } else {
-                    skip += 1;
-                }
-            }
-        }
-    }
-    program
+/// The program after the change with this number, if there are so many.
+pub fn simpler(program: &Program, pass: Pass, skip: usize) -> Option<Program> {
+    let mut candidate = program.clone();
+    Changer { skip, in_expressions: pass == Pass::Expressions }.program(&mut candidate).then_some(candidate)
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::program::{Expr, Kind, Program, Stmt};
-use crate::value::Invalid;
+use crate::evaluated::program::{Expr, Kind, Program, Stmt};
+use crate::evaluated::value::Invalid;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Label {

@@ -1,0 +1,128 @@
+//! Statements. `$block` is what only some work-items may run, and `$body` is the same in a loop whose counter is `$j`.
+
+use super::{Rule, Symbol, choice};
+use crate::features::Feature::*;
+
+#[rustfmt::skip]
+pub const SIMPLE: &[Rule] = &[
+    (6, &[], "$v += $V;"), (3, &[], "$v = $V;"), (2, &[], "$v#1 = $v#1 * 3 + $V;"), (6, &[], "$output = $V;"),
+    (2, &[], "$output $operator= $V;"), (2, &[], "$u = $U$bounded;"), (1, &[], "$u += $step;"), (1, &[], "byte_results[$home] = $V;"),
+    (1, &[Overruns], "spill[$spilt] = $V;"),
+    (3, &[Differences], "$c += $step;"), (1, &[Differences], "$c = i + $step;"), (1, &[Differences], "c1 = c0;"),
+    (3, &[Floats], "f0 $arithmetic= $F;"), (1, &[Floats], "f0 = f0 * $F + $F;"),
+    (1, &[Halves], "vstore_half$rounding($F, $home, half_results);"),
+    (5, &[Words], "$w = $W;"), (3, &[Words], "$w $operator= $W;"), (1, &[Words, Vectors], "$w$lane = $V;"),
+    (5, &[Reals], "r0 = $R;"), (3, &[Reals], "r0 $arithmetic= $R;"),
+    (10, &[Records], "{ $fieldSteps}"), (2, &[Records], "$fieldStep"),
+    (3, &[Arrays], "$private = $V;"), (2, &[Arrays], "$private += $V;"),
+    (1, &[Pointers], "reader = $C ? in : other;"), (1, &[Pointers], "reader = other;"), (1, &[Pointers], "writer = twin + $TWIN;"),
+    (1, &[Pointers], "readers[g & 1] = reader;"), (1, &[Pointers], "writer = writers[$V & 1];"),
+    (2, &[Atomics], "atomic_$commute(&counts[$V & 15], $V);"), (2, &[Atomics], "atomic_$commute(&counts[$shared & 15], $V);"),
+    (1, &[Atomics], "atomic_$commute(&counts[$shared & 15], (uint)$U);"),
+    (2, &[Atomics], "$v += atomic_$atomic(&out[$home], $V);"), (1, &[Atomics], "$v = atomic_cmpxchg(&out[$home], $V, $V);"),
+    (2, &[Atomics, Barriers], "atomic_$commute(&bins[$V & 7], $V);"), (1, &[Atomics], "mem_fence(CLK_GLOBAL_MEM_FENCE);"),
+    (3, &[Images], "$write(canvas, (int2)(x, z * $HEIGHT + y), ($Texel)($channel, $channel, 1, $channel));"),
+    (6, &[Calls], "$v = $call;"),
+];
+
+#[rustfmt::skip]
+pub const CONTROL: &[Rule] = &[
+    (8, &[Branches], "if ($C) {\n$block}"), (4, &[Branches], "if ($C) {\n$block} else {\n$block}"),
+    (3, &[Branches], "if ($UC) {\n$block}"),
+    (3, &[Branches, Ranges], "if ($range && $C) {\n$block}"), (1, &[Branches, Ranges], "if ($range) {\n$block}"),
+    (1, &[Branches, Jumps], "if ($C) $leave"), (1, &[Ranges, Jumps], "if (!($range)) $leave"),
+    (1, &[Jumps], "{\n$blockWithExit}"),
+    (1, &[Jumps], "switch ($selector) {\ncase 0: {\n$block} break;\ncase 1: {\n$block}\ndefault: {\n$block}\n}"),
+];
+
+#[rustfmt::skip]
+pub const LOOPS: &[Rule] = &[
+    (6, &[Loops], "for (int $j = 0; $j < $trips; $j++) {\n$body}"),
+    (1, &[Loops], "for (int $j = $trips; $j > 0; $j--) {\n$body}"),
+    (1, &[Loops], "for (int $j = x & 3; $j <= $trips; $j += 2) {\n$body}"),
+    (1, &[Loops], "for (uint $j = 0; $j < 6 && $C; $j++) {\n$body}"),
+    (1, &[Loops], "{ int $j = 0; do {\n$body} while (++$j < $trips); }"),
+    (1, &[Loops], "_Pragma(\"unroll\") for (int $j = 0; $j < $small; $j++) {\n$body}"),
+    (1, &[Loops, Jumps], "for (int $j = 0; $j < $trips; $j++) {\n$body if ($C) break;\n$body}"),
+    (1, &[Loops, Jumps], "{ int $j = 0; if ($C) goto $label#1;\nfor (; $j < $trips; $j++) {\n$body$label#1:;\n$body} }"),
+    (1, &[Loops, Differences], "for ($Wide $j = 0; $j < $gap && $j < 9; $j++) {\n$body}"),
+    (1, &[Loops, Differences], "for (long $j = 0; $j < min((long)$gap, 9L); $j++) {\n$body}"),
+    (1, &[Loops, Differences], "for (int $j = 0; $j < $trips; $j++, $c += $step) {\n$body}"),
+    (6, &[Walks], "for ($Counter $j = $start; $j < $end; $j++) {\n$walk}"),
+    (1, &[Walks], "for ($Counter $j = $start; $j < $end; $j += 2) {\n$walk}"),
+    (1, &[Walks], "for (int $j = $start; $j <= $end - 1; $j += $small + 1) {\n$walk}"),
+    (1, &[Walks], "for (int $j = $end - 1; $j >= 0; $j--) {\n$walk}"),
+];
+
+/// Within a loop.
+#[rustfmt::skip]
+pub const JUMPS: &[Rule] = &[
+    (3, &[Jumps], "if ($UC) break;"), (2, &[Jumps], "if ($C) break;"), (1, &[Jumps], "if ($C) continue;"),
+    (1, &[Jumps], "if ($C) { $v += $V; break; }"), (1, &[Jumps, Differences], "if ($UC) { $c += $step; break; }"),
+    (1, &[Jumps], "if ($C) $leave"),
+];
+
+/// Where the whole group is together.
+#[rustfmt::skip]
+pub const CONVERGED: &[Rule] = &[
+    (5, &[Barriers], "{ uint held = $V; $barrier tile[l] = held; $barrier }"),
+    (1, &[Barriers], "{ uint held = $V; int is_due = $C; $barrier if (is_due) tile[size - 1 - l] += held; $barrier }"),
+    (3, &[Barriers], "$barrier"),
+    (2, &[Barriers], "for (int $j = 0; $j < ($G & 3); $j++) {\n$round}"),
+    (1, &[Barriers], "if ($G $relation $small) {\n$together} else {\n$together}"),
+    (1, &[Barriers], "$v += work_group_$collective($V);"), (1, &[Barriers], "$u = work_group_$vote($C) != 0;"),
+    (1, &[Barriers], "$v += work_group_broadcast($V, 0, 0, 0);"),
+    (3, &[SubGroups], "$v += sub_group_$collective($V);"), (1, &[SubGroups], "$u = sub_group_$vote($C) != 0;"),
+    (1, &[SubGroups], "$v += sub_group_broadcast($V, 0);"), (1, &[SubGroups], "$v ^= sub_group_ballot($C).x;"),
+    (1, &[SubGroups], "$v += sub_group_shuffle($V, $V % get_sub_group_size());"),
+    (1, &[SubGroups], "if ($v & 2) $v += sub_group_non_uniform_$collective((uint)in[g]);"),
+    (1, &[SubGroups], "if (in[g] > 9) $v += sub_group_broadcast_first((uint)g) + sub_group_elect();"),
+    (1, &[SubGroups], "sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"),
+    (1, &[SubGroups], "for (int $j = 0; $j < ($G & 3); $j++) {\n$round}"),
+    (1, &[SubGroups], "for (uint $j = 0; $j < get_sub_group_id() % 3; $j++) $v += sub_group_$collective($V);"),
+];
+
+#[rustfmt::skip]
+pub const SYMBOLS: &[Symbol] = &[
+    choice("selector", &[(1, &[], "$U & 3"), (1, &[], "$V % 3")]),
+    choice("atomic", &[(2, &[], "add"), (1, &[], "sub"), (2, &[], "xchg"), (1, &[], "min"), (1, &[], "max"), (1, &[], "xor"), (1, &[], "or")]),
+    choice("collective", &[
+        (2, &[], "reduce_add"), (1, &[], "reduce_min"), (1, &[], "reduce_max"), (1, &[], "scan_inclusive_add"),
+        (1, &[], "scan_exclusive_add"), (1, &[], "scan_inclusive_max"), (1, &[], "scan_exclusive_min"),
+    ]),
+    choice("vote", &[(1, &[], "any"), (1, &[], "all")]),
+    choice("fieldStep", &[
+        (10, &[], "$field = $datum;"), (3, &[], "$field += $datum;"), (4, &[], "$v += $fromField($field);"),
+        (1, &[], "$output = $fromField($datum);"), (1, &[], "{ Field held = $field#1; $field#1 = $field#2; $field#2 = held; }"),
+        (1, &[], "{ Record copy = *p; copy.m$member = $datum; *q = copy; }"), (1, &[], "*p = originals[g];"),
+        (1, &[Undefined], "vstore2(vload2(0, ($Space Field *)p + $elementPair).yx, 0, ($Space Field *)p + $elementPair);"),
+        (3, &[Atomics, WordRecords], "$v += atomic_$atomic(($Space uint *)p + $element, $small);"),
+        (1, &[Atomics], "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"),
+    ]),
+    choice("Counter", &[(4, &[], "int"), (1, &[], "uint"), (1, &[], "size_t"), (1, &[], "long"), (1, &[], "uchar")]),
+    choice("start", &[(5, &[], "0"), (1, &[], "1"), (1, &[], "(n & 3)"), (1, &[], "(x & 1)")]),
+    // Between 0 and `$LENGTH`.
+    choice("end", &[(5, &[], "length"), (2, &[], "$LENGTH"), (1, &[], "min(i, length)"), (1, &[], "clamp($U, 0, length)")]),
+    // An element of the work-item's own row, which has two to spare.
+    choice("cell", &[
+        (5, &[], "rows[g * $ROW + $walker]"), (2, &[], "rows[g * $ROW + $walker + 1]"), (1, &[], "rows[i * $ROW + $walker + 2]"),
+        (1, &[], "rows[g * $ROW]"), (1, &[], "rows[g * $ROW + $LENGTH - $walker]"),
+    ]),
+    // An index into an input that moves on at each step.
+    choice("along", &[
+        (4, &[], "g * $ROW + $walker"), (2, &[], "i * length + $walker"), (3, &[], "$walker * $ITEMS + g"), (3, &[], "y * length + $walker"),
+        (3, &[], "$walker * width + x"), (2, &[], "$walker"), (2, &[], "i + $walker"), (1, &[], "i + 2 * $walker + 1"),
+        (1, &[], "(uchar)($walker + 250)"), (1, &[Overruns], "(uint)(i + $walker - 9)"), (1, &[Overruns], "$S + $walker"),
+    ]),
+    choice("walked", &[
+        (5, &[], "(uint)in[$along]"), (2, &[], "(uint)bytes[$along]"), (3, &[], "$cell"), (3, &[], "(uint)in[$along] * other[$along]"),
+        (1, &[], "(uint)$walker"), (1, &[], "$v"), (1, &[], "$V"), (1, &[Overruns], "(uint)brief[$along]"),
+    ]),
+    choice("walkStep", &[
+        (5, &[], "$v += $walked;"), (2, &[], "$v $operator= $walked;"), (1, &[], "$v#1 = max($v#1, $walked);"),
+        (1, &[], "$v#1 = $v#1 * 33 + $walked;"), (1, &[], "$v = $walked;"), (3, &[], "$cell = $walked + $small;"),
+        (2, &[], "$cell += $walked;"), (3, &[], "$output += $walked;"), (1, &[Overruns], "spill[$spilt] += $walked;"),
+        (5, &[Floats], "f0 += floats[$along] * floats[$along];"), (1, &[Floats], "float_results[g] += floats[$along];"),
+        (1, &[Records], "$field += $walked & 15;"), (1, &[Branches], "if ($C) $v += $walked;"), (1, &[Jumps], "if ($walked == 7) break;"),
+    ]),
+];

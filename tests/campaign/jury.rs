@@ -1,0 +1,105 @@
+//! Runs a trial on every path, and says which of them is wrong.
+
+use std::path::Path;
+use std::time::Duration;
+
+use davit_tests::case::{Case, Expected};
+
+use crate::specimen::{Oracle, Trial};
+use crate::worker::Worker;
+
+/// The index of the plain path among the workers.
+const PLAIN: usize = 0;
+/// A fault is cut to this many characters, since a panic may print a whole function.
+const LONGEST_FAULT: usize = 300;
+
+pub struct Fault {
+    /// The index of the worker.
+    pub path: usize,
+    pub text: String,
+}
+
+impl Fault {
+    fn new(path: usize, text: &str) -> Self {
+        Self { path, text: text.replace('\n', " ").chars().take(LONGEST_FAULT).collect() }
+    }
+
+    fn kind(&self) -> &str {
+        self.text.split(':').next().unwrap_or_default()
+    }
+
+    pub fn is_hang(&self) -> bool {
+        self.kind() == "hang"
+    }
+}
+
+pub struct Jury {
+    workers: Vec<Worker>,
+}
+
+impl Jury {
+    pub fn new(library: &Path, peer: Option<&Path>, patience: Duration) -> Self {
+        let name = |variables: davit_tests::Variables<'static>| variables[variables.len() - 1].1;
+        let ours = davit_tests::paths().into_iter().map(|path| Worker::new(name(path), library, path, patience));
+        let workers: Vec<Worker> = ours.chain(peer.map(|peer| Worker::new("peer", peer, &[], patience))).collect();
+        assert_eq!(workers[PLAIN].name, "plain");
+        Self { workers }
+    }
+
+    pub fn name(&self, path: usize) -> &'static str {
+        self.workers[path].name
+    }
+
+    /// The CPU time that each path has taken so far.
+    pub fn spent(&self) -> Vec<(&'static str, Duration)> {
+        self.workers.iter().map(|worker| (worker.name, worker.spent)).collect()
+    }
+
+    /// Has the oracle say what the case must give.
+    fn consult(&mut self, trial: &mut Trial) -> Result<(), Fault> {
+        if trial.oracle == Oracle::Plain {
+            let from_source = Case { spirv: None, follows_other_variants: false, ..trial.case.clone() };
+            let outcome = self.workers[PLAIN].run(&from_source).map_err(|text| Fault::new(PLAIN, &text))?;
+            for (buffer, bytes) in trial.case.buffers.iter_mut().zip(outcome.into_iter().flatten()) {
+                buffer.expected = Expected::Bytes(bytes);
+            }
+        }
+        Ok(())
+    }
+
+    fn hear(&mut self, path: usize, case: &Case) -> Result<(), Fault> {
+        let outcome = self.workers[path].run(case);
+        outcome.and_then(|outcome| case.check(&outcome)).map_err(|text| Fault::new(path, &text))
+    }
+
+    /// Gives the first fault. Where one path is enough, the seed chooses it.
+    pub fn judge(&mut self, mut trial: Trial, seed: u64) -> Result<(), Fault> {
+        self.consult(&mut trial)?;
+        let count = self.workers.len();
+        let paths = match trial.oracle {
+            Oracle::Harmless => seed as usize % count..seed as usize % count + 1,
+            Oracle::Plain if trial.case.spirv.is_none() => PLAIN + 1..count,
+            _ => 0..count,
+        };
+        paths.rev().try_for_each(|path| self.hear(path, &trial.case))
+    }
+
+    /// Whether a trial has a fault of the same kind on the same path.
+    pub fn finds_again(&mut self, mut trial: Trial, fault: &Fault) -> bool {
+        let found = self.consult(&mut trial).and_then(|()| self.hear(fault.path, &trial.case));
+        found.is_err_and(|found| found.path == fault.path && found.kind() == fault.kind())
+    }
+
+    /// The trial as a test file, which opens with what each path makes of it.
+    pub fn test_file(&mut self, mut trial: Trial) -> String {
+        let mut text = String::new();
+        if self.consult(&mut trial).is_ok() && trial.oracle == Oracle::Plain {
+            text += "// The buffers must end as the plain path left them.\n";
+        }
+        for path in 0..self.workers.len() {
+            let verdict = self.hear(path, &trial.case).map_or_else(|fault| fault.text, |()| "right".into());
+            text += &format!("// On the {} path: {verdict}\n", self.name(path));
+        }
+        format!("{text}{}", trial.case)
+    }
+}
