@@ -18,6 +18,7 @@ pub fn cases() -> Vec<Case> {
         ops.extend(Binary::ALL.iter().filter(|op| op.is_float() == float).map(|&op| Op::Binary(op)));
         ops.extend(float.then_some(Op::Fma));
         ops.extend([Op::Load(Mem::default()), Op::MaskedLoad, Op::MaskedStore, Op::Gather(0), Op::Scatter(0)]);
+        ops.push(Op::Store(Mem::default()));
         // Random bits would add NaNs, whose payloads may differ.
         ops.extend(
             Atomic::ALL.iter().filter(|&&op| matches!(elem, I32 | I64) && op != Atomic::FAdd).map(|&op| Op::Atomic(op)),
@@ -86,7 +87,13 @@ impl<'a> Builder<'a> {
     }
 
     fn address(&mut self, offset: u64) -> Value {
-        self.with(Binary::Add, self.f.params()[1], offset)
+        if self.rng.u8(..16) > 0 {
+            return self.with(Binary::Add, self.f.params()[1], offset);
+        }
+        // Steps that cancel, and that only just fit in a displacement, or only just do not.
+        let far = self.pick(&[1i64 << 29, 1 << 30, 1 << 31, -1 << 31, 1 << 32]) + self.rng.i64(-1..=1);
+        let steps = [far, far, offset as i64 - far, -far];
+        steps.into_iter().fold(self.f.params()[1], |address, step| self.with(Binary::Add, address, step as u64))
     }
 
     /// Somewhere in the inputs for `elem`, with 512 bytes on either side.
@@ -136,8 +143,55 @@ impl<'a> Builder<'a> {
                 let address = self.with(Binary::Add, self.f.params()[0], offset);
                 self.push(Op::Load(Mem { volatile: false, invariant: true }), ty, &[address])
             }
+            5 if ty.elem.is_int() => self.disguised(ty),
             _ => self.operation((Op::Load(Mem::default()), ty.elem, ty.elem), ty.lanes),
         }
+    }
+
+    /// An integer whose register may hold more than it, or of whose upper bits something is known.
+    fn disguised(&mut self, ty: Type) -> Value {
+        let other = self.pick(&ELEMENTS[..4]);
+        let cast = if other.bits() > ty.elem.bits() { Cast::Trunc } else { self.pick(&[Cast::Zext, Cast::Sext]) };
+        let value = self.operand(ty.with_elem(other));
+        let value = if other == ty.elem { value } else { self.push(Op::Cast(cast), ty, &[value]) };
+        let (ones, half) = (ty.elem.ones(), u64::from(ty.elem.bits() / 2));
+        let steps: &[(Binary, u64)] = match self.rng.u8(..6) {
+            0 => &[],
+            1 => &[(Binary::Xor, ones)],
+            2 => &[(Binary::Xor, ones); 2],
+            3 => &[(Binary::And, ones >> (half + self.rng.u64(..2)))],
+            4 => &[(self.pick(&[Binary::ShrU, Binary::ShrS]), half + self.rng.u64(..3) - 1)],
+            _ => &[(self.pick(&[Binary::Shl, Binary::ShrU, Binary::Rotl, Binary::Add]), 0)],
+        };
+        steps.iter().fold(value, |value, &(op, bits)| self.with(op, value, bits))
+    }
+
+    /// Changes an input where it lies, perhaps after something else has written over it, and reads it again.
+    fn update(&mut self, ty: Type) -> Value {
+        let (address, mem) = (self.input_address(ty.elem), Mem { volatile: self.rng.u8(..8) == 0, invariant: false });
+        let mut args = [self.push(Op::Load(mem), ty, &[address]), self.operand(ty)];
+        match self.rng.u8(..6) {
+            0 => self.store_number(address, args[1]),
+            1 => _ = self.push(Op::Fence, Type::VOID, &[]),
+            2 if matches!(ty.elem, I32 | I64) => {
+                let other = self.operand(ty.scalar());
+                self.push(Op::Atomic(Atomic::Exchange), ty.scalar(), &[address, other]);
+            }
+            _ => {}
+        }
+        self.rng.shuffle(&mut args);
+        let op = match ty.elem.is_float() {
+            true => self.pick(&[Binary::FAdd, Binary::FSub, Binary::FMin]),
+            false => self.pick(&[Binary::Add, Binary::Sub, Binary::And, Binary::Or, Binary::Xor]),
+        };
+        let new = self.push(Op::Binary(op), ty, &args);
+        self.store_number(address, new);
+        self.push(Op::Load(Mem::default()), ty, &[address])
+    }
+
+    fn store_number(&mut self, address: Value, value: Value) {
+        let number = self.without_nan(value);
+        self.push(Op::Store(Mem::default()), Type::VOID, &[address, number]);
     }
 
     fn apply(&mut self, op: Op, ty: Type, operands: &[Type]) -> Value {
@@ -172,6 +226,7 @@ impl<'a> Builder<'a> {
                 let address = self.input_address(to);
                 self.push(op, ty, &[address])
             }
+            Op::Store(_) => self.update(ty),
             Op::Atomic(atomic) => {
                 let mut args = vec![self.input_address(to)];
                 args.extend((0..atomic.operands()).map(|_| self.operand(ty.scalar())));

@@ -7,6 +7,7 @@ use davit_builtins::native::{FIRST_NATIVE, NATIVES};
 use davit_ir::eval::float_bits;
 use davit_ir::{FuncId, Level, Module, Scalar};
 use fastrand::Rng;
+use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
 
 use crate::interpret::Interpreter;
 
@@ -99,11 +100,34 @@ fn run(code: &Code, context: &[u64], data: &Pages) -> u64 {
     }
 }
 
+/// The first instruction that a CPU with no more than `isa` lacks. Running the code on a better CPU cannot show it.
+fn instruction_beyond(code: &Code, isa: Isa) -> Option<Instruction> {
+    use Mnemonic::*;
+    const EVEX_PREFIX: u8 = 0x62;
+    let is_beyond = |inst: &Instruction| match isa {
+        Isa::Avx512Vbmi => false,
+        Isa::Avx512 => matches!(inst.mnemonic(), Vpermb | Vpermt2b | Vpopcntb | Vpopcntw | Vpopcntd | Vpopcntq),
+        _ => {
+            let has_mask = (0..inst.op_count()).any(|at| (Register::K0..=Register::K7).contains(&inst.op_register(at)));
+            code.bytes[inst.ip() as usize] == EVEX_PREFIX || has_mask
+        }
+    };
+    code.symbols.iter().filter(|_| cfg!(target_arch = "x86_64")).find_map(|&(_, start, len)| {
+        let bytes = &code.bytes[start as usize..][..len as usize];
+        Decoder::with_ip(64, bytes, start.into(), DecoderOptions::NONE).into_iter().find(is_beyond)
+    })
+}
+
 /// Checks that `entry(context, data)` does on each target what it does in the interpreter, on `rounds` sets of data.
 pub fn check(module: &Module, entry: FuncId, targets: &[Target], rng: &mut Rng, rounds: usize) {
     let listing = || format!("{module}");
     davit_ir::verify(module, Level::Lowered).unwrap_or_else(|error| panic!("{error}\n{}", listing()));
     let codes: Vec<Code> = targets.iter().map(|&target| emit(module.clone(), entry, target).unwrap()).collect();
+    for (code, target) in codes.iter().zip(targets).filter(|(_, target)| target.backend == Backend::Wide) {
+        if let Some(inst) = instruction_beyond(code, target.isa) {
+            panic!("{}\n{target:?} lacks the instruction at {:X}", disassemble(code), inst.ip());
+        }
+    }
     let mut data = Pages::new(DATA_BYTES as usize + 65536);
     data.protect(DATA_BYTES as usize, libc::PROT_NONE);
     let mut table = vec![helper as *const () as usize; FIRST_NATIVE];

@@ -170,6 +170,7 @@ fn theme(rng: &mut Rng) -> Vec<Case> {
     let elems: [Scalar; 2] = [0; 2].map(|_| ELEMENTS[rng.usize(..6)]);
     let common = |op| match op {
         Op::Binary(op) => matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | ShrU | FAdd | FMul),
+        Op::Store(_) => true,
         _ => matches!(op, Op::Fma | Op::Select | Op::Cmp(_) | Op::Cast(_) | Op::Unary(davit_ir::Unary::FNeg)),
     };
     let suits = |elem| elem == Bool || elems.contains(&elem);

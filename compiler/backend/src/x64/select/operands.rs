@@ -65,6 +65,8 @@ impl Selector<'_> {
         match inst.op {
             _ if inst.ty == Type::BOOL => true,
             Op::Load(_) => true,
+            // No instruction is made for two complements in a row, so none clears anything.
+            _ if self.complement_of(value).and_then(|once| self.complement_of(once)).is_some() => false,
             Op::Binary(_) | Op::Unary(_) | Op::Select | Op::Extract(_) => inst.ty == Type::I32,
             _ => false,
         }
@@ -108,7 +110,10 @@ impl Selector<'_> {
             Class::General => self.with_home(Class::General, 8, Home::Immediate(lanes[0])),
             Class::Mask if lanes.len() == 1 => self.with_home(Class::Mask, 8, Home::Immediate(lanes[0])),
             Class::Mask => self.mask_constant(lanes.iter().rev().fold(0, |bits, lane| bits << 1 | lane)),
-            Class::Vector if lanes == [0] => self.with_home(Class::Vector, 64, Home::Immediate(0)),
+            // One zero serves every type, so it fills the widest register that the CPU can copy.
+            Class::Vector if lanes == [0] => {
+                self.with_home(Class::Vector, if self.avx512 { 64 } else { 32 }, Home::Immediate(0))
+            }
             Class::Vector => {
                 let splat = lanes.len() == 1 && self.avx512 && size >= 4 && ty.is_vector();
                 let len = if ty.is_vector() { len_of(ty) } else { size as u8 };
