@@ -17,7 +17,9 @@ VARIANTS = 4
 LAUNCHES = [(1, 1), (19, None), (64, 16), (72, 8), (300, None), (1024, 64)]
 # Local memory holds a copy of the variables for each work-item of a group, so only small groups use it.
 LOCAL_COPIES = 16
-FEATURES = ["arrays", "jumps", "packed-struct", "pointers", "structs", "unions", "volatiles", "consts", "divs"]
+# How likely each of csmith's features is to be left out. Volatile reads and pointers keep many programs out of lanes.
+OMISSIONS = dict.fromkeys(["arrays", "jumps", "packed-struct", "structs", "unions", "consts", "divs"], 0.25)
+OMISSIONS |= {"pointers": 0.4, "volatiles": 0.6}
 
 TYPES = {"8": "char", "16": "short", "32": "int", "64": "long"}
 PRELUDE = "".join(
@@ -38,13 +40,18 @@ DECLARATION = re.compile(r"static (?P<type>.*?)(?P<name>g_\d+)(?P<lengths>(\[\d+
 
 @dataclass(frozen=True)
 class Program:
-    """`code` defines `work(G, variant, zero)`, which gives a checksum. `space` is where the variables lie."""
+    """`code` defines `work(G, variant, zero)`, which gives a checksum.
+
+    `space` is where the variables lie: at `G`, unless they are private.
+    """
 
     code: str
     space: str
     options: str
     items: int
     group: int | None
+    # A kernel with a sub-group function runs in lanes whatever that costs.
+    forces_lanes: bool
 
     def with_code(self, code: str) -> "Program":
         return replace(self, code=code)
@@ -56,15 +63,16 @@ class Program:
     def kernel(self) -> str:
         """Its one argument holds zeros, and has a spare element that stays so."""
         outside, inside, mine = {
-            "private": ("", "struct Globals copy;", "&copy"),
+            "private": ("", "", "0"),
             "global": (f"global struct Globals copies[{self.items}];", "", "copies + id"),
             "local": ("", f"local struct Globals copies[{self.group}];", "copies + get_local_id(0)"),
         }[self.space]
+        zero = f"sub_group_broadcast(out[{self.items}], 0)" if self.forces_lanes else f"out[{self.items}]"
         return f"""{self.common_text()}{outside}
 kernel void k(global int *out) {{
     {inside}
     int id = get_global_id(0);
-    out[id] = work({mine}, (id + id / 5) % {VARIANTS}, out[{self.items}]);
+    out[id] = work({mine}, (id + id / 5) % {VARIANTS}, {zero});
 }}
 """
 
@@ -90,16 +98,16 @@ def safe_functions() -> dict[str, str]:
 def csmith_options(choices: random.Random) -> list[str]:
     """Sizes that keep most programs quick to compile, with some features left out so that the rest are denser."""
     limits = {
-        "funcs": choices.randint(1, 8),
-        "block-size": choices.randint(2, 4),
-        "block-depth": choices.randint(2, 5),
+        "funcs": choices.randint(2, 10),
+        "block-size": choices.randint(2, 5),
+        "block-depth": choices.randint(3, 5),
         "expr-complexity": choices.randint(2, 10),
         "array-dim": choices.randint(1, 3),
         "array-len-per-dim": choices.randint(2, 8),
         "struct-fields": choices.randint(2, 6),
     }
     options = [word for name, limit in limits.items() for word in (f"--max-{name}", str(limit))]
-    options += [f"--no-{feature}" for feature in FEATURES if choices.random() < 0.25]
+    options += [f"--no-{feature}" for feature, chance in OMISSIONS.items() if choices.random() < chance]
     return [*options, "--no-bitfields", "--no-argc", "--no-hash-value-printf"]
 
 
@@ -110,16 +118,20 @@ def generate(seed: int, folder: Path) -> Program:
     text = subprocess.check_output(command, cwd=folder, text=True)
     items, group = choices.choice(LAUNCHES)
     space = choices.choice(["private", "private", "global", "local" if group and group <= LOCAL_COPIES else "global"])
-    version = choices.choice(["1.2", "3.0"]) if space == "private" else "3.0"
-    return Program(translate(text, choices), space, f"-w -cl-std=CL{version}", items, group)
+    forces_lanes = choices.random() < 0.5
+    version = "1.2" if space == "private" and not forces_lanes else "3.0"
+    return Program(translate(text, space, choices), space, f"-w -cl-std=CL{version}", items, group, forces_lanes)
 
 
-def translate(text: str, choices: random.Random) -> str:
+def translate(text: str, space: str, choices: random.Random) -> str:
     sections = r"/\* --- (?:Struct/Union Declarations|GLOBAL VARIABLES|FORWARD DECLARATIONS) --- \*/|int main \(void\)"
     _, types, variables, functions, main = (without_comments(part) for part in re.split(sections, text))
     declarations = list(DECLARATION.finditer(variables))
     members = "".join(f"    {it['type']}{it['name']}{it['lengths']};\n" for it in declarations)
     values = "".join(f"        .{it['name']} = {starting_value(it, choices)},\n" for it in declarations)
+    placing = "__builtin_memcpy(G, &first, sizeof first);"
+    if space == "private":
+        values, placing = values.replace("G->", "first."), "G = &first;"
 
     functions = re.sub(r"^(static .*\bfunc_\d+)\((void)?", first_parameter, functions, flags=re.MULTILINE)
     functions = re.sub(r"\b(func_\d+)\((?!struct Globals)(\)?)", first_argument, functions)
@@ -139,7 +151,7 @@ static int work(struct Globals *G, int variant, int zero)
 {values}    }};
     uint64_t sum = 0;
     int i, j, k;
-    __builtin_memcpy(G, &first, sizeof first);
+    {placing}
     func_1(G);
 {through_struct(hashing).strip(chr(10))}
     return sum ^ sum >> 32;

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 HEAD = re.compile(r"\s*(for|if) \(")
 # A statement of one line, a variable or its starting value. `work` needs its own few lines.
-SIMPLE = re.compile(r"    (?!.*(first|sum =? ?0|int i\b|return sum|func_1\(G\))).*[;,]$|.*lbl_\d+:$|static .*;$")
+SIMPLE = re.compile(r"    (?!.*(first\b[^.]|sum =? ?0|int i\b|return sum|func_1\(G\))).*[;,]$|.*lbl_\d+:$|static .*;$")
 
 
 def end_of_statement(lines: list[str], start: int) -> int:
