@@ -1,11 +1,12 @@
 """Modules in assembly, for what clang never writes: rare instructions, specialisation and damage."""
 
 import random
+import subprocess
 
 import numpy as np
 import pyopencl as cl
 import pytest
-from conftest import assemble, run
+from conftest import BUILT, assemble, run
 
 NUMBERS = "".join(f"%n{name} = OpConstant %int {value % 2**32}\n" for name, value in {1: 1, 3: 3, "_7": -7}.items())
 
@@ -55,6 +56,24 @@ def test_phis_of_structs_swap_and_blocks_come_in_any_order(context):
     assert run(program, count=2) == [3, 1]
 
 
+@pytest.mark.parametrize("note", ["OpDecorate %out Volatile", "OpMemberDecorate %box 0 Volatile"])
+def test_volatile_memory_stays_so_through_derived_pointers(tmp_path, note):
+    body = """
+        %boxes = OpBitcast %pointer %out
+        %flag = OpPtrAccessChain %global %boxes %n1 %n0
+        OpBranch %loop
+        %loop = OpLabel
+        %seen = OpLoad %int %flag
+        %waits = OpIEqual %bool %seen %n0
+        OpBranchConditional %waits %loop %end
+        %end = OpLabel
+    """
+    types = "%n0 = OpConstant %int 0\n%box = OpTypeStruct %int\n%pointer = OpTypePointer CrossWorkgroup %box"
+    (tmp_path / "k.spv").write_bytes(assemble(body, NUMBERS + types, note))
+    report = subprocess.check_output([BUILT / "davit", "build", tmp_path / "k.spv", "--explain"], text=True)
+    assert "volatile read" in report
+
+
 def specialisable():
     declarations = """%given = OpSpecConstant %int 4
         %flag = OpSpecConstantFalse %bool
@@ -97,6 +116,20 @@ def test_a_required_number_of_sub_groups(context):
     [
         ({"extra": "OpCapability Pipes"}, "lacks the capability Pipes"),
         ({"extra": 'OpExtension "SPV_other"'}, "lacks the extension SPV_other"),
+        ({"notes": "OpExecutionMode %k SubgroupSize 16"}, "sub-groups of 8, not 16"),
+        ({"notes": "OpExecutionMode %k RoundingModeRTZ 32"}, "lacks the execution mode RoundingModeRTZ"),
+        ({"notes": "OpExecutionMode %k DenormFlushToZero 32"}, "lacks the execution mode DenormFlushToZero"),
+        ({"notes": "OpDecorate %global ArrayStride 8"}, "takes no decoration ArrayStride"),
+        ({"notes": "OpMemberDecorate %s 0 Offset 8", "declarations": "%s = OpTypeStruct %int"}, "decoration Offset"),
+        ({"notes": "OpDecorate %n BuiltIn WorkgroupSize", "declarations": "%n = OpConstant %int 1"}, "only a variable"),
+        (
+            {"notes": "OpDecorate %y FPRoundingMode RTZ", "body": "%x = OpUndef %float\n%y = OpFAdd %float %x %x"},
+            "only a conversion has a rounding mode",
+        ),
+        (
+            {"notes": "OpDecorate %y SaturatedConversion", "body": "%x = OpUndef %int\n%y = OpIAdd %int %x %x"},
+            "only a conversion to integers can saturate",
+        ),
         ({"declarations": "%wide = OpTypeInt 128 0"}, "no such type of 128 bits"),
         ({"body": "%x = OpIAdd %int %out %out"}, r"instruction \d+ \(OpIAdd\): %\d+ has the wrong type"),
         ({"body": "OpStore %out %nothing"}, "is not a value that is defined here"),

@@ -28,6 +28,22 @@ kernel void k(global int *out) {
 """
 
 
+ALIGNED = """
+#define OFF(object, bytes) (hidden((size_t)&(object)) % (bytes) != 0)
+typedef struct { char c[3]; } __attribute__((aligned(8192))) Page;
+constant char table[3] __attribute__((aligned(65536))) = {1};
+global Page variable;
+size_t hidden(size_t address) { volatile size_t copy = address; return copy; }
+__attribute__((noinline)) int called(Page page) { return OFF(page, 8192); }
+kernel void k(global int *out, char before, Page given, local char *small, local Page *pages) {
+    local char ours[3] __attribute__((aligned(32768)));
+    char mine[3] __attribute__((aligned(16384)));
+    int wrong = OFF(table, 65536) | OFF(variable, 8192) << 1 | OFF(given, 8192) << 2 | OFF(*pages, 8192) << 3;
+    out[get_global_id(0)] = 100 * given.c[2] + (wrong | OFF(ours, 32768) << 4 | OFF(mine, 16384) << 5 | called(given) << 6);
+}
+"""
+
+
 def results_of(program, context):
     layout = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNORM_INT8)
     pixels = np.arange(128, dtype=np.uint8).reshape(4, 8, 4)
@@ -43,6 +59,13 @@ def test_kernels_give_what_their_source_does(context, level):
     expected = results_of(cl.Program(context, source).build("-cl-std=CL3.0"), context)
     assert len(expected) == 7 and all(len(set(values)) > 20 for values in expected.values())
     assert results_of(cl.Program(context, from_clang(source, level)).build(), context) == expected
+
+
+@pytest.mark.parametrize("level", [None, "-O0", "-O2"])
+def test_variables_and_arguments_are_aligned(context, level):
+    program = cl.Program(context, from_clang(ALIGNED, level) if level else ALIGNED).build("-cl-std=CL3.0")
+    given = [np.int8(1), bytes([7] * 8192), cl.LocalMemory(1), cl.LocalMemory(3 * 8192)]
+    assert run(program, count=8, items=8, group=(4,), given=given) == [700] * 8
 
 
 @pytest.mark.parametrize("options", [["-O0", "-g"], ["-O2"]])

@@ -81,7 +81,12 @@ fn apply_mode(unit: &Unit, it: &Instruction, kernel: &mut Kernel) -> Result {
             ensure!((1..1 << 32).contains(&count), "a group cannot have {count} sub-groups");
             kernel.required_sub_groups = Some(count);
         }
-        _ => {}
+        ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId | ExecutionMode::VecTypeHint => {}
+        // Nothing is contracted anyway.
+        ExecutionMode::ContractionOff => {}
+        // The application enqueues these itself, as C++ for OpenCL has it.
+        ExecutionMode::Initializer | ExecutionMode::Finalizer => {}
+        other => bail!("the device lacks the execution mode {other:?}"),
     }
     Ok(())
 }

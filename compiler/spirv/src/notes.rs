@@ -9,7 +9,7 @@ use spirv::{BuiltIn, Decoration, FunctionParameterAttribute as Attribute, Linkag
 use crate::words::Instruction;
 use crate::{Id, Result};
 
-/// The decorations of one id that matter. The rest are hints, such as promises that arithmetic does not wrap.
+/// The decorations of one id that matter. The rest are hints, or are refused.
 #[derive(Clone, Default)]
 pub struct Note {
     pub spec_id: Option<u32>,
@@ -26,6 +26,7 @@ pub struct Note {
     pub is_unsigned: bool,
     pub is_const: bool,
     pub is_restrict: bool,
+    /// Of a struct's type, it says that a member is.
     pub is_volatile: bool,
 }
 
@@ -40,6 +41,23 @@ pub struct Notes {
 /// The suffix of OpenCL C for an `FPRoundingMode`.
 pub fn rounding(mode: u32) -> Option<&'static str> {
     ["_rte", "_rtz", "_rtp", "_rtn"].get(mode as usize).copied()
+}
+
+/// Refuses a decoration that would change the module's meaning, and that no [`Note`] holds.
+pub fn check_decoration(it: &Instruction) -> Result {
+    use Decoration::*;
+    let is_member = matches!(it.op, Op::MemberDecorate | Op::MemberDecorateString);
+    match it.named(1 + usize::from(is_member), "decoration", Decoration::from_u32)? {
+        SpecId | BuiltIn | LinkageAttributes | FuncParamAttr | CPacked | Alignment | AlignmentId if !is_member => {}
+        FPRoundingMode | SaturatedConversion | Volatile | Coherent => {}
+        // Promises.
+        Restrict | Aliased | Constant | NonWritable | NonReadable | Uniform | UniformId | NonUniform => {}
+        MaxByteOffset | MaxByteOffsetId | NoSignedWrap | NoUnsignedWrap => {}
+        // Freedoms that are not taken, and remarks.
+        RelaxedPrecision | FPFastMathMode | NoContraction | UserSemantic => {}
+        other => bail!("the device takes no decoration {other:?} here"),
+    }
+    Ok(())
 }
 
 /// Names are copied to each use, so a long one is cut.
@@ -75,6 +93,14 @@ impl Notes {
             Op::Name => _ = self.names.insert(it.word(0)?, it.string(1)?.0.chars().take(NAME_CHARACTERS).collect()),
             Op::String => _ = self.strings.insert(it.word(0)?, it.string(1)?.0),
             Op::Decorate | Op::DecorateId => self.decorations.entry(it.word(0)?).or_default().decorate(it)?,
+            Op::MemberDecorate => {
+                let is_volatile =
+                    matches!(Decoration::from_u32(it.word(2)?), Some(Decoration::Volatile | Decoration::Coherent));
+                self.decorations.entry(it.word(0)?).or_default().is_volatile |= is_volatile;
+            }
+            Op::GroupMemberDecorate if self.of(it.word(0)?).is_volatile => {
+                it.rest(1).iter().step_by(2).for_each(|&id| self.decorations.entry(id).or_default().is_volatile = true);
+            }
             Op::GroupDecorate => {
                 let group = self.of(it.word(0)?).clone();
                 ensure!(group.linkage.is_none() || it.words.len() <= 2, "it gives several ids one linkage name");
@@ -97,7 +123,7 @@ impl Note {
             Decoration::SaturatedConversion => self.saturates = true,
             Decoration::CPacked => self.is_packed = true,
             Decoration::Restrict => self.is_restrict = true,
-            Decoration::Volatile => self.is_volatile = true,
+            Decoration::Volatile | Decoration::Coherent => self.is_volatile = true,
             Decoration::FuncParamAttr => match it.named(2, "parameter attribute", Attribute::from_u32)? {
                 Attribute::ByVal => self.is_by_value = true,
                 Attribute::Zext => self.is_unsigned = true,

@@ -42,6 +42,8 @@ pub struct Type {
     /// `None` if it cannot lie in memory.
     size: Option<u64>,
     pub align: u64,
+    /// Some member is decorated as volatile, at any depth.
+    pub has_volatile: bool,
     depth: u32,
 }
 
@@ -54,7 +56,7 @@ pub enum Sign {
 
 impl Type {
     fn plain(shape: Shape) -> Rc<Self> {
-        let mut ty = Self { shape, size: None, align: 1, depth: 0 };
+        let mut ty = Self { shape, size: None, align: 1, has_volatile: false, depth: 0 };
         if !ty.lower().is_void() {
             ty.align = ty.lower().bytes().next_power_of_two().into();
             ty.size = Some(ty.align);
@@ -255,7 +257,13 @@ impl Unit<'_> {
         };
         ensure!(size <= TYPE_BYTES, "the size of the type exceeds the limit of {TYPE_BYTES} bytes");
         ensure!(depth < NESTING, "the depth of nesting exceeds the limit of {NESTING}");
-        Ok(Some(Rc::new(Type { shape, size: Some(size), align, depth: depth + 1 })))
+        let has_volatile = match &shape {
+            Shape::Struct(members) => members.iter().any(|(_, member)| member.has_volatile),
+            Shape::Array(element, _) => element.has_volatile,
+            _ => false,
+        };
+        let has_volatile = has_volatile || self.notes.of(it.word(0)?).is_volatile;
+        Ok(Some(Rc::new(Type { shape, size: Some(size), align, has_volatile, depth: depth + 1 })))
     }
 
     /// The type that `OpTypeForwardPointer` promises, which serves until `OpTypePointer` replaces it.

@@ -10,7 +10,7 @@ use spirv::{AddressingModel, BuiltIn, Capability, MemoryModel, Op, StorageClass}
 
 use crate::constants::Constant;
 use crate::library::Library;
-use crate::notes::Notes;
+use crate::notes::{Notes, check_decoration};
 use crate::types::{self, Shape, Type};
 use crate::words::Instruction;
 use crate::{Id, Result, Specialisation, body, kernel, support};
@@ -140,6 +140,7 @@ impl<'a> Unit<'a> {
             self.types.insert(id, ty);
         } else if let Some(constant) = self.read_constant(it)? {
             let (ty, id) = (self.ty(it.word(0)?)?, self.claim(it.word(1)?)?);
+            ensure!(self.notes.of(id).built_in.is_none(), "only a variable can be built in");
             self.constants.insert(id, (ty, constant));
         } else {
             self.read_other(it)?;
@@ -183,7 +184,9 @@ impl<'a> Unit<'a> {
             Op::ExtInst if self.instruction_sets.get(&it.word(2)?) == Some(&false) => {}
             Op::Nop | Op::Line | Op::NoLine | Op::String | Op::Name | Op::MemberName | Op::ModuleProcessed => {}
             Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ExecutionMode | Op::ExecutionModeId => {}
-            Op::Decorate | Op::DecorateId | Op::DecorateString | Op::MemberDecorate | Op::MemberDecorateString => {}
+            Op::Decorate | Op::DecorateId | Op::DecorateString | Op::MemberDecorate | Op::MemberDecorateString => {
+                check_decoration(it)?
+            }
             Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => {}
             _ => bail!("the device takes no such instruction outside a function"),
         }

@@ -168,6 +168,7 @@ impl Body<'_, '_> {
             (Waiting::Variable(variable), self.push(ir::Op::Get(variable), ty.lower(), &[]))
         };
         self.values.insert(id, Operand { value, ty: ty.clone() });
+        self.inherit_volatility(it, id);
         graph.phis.push((it, self.span, ty, waiting));
         Ok(())
     }

@@ -15,21 +15,34 @@ use crate::words::Instruction;
 
 type Class = (Kind, Sign);
 
+/// What a conversion of numbers takes and gives.
+fn classes(op: Op) -> Option<(Class, Class)> {
+    Some(match op {
+        Op::ConvertFToU => ((Float, Signed), (Int, Unsigned)),
+        Op::ConvertFToS => ((Float, Signed), (Int, Signed)),
+        Op::ConvertSToF => ((Int, Signed), (Float, Signed)),
+        Op::ConvertUToF => ((Int, Unsigned), (Float, Signed)),
+        Op::UConvert => ((Int, Unsigned), (Int, Unsigned)),
+        Op::SConvert => ((Int, Signed), (Int, Signed)),
+        Op::FConvert => ((Float, Signed), (Float, Signed)),
+        Op::SatConvertSToU => ((Int, Signed), (Int, Unsigned)),
+        Op::SatConvertUToS => ((Int, Unsigned), (Int, Signed)),
+        _ => return None,
+    })
+}
+
 impl Body<'_, '_> {
     pub(super) fn convert(&mut self, it: &Instruction, ty: &Rc<Type>) -> Made {
-        let (from, to) = match it.op {
-            Op::ConvertFToU => ((Float, Signed), (Int, Unsigned)),
-            Op::ConvertFToS => ((Float, Signed), (Int, Signed)),
-            Op::ConvertSToF => ((Int, Signed), (Float, Signed)),
-            Op::ConvertUToF => ((Int, Unsigned), (Float, Signed)),
-            Op::UConvert => ((Int, Unsigned), (Int, Unsigned)),
-            Op::SConvert => ((Int, Signed), (Int, Signed)),
-            Op::FConvert => ((Float, Signed), (Float, Signed)),
-            Op::SatConvertSToU => ((Int, Signed), (Int, Unsigned)),
-            Op::SatConvertUToS => ((Int, Unsigned), (Int, Signed)),
-            _ => return self.reinterpret(it, ty),
-        };
+        let Some((from, to)) = classes(it.op) else { return self.reinterpret(it, ty) };
         self.number(it, ty, from, to).map(Some)
+    }
+
+    /// Only a conversion can saturate, or round other than to nearest.
+    pub(super) fn check_conversion_decorations(&self, it: &Instruction) -> Result {
+        let (note, to) = (self.unit.notes.of(it.word(1)?), classes(it.op).map(|(_, (to, _))| to));
+        ensure!(!note.saturates || to == Some(Int), "only a conversion to integers can saturate");
+        ensure!(matches!(note.rounding, None | Some("_rte")) || to.is_some(), "only a conversion has a rounding mode");
+        Ok(())
     }
 
     fn reinterpret(&mut self, it: &Instruction, ty: &Type) -> Made {

@@ -24,12 +24,10 @@ impl Body<'_, '_> {
                 slot
             }
             Op::Load => {
-                let address = self.pointer(it, 2)?.value;
+                let (address, volatile) = (self.pointer(it, 2)?.value, self.is_volatile(it, 2, 3));
                 match ty.is_aggregate() {
-                    true => self.copy_of(it.word(1)?, address, ty)?,
-                    false => {
-                        self.load(address, ty, self.is_volatile(it, 2, 3)).inspect(|_| self.note_alignment(it, 3))?
-                    }
+                    true => self.fenced(volatile, |body| body.copy_of(it.word(1)?, address, ty))?,
+                    false => self.load(address, ty, volatile).inspect(|_| self.note_alignment(it, 3))?,
                 }
             }
             Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(it, false)?,
@@ -73,15 +71,28 @@ impl Body<'_, '_> {
             return self.store(to.value, value, &ty, self.is_volatile(it, 0, 2)).map(|()| self.note_alignment(it, 2));
         }
         let (from, ty) = (self.pointer(it, 1)?.value, self.unit.pointee(&to.ty)?);
+        // The source may have a memory operand of its own, after the target's.
+        let flags = if it.op == Op::CopyMemory { 2 } else { 3 };
+        let stated = it.words.get(flags + 1).filter(|_| it.words[flags] & MemoryAccess::ALIGNED.bits() != 0);
+        let volatile =
+            self.is_volatile(it, 0, flags) || self.is_volatile(it, 1, flags + 1 + usize::from(stated.is_some()));
         if it.op == Op::CopyMemory {
-            let value = self.load(from, &ty, self.is_volatile(it, 1, 2))?;
-            return self.store(to.value, value, &ty, self.is_volatile(it, 0, 2));
+            let value = self.load(from, &ty, volatile)?;
+            return self.store(to.value, value, &ty, volatile);
         }
-        let Ok(bytes) = self.unit.integer(it.word(2)?) else {
-            return self.effect(it, "__builtin_memcpy(a, b, c)", &[0, 1, 2], &[Sign::Unsigned]);
-        };
-        let stated = it.words.get(4).filter(|_| it.words[3] & MemoryAccess::ALIGNED.bits() != 0);
-        self.copy(to.value, from, bytes, stated.map_or(ty.align, |&align| align.into()))
+        self.fenced(volatile, |body| match body.unit.integer(it.word(2)?) {
+            Ok(bytes) => body.copy(to.value, from, bytes, stated.map_or(ty.align, |&align| align.into())),
+            Err(_) => body.effect(it, "__builtin_memcpy(a, b, c)", &[0, 1, 2], &[Sign::Unsigned]),
+        })
+    }
+
+    /// A copy cannot be volatile. Fences see to it that it happens each time, and in order.
+    fn fenced<T>(&mut self, volatile: bool, copy: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if !volatile {
+            return copy(self);
+        }
+        self.push(ir::Op::Fence, ir::Type::VOID, &[]);
+        copy(self).inspect(|_| _ = self.push(ir::Op::Fence, ir::Type::VOID, &[]))
     }
 
     pub(super) fn pointer(&mut self, it: &Instruction, index: usize) -> Result<Operand> {
@@ -93,7 +104,28 @@ impl Body<'_, '_> {
     /// By the pointer's decoration, or the instruction's memory operand.
     fn is_volatile(&self, it: &Instruction, pointer: usize, flags: usize) -> bool {
         let is_flagged = it.words.get(flags).is_some_and(|flags| flags & MemoryAccess::VOLATILE.bits() != 0);
-        is_flagged || it.words.get(pointer).is_some_and(|&id| self.unit.notes.of(id).is_volatile)
+        is_flagged || it.words.get(pointer).is_some_and(|&id| self.points_to_volatile(id))
+    }
+
+    fn points_to_volatile(&self, id: Id) -> bool {
+        let pointee = self.values.get(&id).and_then(|operand| match operand.ty.shape {
+            Shape::Pointer(_, to) => self.unit.ty(to).ok(),
+            _ => None,
+        });
+        self.unit.notes.of(id).is_volatile || self.volatile.contains(&id) || pointee.is_some_and(|ty| ty.has_volatile)
+    }
+
+    /// Notes whether the result `id` of an instruction is a pointer that it makes from one into volatile memory.
+    pub(super) fn inherit_volatility(&mut self, it: &Instruction, id: Id) {
+        let sources = match it.op {
+            Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 2..3,
+            Op::PtrCastToGeneric | Op::GenericCastToPtr | Op::GenericCastToPtrExplicit => 2..3,
+            Op::Bitcast | Op::CopyObject | Op::Select | Op::Phi => 2..it.words.len(),
+            _ => return,
+        };
+        if it.words.get(sources).unwrap_or_default().iter().any(|&source| self.points_to_volatile(source)) {
+            self.volatile.insert(id);
+        }
     }
 
     /// Gives the load or store that was added last the alignment that the instruction's memory operand states.
@@ -196,7 +228,7 @@ impl Body<'_, '_> {
 
     pub(super) fn store(&mut self, address: Value, value: Value, ty: &Type, volatile: bool) -> Result {
         if ty.is_aggregate() {
-            return self.copy(address, value, ty.bytes()?, ty.align);
+            return self.fenced(volatile, |body| body.copy(address, value, ty.bytes()?, ty.align));
         }
         let value = self.as_stored(value);
         self.access(ir::Op::Store(Mem { volatile, invariant: false }), ir::Type::VOID, &[address, value]);

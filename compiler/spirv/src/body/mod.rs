@@ -14,7 +14,7 @@ mod variables;
 use std::rc::Rc;
 
 use davit_ir::{self as ir, Binary, Block, Cast, Cond, Function, Inlining, Linkage, Scalar, Space, Span, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{FunctionControl, Op};
 
 use crate::constants::Constant;
@@ -42,6 +42,8 @@ pub struct Body<'b, 'a> {
     values: FxHashMap<Id, Operand>,
     /// The image and the sampler of each `OpSampledImage`.
     sampled: FxHashMap<Id, [Operand; 2]>,
+    /// The pointers that are made from one into volatile memory.
+    volatile: FxHashSet<Id>,
 }
 
 /// The signature is the one that OpenCL C's functions have: an aggregate result goes to a first parameter.
@@ -83,6 +85,7 @@ impl<'b, 'a> Body<'b, 'a> {
             f,
             values: FxHashMap::default(),
             sampled: FxHashMap::default(),
+            volatile: FxHashSet::default(),
         }
     }
 
@@ -118,6 +121,7 @@ impl<'b, 'a> Body<'b, 'a> {
             self.sampled.insert(id, pair);
             return Ok(None);
         }
+        self.check_conversion_decorations(it)?;
         let families =
             [Self::memory, Self::arithmetic, Self::composite, Self::convert, Self::extended, Self::group, Self::image];
         let made = families.iter().find_map(|family| family(self, it, &ty).transpose());
@@ -129,6 +133,7 @@ impl<'b, 'a> Body<'b, 'a> {
         if ty.lower().is_void() {
             return Ok(None);
         }
+        self.inherit_volatility(it, id);
         self.values.insert(id, Operand { value, ty });
         Ok(Some(value))
     }
