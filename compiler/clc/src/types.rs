@@ -181,6 +181,8 @@ pub struct Layout<'a> {
     pub fields: &'a [Field<'a>],
     pub bytes: u64,
     pub align: u64,
+    /// Some member is volatile, at any depth.
+    pub has_volatile: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -324,6 +326,15 @@ impl<'a> Type<'a> {
 
     pub fn is_aggregate(self) -> bool {
         matches!(self.shape, Shape::Array(_) | Shape::Record(_))
+    }
+
+    /// Whether it is volatile, or any part of it is.
+    pub fn has_volatile(mut self) -> bool {
+        while let Shape::Array(array) = self.shape {
+            self = array.element.within(self);
+        }
+        let Shape::Record(record) = self.shape else { return self.has(VOLATILE) };
+        self.has(VOLATILE) || record.layout.get().is_some_and(|layout| layout.has_volatile)
     }
 
     /// `None` for an incomplete type or a function.

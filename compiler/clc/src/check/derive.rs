@@ -98,7 +98,8 @@ impl<'a> Checker<'a> {
             self.name_members(record, fields[index], index, member.span);
         }
         let fields = self.arena.alloc_slice_copy(&fields);
-        record.layout.set(Some(Layout { fields, bytes: bytes.next_multiple_of(align), align }));
+        let has_volatile = fields.iter().any(|field| field.ty.has_volatile());
+        record.layout.set(Some(Layout { fields, bytes: bytes.next_multiple_of(align), align, has_volatile }));
         Ok(())
     }
 

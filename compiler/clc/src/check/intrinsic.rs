@@ -16,8 +16,10 @@ use crate::types::{CONST, Elem, ElemExt, Shape, Space, Type};
 #[derive(Clone, Copy)]
 enum Intrinsic {
     Constant(Elem, f64),
-    /// Gives its first argument.
-    Expect,
+    /// Gives its first argument, as this type if there is one.
+    Expect(Option<Elem>),
+    /// A hint, whose arguments are evaluated.
+    Prefetch,
     /// A hint, whose arguments are not evaluated.
     Hint,
     IsConstant,
@@ -42,8 +44,10 @@ fn find(name: &str) -> Option<Intrinsic> {
         "inf" | "huge_val" => Constant(Double, f64::INFINITY),
         "nanf" => Constant(Float, f64::NAN),
         "nan" => Constant(Double, f64::NAN),
-        "expect" | "expect_with_probability" | "assume_aligned" | "unpredictable" => Intrinsic::Expect,
-        "assume" | "unreachable" | "prefetch" => Intrinsic::Hint,
+        "expect" | "expect_with_probability" | "unpredictable" => Intrinsic::Expect(Some(Elem::Long)),
+        "assume_aligned" => Intrinsic::Expect(None),
+        "prefetch" => Intrinsic::Prefetch,
+        "assume" | "unreachable" => Intrinsic::Hint,
         "constant_p" => Intrinsic::IsConstant,
         "shufflevector" => Intrinsic::ShuffleVector,
         "add_overflow" => Overflow(Tok::Plus),
@@ -106,8 +110,9 @@ impl<'a> Checker<'a> {
             return Some(self.call_intrinsic(name, intrinsic, arguments, span));
         }
         let (function, elem) = maths_function(text).map(|(function, elem)| (function.to_owned(), elem))?;
-        let convert =
-            |&value: &Expr<'a>| if value.ty.lower().is_vector() { value } else { self.convert_lanes(value, elem) };
+        // A denormal float would be a normal double.
+        let keeps_type = |ty: Type| ty.lower().is_vector() || function == "isnormal";
+        let convert = |&value: &Expr<'a>| if keeps_type(value.ty) { value } else { self.convert_lanes(value, elem) };
         let arguments: Arguments = arguments.iter().map(convert).collect();
         Some(self.call_named(&function, &arguments, span))
     }
@@ -128,7 +133,11 @@ impl<'a> Checker<'a> {
             (Intrinsic::Constant(elem, value), _) => {
                 Ok(self.constant(Type::value(elem, 1), eval::float_bits(elem.scalar(), value), span))
             }
-            (Intrinsic::Expect, &[value, ..]) => Ok(value),
+            (Intrinsic::Expect(elem), &[value, ref hints @ ..]) => {
+                let value = elem.map_or(Ok(value), |elem| self.cast(value, Type::value(elem, 1), span))?;
+                self.after_effects(hints, value, span)
+            }
+            (Intrinsic::Prefetch, _) => self.after_effects(arguments, self.nothing(span), span),
             (Intrinsic::Hint, _) => Ok(self.nothing(span)),
             (Intrinsic::IsConstant, [value]) => Ok(self.constant(Type::INT, value.is_constant().into(), span)),
             (Intrinsic::ShuffleVector, [a, b, indices @ ..]) => self.shuffle_vector([a, b], indices, span),
@@ -150,6 +159,12 @@ impl<'a> Checker<'a> {
             (Intrinsic::Memory(second, body), &[to, _, _]) => self.memory(name, (second, body), to.ty, arguments, span),
             _ => Err(self.name_error(span, "wrong number of arguments in call to {}", name)),
         }
+    }
+
+    /// `value`, once those of `unused` that may have effects have been evaluated.
+    fn after_effects(&mut self, unused: &[Expr<'a>], value: Expr<'a>, span: Span) -> Result<Expr<'a>> {
+        let mut needed = unused.iter().filter(|operand| operand.may_have_effects());
+        needed.try_rfold(value, |value, operand| self.comma(operand, value, span))
     }
 
     /// Calls a function whose definition is `text`, and which `key` tells from all others.

@@ -113,7 +113,7 @@ impl<'a> Builder<'_, '_, 'a> {
         self.store(place, new, target.span);
         match old {
             Some(old) if gives_old => old,
-            _ if target.ty.is_aggregate() => self.load(place, target.span),
+            _ if target.ty.is_aggregate() && !target.ty.has_volatile() => self.load(place, target.span),
             _ => new,
         }
     }

@@ -5,7 +5,7 @@ use davit_ir::{self as ir, Cast, Cond, Linkage, Mem, Object, Op, Scalar, SlotDat
 use super::Builder;
 use crate::symbol::Symbol;
 use crate::tree::{Expr, Init, Kind, LocalId};
-use crate::types::{CONST, Type, VOLATILE};
+use crate::types::{CONST, Space, Type, VOLATILE};
 
 /// An initialiser of at least this many constants becomes an object, rather than a store for each.
 const TABLE_ENTRIES: usize = 32;
@@ -38,6 +38,12 @@ impl<'a> Place<'a> {
 
     fn flags(&self) -> Mem {
         Mem { volatile: self.ty.has(VOLATILE), invariant: false }
+    }
+
+    /// Whether it is a struct with volatile parts that another work-item might watch or change.
+    fn is_shared_volatile_aggregate(&self) -> bool {
+        let is_shared = matches!(self.ty.space, Space::Global | Space::Local | Space::Generic);
+        self.ty.is_aggregate() && is_shared && self.ty.has_volatile()
     }
 
     /// The place of one lane of a vector in memory.
@@ -147,6 +153,11 @@ impl<'a> Builder<'_, '_, 'a> {
         let ty = place.ty.lower();
         let whole = match (place.home, place.lanes) {
             (Home::Var(var), _) => self.push(Op::Get(var), ty, &[], span),
+            (Home::Memory(address), _) if place.is_shared_volatile_aggregate() => {
+                let copy = self.slot(Symbol::NONE, place.ty);
+                self.copy_between_fences(copy, address, place.ty, span);
+                copy
+            }
             (Home::Memory(address), _) if place.ty.is_aggregate() => address,
             (Home::Memory(address), Some(&[lane])) => {
                 let lane = place.lane(self, address, lane.min(ty.lanes - 1), span);
@@ -166,6 +177,9 @@ impl<'a> Builder<'_, '_, 'a> {
         match (place.home, place.lanes) {
             (_, Some(lanes)) => self.store_lanes(Place { lanes: None, ..place }, lanes, value, span),
             (Home::Var(var), _) => _ = self.push(Op::Set(var), ir::Type::VOID, &[value], span),
+            (Home::Memory(address), _) if place.is_shared_volatile_aggregate() => {
+                self.copy_between_fences(address, value, place.ty, span);
+            }
             (Home::Memory(address), _) if place.ty.is_aggregate() => self.fill(address, Some(value), place.ty, span),
             (Home::Memory(address), _) => {
                 if place.ty.is_bool() {
@@ -205,6 +219,13 @@ impl<'a> Builder<'_, '_, 'a> {
                 None => self.push(Op::Zero { bytes, align }, ir::Type::VOID, &[to], span),
             };
         }
+    }
+
+    /// A `Copy` cannot be volatile. Fences see to it that it happens each time, and in order.
+    fn copy_between_fences(&mut self, to: Value, from: Value, ty: Type, span: Span) {
+        self.push(Op::Fence, ir::Type::VOID, &[], span);
+        self.fill(to, Some(from), ty, span);
+        self.push(Op::Fence, ir::Type::VOID, &[], span);
     }
 
     /// A new copy of an aggregate value.
