@@ -1,7 +1,7 @@
 //! Runs lowered IR the slow and obvious way.
 
 use cranelift_entity::SecondaryMap;
-use davit_ir::{Atomic, Binary, Cast, FuncId, Function, Inst, Module, Op, Scalar, Terminator, Type, Value, eval};
+use davit_ir::{Atomic, Cast, FuncId, Function, Inst, Module, Op, Scalar, Terminator, Type, Value, eval};
 
 use crate::machine::helper;
 
