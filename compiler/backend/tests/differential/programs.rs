@@ -183,7 +183,7 @@ fn theme(rng: &mut Rng) -> Vec<Case> {
 fn check_program(seed: u64, depth: u32, stretch: u32, wide_only: bool) {
     let mut rng = Rng::with_seed(seed);
     let (cases, mut module, mut callees) = (theme(&mut rng), Module::default(), Vec::new());
-    let lanes = [0; 3].map(|_| [1, 1, 1, 2, 3, 4, 8, 8, 16, 16][rng.usize(..10)]);
+    let lanes = [0; 3].map(|_| [1, 1, 1, 1, 2, 3, 4, 8, 8, 16, 16, 32, 64][rng.usize(..13)]);
     let pressure = [3, 8, 20, 50][rng.usize(..4)];
     for (extra, depth) in [(9, 0), (2, 0), (0, depth)] {
         let types: Vec<Type> = (0..extra).map(|_| ELEMENTS[rng.usize(..4)].into()).collect();
