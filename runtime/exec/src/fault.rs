@@ -75,7 +75,8 @@ impl Stray<'_> {
             Origin::Slot(_) => format!("private variable \"{variable}\""),
             _ => "the object that its pointer came from".into(),
         };
-        let is_misaligned = self.site.atomic.is_some() && self.base.wrapping_add(self.offset) % element as u64 != 0;
+        let is_misaligned =
+            self.site.atomic.is_some() && !self.base.wrapping_add(self.offset).is_multiple_of(element as u64);
         match (self.kind(), self.base, self.limit as i64 / copies) {
             (Some(FaultKind::NullPointer), ..) if variable.is_empty() => {
                 format!("{access} at offset {offset} of a null pointer")

@@ -55,9 +55,14 @@ pub fn insts(f: &Function) -> Vec<Value> {
 
 /// Each edge that leads to `block`, with the block that it leaves.
 pub fn incoming<'a>(f: &'a Function, cfg: &'a Cfg, block: Block) -> impl Iterator<Item = (Block, &'a Edge)> {
+    edges_to(f, cfg, block).map(|(pred, index)| (pred, &f[pred].term.edges()[index]))
+}
+
+/// The same as a block and the edge's index there.
+pub fn edges_to<'a>(f: &'a Function, cfg: &'a Cfg, block: Block) -> impl Iterator<Item = (Block, usize)> {
     let distinct = cfg.preds[block].chunk_by(|a, b| a == b).map(|same| same[0]);
     distinct.flat_map(move |pred| {
-        f[pred].term.edges().iter().filter(move |edge| edge.block == block).map(move |edge| (pred, edge))
+        f[pred].term.edges().iter().zip(0..).filter(move |it| it.0.block == block).map(move |(_, index)| (pred, index))
     })
 }
 

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
+use rustc_hash::FxHashMap;
 
 use super::address::first_lane_zeros;
 use super::flow::{After, Flow, incoming};
@@ -116,7 +117,12 @@ pub struct Shapes {
     pub blends: SecondaryMap<Block, bool>,
     /// Work-items leave the loop at different times.
     pub divergent: SecondaryMap<LoopId, bool>,
+    /// For each point that parted work-items have been followed through, where they were all together again.
+    reunions: FxHashMap<Point, (Point, Block)>,
 }
+
+/// A place in the order of a [`Nesting`]: a block's position, and whether the back edge just after it is meant.
+type Point = (u32, bool);
 
 impl Shapes {
     /// Without a `nesting`, branches must be uniform.
@@ -212,11 +218,17 @@ impl Shapes {
         };
         let mut pending: BTreeMap<_, _> =
             f[branch].term.edges().iter().map(|edge| (key(edge.block), edge.block)).collect();
-        let mut some_never_arrive = false;
-        while let Some((_, block)) = pending.pop_first() {
+        let (mut some_never_arrive, mut passed) = (false, vec![]);
+        while let Some((point, block)) = pending.pop_first() {
             self.blends[block] |= around(block).is_none() && flow.cfg.preds[block].len() > 1;
             if pending.is_empty() && !some_never_arrive {
-                return;
+                return self.reunions.extend(passed.into_iter().map(|it| (it, (point, block))));
+            }
+            passed.push(point);
+            // All that lies between has been marked, and walking it again for each branch would take square time.
+            if let Some(&(point, block)) = self.reunions.get(&point) {
+                pending.insert(point, block);
+                continue;
             }
             let onward: Vec<Block> = match around(block) {
                 Some(id) => {

@@ -2,6 +2,7 @@
 
 pub mod accumulate;
 pub mod dead_code;
+mod dispatch;
 pub mod float_atomics;
 pub mod hoist;
 pub mod loop_form;

@@ -1,67 +1,52 @@
 //! Gives each cycle one entry. A `goto`, or a region that starts inside a loop, can make cycles with several.
 
-use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::{Cfg, Dominators};
 use davit_ir::*;
 use rustc_hash::FxHashSet;
 
-use crate::builder::{Builder, edge};
+use super::dispatch::dispatch;
+use crate::analysis::flow::edges_to;
 
 pub fn run(f: &mut Function) {
-    while let Some((cfg, entries)) = find_entries(f) {
-        dispatch(f, &cfg, &entries);
-    }
-}
-
-/// The entries of some cycle that has several.
-fn find_entries(f: &Function) -> Option<(Cfg, Vec<Block>)> {
-    let cfg = Cfg::new(f);
-    let dominators = Dominators::new(&cfg);
-    let is_stray = |from: Block, to: Block| cfg.position(from) >= cfg.position(to) && !dominators.dominates(to, from);
-    let start = *cfg.order.iter().find(|&&block| cfg.preds[block].iter().any(|&pred| is_stray(pred, block)))?;
-    // The cycle is all that reaches `start` and that `start` reaches, without passing a block that dominates it.
-    let reach = |next: &dyn Fn(Block) -> Vec<Block>| {
-        let (mut seen, mut pending) = (FxHashSet::from_iter([start]), vec![start]);
-        while let Some(block) = pending.pop() {
-            pending.extend(next(block).into_iter().filter(|&it| !dominators.dominates(it, start) && seen.insert(it)));
-        }
-        seen
-    };
-    let forward = reach(&|block| f[block].term.edges().iter().map(|edge| edge.block).collect());
-    let backward = reach(&|block| cfg.preds[block].to_vec());
-    let inside = |block: &Block| forward.contains(block) && backward.contains(block);
-    let entries =
-        cfg.order.iter().copied().filter(|block| inside(block) && !cfg.preds[*block].iter().all(inside)).collect();
-    Some((cfg, entries))
-}
-
-/// Sends each edge to one of `entries` through a new header, with a number that says where it was going.
-fn dispatch(f: &mut Function, cfg: &Cfg, entries: &[Block]) {
-    let dominators = Dominators::new(cfg);
-    let header = f.add_block();
-    let selector = f.add_param(header, Type::I32);
-    let mut carried = SecondaryMap::<Block, Args>::new();
-    for &entry in entries {
-        carried[entry] = f[entry].params.clone().iter().map(|&param| f.add_param(header, f.ty(param))).collect();
-    }
-    for &block in &cfg.order {
-        let mut term = f[block].term.clone();
-        for edge in term.edges_mut().iter_mut().filter(|edge| !dominators.dominates(edge.block, block)) {
-            let Some(number) = entries.iter().position(|&entry| entry == edge.block) else { continue };
-            let mut args = Args::from_iter([f.constant(Type::I32, number as u64)]);
-            for &entry in entries {
-                let unused = carried[entry].iter().map(|&param| f.constant(f.ty(param), 0));
-                if entry == edge.block { args.extend_from_slice(&edge.args) } else { args.extend(unused) }
+    loop {
+        let cfg = Cfg::new(f);
+        let dominators = Dominators::new(&cfg);
+        let entering = |entry: Block| {
+            let dominators = &dominators;
+            edges_to(f, &cfg, entry).filter(move |&(from, _)| !dominators.dominates(entry, from))
+        };
+        // Cycles that share no block are mended together.
+        let (mut taken, mut mends) = (FxHashSet::default(), Vec::<Vec<_>>::new());
+        for &start in &cfg.order {
+            if taken.contains(&start) || entering(start).all(|(from, _)| cfg.position(from) < cfg.position(start)) {
+                continue;
             }
-            *edge = Edge { block: header, args };
+            let cycle = cycle_through(f, &cfg, &dominators, start);
+            if cycle.is_disjoint(&taken) {
+                let is_entry = |&block: &Block| cfg.preds[block].iter().any(|pred| !cycle.contains(pred));
+                let mut entries: Vec<Block> = cycle.iter().copied().filter(is_entry).collect();
+                entries.sort_unstable_by_key(|&entry| cfg.position(entry));
+                mends.push(entries.into_iter().flat_map(entering).collect());
+            }
+            taken.extend(cycle);
         }
-        f[block].term = term;
+        if mends.is_empty() {
+            return;
+        }
+        mends.iter().for_each(|edges| dispatch(f, edges));
     }
-    let mut b = Builder::new(f, false);
-    b.switch_to(header);
-    for (&entry, number) in entries.iter().zip(0..).skip(1) {
-        let is_other = b.cmp_with(Cond::Ne, selector, number);
-        b.continue_if(is_other, edge(entry, &carried[entry]));
+}
+
+/// All that reaches `start` and that `start` reaches, without passing a block that dominates it.
+fn cycle_through(f: &Function, cfg: &Cfg, dominators: &Dominators, start: Block) -> FxHashSet<Block> {
+    let (mut reaching, mut pending) = (FxHashSet::from_iter([start]), vec![start]);
+    while let Some(block) = pending.pop() {
+        pending.extend(cfg.preds[block].iter().filter(|&&it| !dominators.dominates(it, start) && reaching.insert(it)));
     }
-    b.jump(entries[0], &carried[entries[0]]);
+    let (mut cycle, mut pending) = (FxHashSet::from_iter([start]), vec![start]);
+    while let Some(block) = pending.pop() {
+        let next = f[block].term.edges().iter().map(|edge| edge.block);
+        pending.extend(next.filter(|&it| reaching.contains(&it) && cycle.insert(it)));
+    }
+    cycle
 }

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::{Cfg, Dominators};
 use davit_ir::*;
 
-use crate::analysis::flow::{frontiers, preorder};
+use crate::analysis::flow::{Frontiers, frontiers, preorder};
 
 pub fn run(f: &mut Function) {
     if f.vars.is_empty() {
@@ -17,45 +17,100 @@ pub fn run(f: &mut Function) {
     f.vars.clear();
 }
 
+/// Where a variable is assigned, and where it is read before any assignment in the same block.
+#[derive(Clone, Default)]
+struct Mentions {
+    setters: Vec<Block>,
+    readers: Vec<Block>,
+}
+
 /// Adds the parameters, and returns the variables that each block's last parameters stand for.
 fn place_params(f: &mut Function, cfg: &Cfg, dominators: &Dominators) -> SecondaryMap<Block, Vec<Var>> {
-    let mut setters = SecondaryMap::<Var, Vec<Block>>::new();
-    // The nearest block that dominates each read of a value from another block.
-    let mut readers = SecondaryMap::<Var, Option<Block>>::new();
+    let mut mentions = SecondaryMap::<Var, Mentions>::new();
     for &block in &cfg.order {
         for &value in &f[block].insts {
-            match f[value].op {
-                Op::Set(var) if setters[var].last() != Some(&block) => setters[var].push(block),
-                Op::Get(var) if setters[var].last() != Some(&block) => {
-                    let mut common = readers[var].unwrap_or(block);
-                    while !dominators.dominates(common, block) {
-                        common = dominators.parent(common);
-                    }
-                    readers[var] = Some(common);
-                }
-                _ => {}
+            let (Op::Set(var) | Op::Get(var)) = f[value].op else { continue };
+            let Mentions { setters, readers } = &mut mentions[var];
+            if setters.last() != Some(&block) {
+                if f[value].op == Op::Set(var) { setters.push(block) } else { readers.push(block) }
             }
         }
     }
-    let frontiers = frontiers(cfg, dominators);
+    let mut joins = Joins { cfg, dominators, frontiers: frontiers(cfg, dominators), marks: SecondaryMap::new() };
     let mut merged = SecondaryMap::<Block, Vec<Var>>::new();
-    for var in f.vars.keys() {
-        let Some(reader) = readers[var] else { continue };
-        let mut pending = std::mem::take(&mut setters[var]);
+    for (var, mentions) in mentions.iter().filter(|(_, mentions)| !mentions.readers.is_empty()) {
+        for join in joins.of(var, mentions) {
+            merged[join].push(var);
+            f.add_param(join, f.vars[var]);
+        }
+    }
+    merged
+}
+
+/// The last variable for which a block was found to be each of these.
+#[derive(Clone, Default)]
+struct Marks {
+    setter: Option<Var>,
+    live: Option<Var>,
+    join: Option<Var>,
+}
+
+struct Joins<'a> {
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    frontiers: Frontiers,
+    marks: SecondaryMap<Block, Marks>,
+}
+
+impl Joins<'_> {
+    /// The blocks at which a variable needs a parameter. Finding where it is live can cost much more than a few idle
+    /// parameters, and spare very many: so that is done only when there are more than a few.
+    fn of(&mut self, var: Var, Mentions { setters, readers }: &Mentions) -> Vec<Block> {
+        const FEW: usize = 8;
+        let dominators = self.dominators;
         // No read sees past an assignment that strictly dominates them all.
-        let scope = pending.first().copied().filter(|&first| first != reader && dominators.dominates(first, reader));
-        while let Some(block) = pending.pop() {
-            for &join in &frontiers[block] {
-                let matters = scope.is_none_or(|scope| scope != join && dominators.dominates(scope, join));
-                if matters && merged[join].last() != Some(&var) {
-                    merged[join].push(var);
-                    f.add_param(join, f.vars[var]);
+        let encloses = |outer: Block, inner: Block| outer != inner && dominators.dominates(outer, inner);
+        let scope = setters.first().copied().filter(|&first| readers.iter().all(|&reader| encloses(first, reader)));
+        let most = FEW + 2 * setters.len();
+        let joins = self.search(var, setters, most, |join, _| scope.is_none_or(|scope| encloses(scope, join)));
+        if joins.len() <= most {
+            return joins;
+        }
+        joins.iter().for_each(|&join| self.marks[join].join = None);
+        self.mark_live(var, setters, readers);
+        self.search(var, setters, usize::MAX, |_, marks| marks.live == Some(var))
+    }
+
+    /// The iterated frontier of the setters, within the blocks that matter. It gives up soon after `most`.
+    fn search(
+        &mut self,
+        var: Var,
+        setters: &[Block],
+        most: usize,
+        matters: impl Fn(Block, &Marks) -> bool,
+    ) -> Vec<Block> {
+        let (mut joins, mut pending) = (vec![], setters.to_vec());
+        while let Some(block) = pending.pop().filter(|_| joins.len() <= most) {
+            for &join in &self.frontiers[block] {
+                if matters(join, &self.marks[join]) && self.marks[join].join.replace(var) != Some(var) {
+                    joins.push(join);
                     pending.push(join);
                 }
             }
         }
+        joins
     }
-    merged
+
+    /// Marks the blocks at whose start the variable holds a value that may be read.
+    fn mark_live(&mut self, var: Var, setters: &[Block], readers: &[Block]) {
+        setters.iter().for_each(|&block| self.marks[block].setter = Some(var));
+        let mut pending = readers.to_vec();
+        while let Some(block) = pending.pop() {
+            if self.marks[block].live.replace(var) != Some(var) {
+                pending.extend(self.cfg.preds[block].iter().filter(|&&pred| self.marks[pred].setter != Some(var)));
+            }
+        }
+    }
 }
 
 fn rename(f: &mut Function, cfg: &Cfg, dominators: &Dominators, merged: &SecondaryMap<Block, Vec<Var>>) {
