@@ -140,8 +140,7 @@ impl Campaign<'_> {
                     jury.name(fault.path),
                     fault.text
                 );
-                let time = if fault.is_hang() { 3 * self.options.shrink } else { self.options.shrink };
-                specimen = specimen::shrink(specimen, time, |trial| jury.finds_again(trial, fault));
+                specimen = specimen::shrink(specimen, self.options.shrink, |trial| jury.finds_again(trial, fault));
             }
             if verdict.is_err() || self.options.keep {
                 let text = jury.test_file(specimen.trial().expect("it was valid before"));

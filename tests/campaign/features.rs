@@ -7,6 +7,8 @@ use fastrand::Rng;
 pub enum Feature {
     /// Launches of thousands of work-items, which get 32 and 64 lanes and several rows
     Large,
+    /// Those launches have at least 8 rows, and loads that rows share
+    Rows,
     /// The last group in a dimension is smaller
     Ragged,
     /// Global offsets
@@ -25,6 +27,8 @@ pub enum Feature {
     Straddles,
     /// Signed overflow, division by zero, and accesses under another type
     Undefined,
+    /// A store comes first, after which a fast body can no longer assume anything
+    EarlyStore,
     /// Branches
     Branches,
     /// Loops

@@ -4,7 +4,7 @@ use crate::features::Feature::*;
 use crate::features::Wishes;
 use crate::grammar::{self, Profile};
 use crate::specimen::Specimen;
-use crate::{atomics, evaluated, exchange, wild};
+use crate::{atomics, edges, evaluated, exchange, wild};
 
 pub struct Generator {
     pub name: &'static str,
@@ -19,22 +19,22 @@ pub struct Generator {
 pub const GENERATORS: &[Generator] = &[
     Generator {
         name: "evaluated",
-        about: "All types and all control flow, in small launches, against an evaluator",
+        about: "All types and all control flow, mostly in small launches, against an evaluator",
         share: 40,
         is_portable: false,
-        make: |seed, _| evaluated::generate(seed),
+        make: evaluated::generate,
     },
     Generator {
         name: "wild",
         about: "Indices and pointers that go anywhere, between canaries",
         share: 20,
         is_portable: false,
-        make: |seed, _| wild::generate(seed),
+        make: wild::generate,
     },
     Generator {
         name: "exchange",
         about: "Values that pass through memory between barriers and sub-group barriers, against a model",
-        share: 60,
+        share: 50,
         is_portable: true,
         make: exchange::generate,
     },
@@ -46,9 +46,23 @@ pub const GENERATORS: &[Generator] = &[
         make: atomics::generate,
     },
     Generator {
+        name: "edges",
+        about: "Accesses that straddle the ends of a buffer, against a model",
+        share: 20,
+        is_portable: false,
+        make: edges::generate,
+    },
+    Generator {
+        name: "rows",
+        about: "Tall launches, whose rows share loads and take different branches",
+        share: 70,
+        is_portable: true,
+        make: |seed, wishes| grammar::generate(seed, wishes, &ROWS),
+    },
+    Generator {
         name: "uniform",
         about: "Branches and loops that hang on uniform values, under masks",
-        share: 130,
+        share: 80,
         is_portable: true,
         make: |seed, wishes| grammar::generate(seed, wishes, &UNIFORM),
     },
@@ -69,21 +83,21 @@ pub const GENERATORS: &[Generator] = &[
     Generator {
         name: "indices",
         about: "Indices with strides, divisions, clamps and overruns",
-        share: 90,
+        share: 80,
         is_portable: true,
         make: |seed, wishes| grammar::generate(seed, wishes, &INDICES),
     },
     Generator {
         name: "walks",
         about: "Loops along rows and down columns",
-        share: 70,
+        share: 55,
         is_portable: true,
         make: |seed, wishes| grammar::generate(seed, wishes, &WALKS),
     },
     Generator {
         name: "arithmetic",
         about: "Operators and exact built-ins on every type, in large launches",
-        share: 70,
+        share: 65,
         is_portable: true,
         make: |seed, wishes| grammar::generate(seed, wishes, &ARITHMETIC),
     },
@@ -133,25 +147,55 @@ pub const GENERATORS: &[Generator] = &[
 
 const USUAL: Profile = Profile { focus: &[], chances: &[], statements: 2..=6, goes_through_spirv: false };
 
+const ROWS: Profile = Profile {
+    focus: &[Rows, Volatile, Pointers],
+    chances: &[
+        (Rows, 100.0),
+        (EarlyStore, 70.0),
+        (Large, 100.0),
+        (Branches, 100.0),
+        (Loops, 90.0),
+        (Walks, 30.0),
+        (Volatile, 55.0),
+        (Pointers, 45.0),
+        (Floats, 30.0),
+        (Jumps, 20.0),
+        (Maths, 5.0),
+    ],
+    statements: 1..=2,
+    ..USUAL
+};
+
 const UNIFORM: Profile = Profile {
     focus: &[Branches, Loops, Volatile, Pointers, Maths],
     chances: &[
         (Branches, 100.0),
         (Loops, 90.0),
+        (EarlyStore, 30.0),
         (Jumps, 40.0),
         (Volatile, 40.0),
         (Pointers, 30.0),
-        (Maths, 15.0),
+        (Maths, 25.0),
         (Floats, 50.0),
         (Walks, 40.0),
         (Ranges, 20.0),
     ],
+    statements: 1..=5,
     ..USUAL
 };
 
 const DIFFERENCES: Profile = Profile {
     focus: &[Differences, Ranges, Jumps],
-    chances: &[(Differences, 100.0), (Branches, 100.0), (Loops, 85.0), (Ranges, 60.0), (Jumps, 60.0), (Strides, 15.0)],
+    chances: &[
+        (Differences, 100.0),
+        (EarlyStore, 60.0),
+        (Branches, 100.0),
+        (Loops, 85.0),
+        (Ranges, 60.0),
+        (Jumps, 60.0),
+        (Strides, 15.0),
+    ],
+    statements: 2..=4,
     ..USUAL
 };
 
@@ -159,7 +203,7 @@ const RECORDS: Profile = Profile {
     focus: &[Records],
     chances: &[
         (Records, 100.0),
-        (OneLine, 50.0),
+        (OneLine, 70.0),
         (Branches, 30.0),
         (Loops, 20.0),
         (Atomics, 25.0),

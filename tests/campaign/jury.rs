@@ -10,6 +10,8 @@ use crate::worker::Worker;
 
 /// The index of the plain path among the workers.
 const PLAIN: usize = 0;
+/// While a hang is shrunk, a kernel gets this many times less patience.
+const HASTE: u32 = 20;
 /// A fault is cut to this many characters, since a panic may print a whole function.
 const LONGEST_FAULT: usize = 300;
 
@@ -26,10 +28,6 @@ impl Fault {
 
     fn kind(&self) -> &str {
         self.text.split(':').next().unwrap_or_default()
-    }
-
-    pub fn is_hang(&self) -> bool {
-        self.kind() == "hang"
     }
 }
 
@@ -86,7 +84,12 @@ impl Jury {
 
     /// Whether a trial has a fault of the same kind on the same path.
     pub fn finds_again(&mut self, mut trial: Trial, fault: &Fault) -> bool {
+        let patience = self.workers[fault.path].patience;
+        if fault.kind() == "hang" {
+            self.workers[fault.path].patience /= HASTE;
+        }
         let found = self.consult(&mut trial).and_then(|()| self.hear(fault.path, &trial.case));
+        self.workers[fault.path].patience = patience;
         found.is_err_and(|found| found.path == fault.path && found.kind() == fault.kind())
     }
 

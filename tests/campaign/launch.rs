@@ -21,19 +21,9 @@ const LARGE: &[[usize; 3]] = &[
     [4, 256, 1], [16, 8, 4], [128, 8, 2], [17, 9, 5], [2, 16, 32], [1, 2, 520],
 ];
 
-/// A launch of at most 256 work-items, which gives its local size.
-pub fn small(rng: &mut Rng) -> Launch {
-    let mut features = Features::default();
-    for (feature, odds) in [(Feature::Offsets, 6), (Feature::Ragged, 7)] {
-        if rng.one_in(odds) {
-            features = features.with(&[feature]);
-        }
-    }
-    choose(rng, features)
-}
-
+/// Unless it is large, it has at most 256 work-items.
 pub fn choose(rng: &mut Rng, features: Features) -> Launch {
-    let mut launch = if features.has(Feature::Large) { large(rng) } else { few_groups(rng) };
+    let mut launch = if features.has(Feature::Large) { large(rng, features) } else { few_groups(rng) };
     for dimension in 0..launch.dimensions {
         if features.has(Feature::Ragged) {
             let local = launch.local[dimension];
@@ -49,8 +39,9 @@ pub fn choose(rng: &mut Rng, features: Features) -> Launch {
     Launch { gives_local: !features.has(Feature::NullLocal), ..launch }
 }
 
-fn large(rng: &mut Rng) -> Launch {
-    let global = rng.pick(LARGE);
+fn large(rng: &mut Rng, features: Features) -> Launch {
+    let is_fit = |&[length, height, _]: &[usize; 3]| !features.has(Feature::Rows) || length >= 8 && height >= 8;
+    let global = rng.pick(&LARGE.iter().copied().filter(is_fit).collect::<Vec<_>>());
     let mut room = LARGEST_GROUP;
     let local = global.map(|size| {
         let divisors: Vec<usize> = (1..=room).filter(|&it| size.is_multiple_of(it)).collect();

@@ -3,6 +3,7 @@
 mod atomics;
 mod campaign;
 mod dice;
+mod edges;
 mod evaluated;
 mod exchange;
 mod features;

@@ -7,6 +7,8 @@ use davit_tests::case::{Argument, Buffer, Case, Element, Fill, Image, Tolerance}
 use davit_tests::sys::{CL_MEM_OBJECT_IMAGE2D, CL_RGBA, CL_UNSIGNED_INT8};
 use fastrand::Rng;
 
+use crate::features::{Feature, Wishes};
+use crate::launch;
 use crate::marked::{self, Class};
 use crate::specimen::{Oracle, Pass, Specimen, Trial};
 
@@ -91,6 +93,7 @@ const SPACES: [(&str, Choices); 4] = [
 ];
 const TYPES: Choices = &["char", "short", "int", "int", "float", "long"];
 const BOX_BYTES: usize = 20;
+const CHANCES: &[(Feature, f32)] = &[(Feature::Large, 25.0), (Feature::Offsets, 16.0), (Feature::Ragged, 14.0)];
 
 const PROGRAM: &str = "typedef struct { int a[5]; } Box;
 constant int table[5] = {1, 2, 3};
@@ -130,9 +133,10 @@ struct Generator {
 /// A case whose source is marked.
 struct Wild(Case);
 
-pub fn generate(seed: u64) -> Box<dyn Specimen> {
+pub fn generate(seed: u64, wishes: Wishes) -> Box<dyn Specimen> {
     let mut rng = Rng::with_seed(seed);
-    let launch = crate::launch::small(&mut rng);
+    let features = wishes.draw(&mut rng, CHANCES);
+    let launch = launch::choose(&mut rng, features);
     let (launders, has_barriers) = (rng.u8(..3) == 0, rng.u8(..3) == 0);
     let mut bytes =
         |count: usize| (0..count).map(|_| [0, 0, 1, 255, rng.u8(..64)][rng.usize(..5)]).collect::<Vec<u8>>();

@@ -115,8 +115,9 @@ pub struct Worker {
     pub name: &'static str,
     /// The CPU time that its cases have taken.
     pub spent: Duration,
+    /// The CPU time after which a case counts as hung.
+    pub patience: Duration,
     variables: Variables<'static>,
-    patience: Duration,
     /// Has the `.icd` file, and what the process says on standard error.
     folder: TempDir,
     process: Option<Process>,
@@ -152,6 +153,7 @@ impl Worker {
     /// The words before an error's first colon give its kind.
     pub fn run(&mut self, case: &Case) -> Result<Outcome, String> {
         let mut process = self.process.take().filter(|it| it.cases < LIFETIME).unwrap_or_else(|| self.start());
+        process.patience = self.patience;
         let answer = process.ask(case);
         self.spent += process.spent();
         match answer {

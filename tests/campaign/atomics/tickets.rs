@@ -26,8 +26,12 @@ const LOCKS: &[&str] = &[
     "while (atomic_flag_test_and_set((volatile SPACE atomic_flag *)LOCK)) {}\n  WORK\n  atomic_flag_clear((volatile SPACE atomic_flag *)LOCK);",
     "while (atomic_cmpxchg(LOCK, 0, 1)) {}\n  FENCE WORK FENCE\n  atomic_xchg(LOCK, 0);",
     "for (bool done = false; !done;)\n    if (!atomic_xchg(LOCK, 1)) { FENCE WORK FENCE atomic_xchg(LOCK, 0); done = true; }",
+    "do { *busy = atomic_xchg(LOCK, 1); CHORE } while (*busy);\n  FENCE WORK FENCE\n  atomic_xchg(LOCK, 0);",
+    "int tries[2] = {1, 1};\n  while (tries[step & 1]) { CHORE tries[step & 1] = atomic_exchange(GATE, 1); }\n  WORK\n  atomic_store(GATE, 0);",
     "do { while (atomic_load(GATE)) {} } while (atomic_fetch_or(GATE, 1));\n  WORK\n  atomic_fetch_and(GATE, 0);",
 ];
+/// Arithmetic that makes lanes worth while. `busy` points at two words of the work-item's own.
+const CHORE: &str = "for (uint j = 0; j < step + 3; j++) busy[1] = busy[1] * busy[1] + j;";
 const WORK: &[&str] = &["mine = *p; *p = mine + step;", "mine = (*p += step) - step;", "mine = (*p)++ * step;"];
 
 /// The body of the function that takes a ticket.
@@ -43,7 +47,8 @@ fn taking(rng: &mut Rng, setting: &Setting, space: &str) -> String {
         1 => swap_loop(rng, space, "uint", "as_uint(as_float(old) + step)") + "\n  return as_float(old);",
         _ => rng.pick(ATOMICS).into(),
     };
-    text.replace("SPACE", space)
+    let chore = if rng.one_in(3) { "CHORE\n  " } else { "" };
+    format!("{chore}{text}").replace("SPACE", space).replace("CHORE", CHORE)
 }
 
 pub fn part(rng: &mut Rng, setting: &Setting) -> Part {
@@ -73,16 +78,19 @@ pub fn part(rng: &mut Rng, setting: &Setting) -> Part {
     let mark = mark.replace("MARK", &format!("marks@[{which} * {room} + ticket@ / {step}]"));
     let mut part = Part {
         functions: format!(
-            "{attribute}uint take@({volatile}{space} uint *p, {space} uint *lock, uint step) {{\n  {body}\n}}\n"
+            "{attribute}uint take@({volatile}{space} uint *p, {space} uint *lock, uint step, global uint *busy) {{\n  {body}\n}}\n"
         ),
-        parameters: vec![("global uint *marks@".into(), marks)],
+        parameters: vec![
+            ("global uint *marks@".into(), marks),
+            ("global uint *busy@".into(), Buffer::new(Element::Int, 2 * setting.items.len(), Fill::ZEROS)),
+        ],
         second: format!("  {guard}{mark}\n"),
         is_for_each_group,
         ..Part::default()
     };
     let own = if is_local { "0" } else { which };
     part.first = format!(
-        "  uint ticket@ = 0;\n  {guard}ticket@ = take@(({space} uint *)(counter@ + {own}), lock@ + {own}, {step});\n"
+        "  uint ticket@ = 0;\n  {guard}ticket@ = take@(({space} uint *)(counter@ + {own}), lock@ + {own}, {step}, busy@ + 2 * g);\n"
     );
     if is_local {
         part.setup =

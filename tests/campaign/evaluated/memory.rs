@@ -52,15 +52,15 @@ impl Object {
         Self { bytes, history: Vec::new(), is_shared: true, starts_unset }
     }
 
-    /// The bytes of one lane, unless they are out of range.
-    fn lane(&mut self, offset: i128, size: usize, how: Use, actor: Actor) -> Result<Option<&mut [u8]>, Invalid> {
-        let Some(start) = usize::try_from(offset).ok().filter(|start| start.saturating_add(size) <= self.bytes.len())
-        else {
-            return Ok(None);
-        };
+    /// The bytes of one lane that are in range, and how many of the lane's come before them.
+    fn lane(&mut self, offset: i128, size: usize, how: Use, actor: Actor) -> Result<(&mut [u8], usize), Invalid> {
+        let [start, end] = [offset, offset + size as i128].map(|at| at.clamp(0, self.bytes.len() as i128) as usize);
+        if start == end {
+            return Ok((&mut [], 0));
+        }
         if self.is_shared {
-            self.history.resize(self.history.len().max(start + size), [None; 3]);
-            for history in &mut self.history[start..start + size] {
+            self.history.resize(self.history.len().max(end), [None; 3]);
+            for history in &mut self.history[start..end] {
                 let mut others =
                     [Use::Read, Use::Write, Use::Atomic].into_iter().filter(|&it| it != how || it == Use::Write);
                 if others.any(|other| history[other as usize].is_some_and(|earlier| earlier.races(actor))) {
@@ -72,25 +72,25 @@ impl Object {
                 history[how as usize] = Some(history[how as usize].map_or(actor, |earlier| earlier.merge(actor)));
             }
         }
-        Ok(Some(&mut self.bytes[start..start + size]))
+        Ok((&mut self.bytes[start..end], (start as i128 - offset) as usize))
     }
 
-    /// Lanes out of range read as zero.
+    /// Bytes out of range read as zero.
     pub fn load(&mut self, offset: i128, ty: Ty, how: Use, actor: Actor) -> Result<Value, Invalid> {
         let (mut value, size) = (Value::default(), ty.elem.bytes());
         for (index, lane) in value[..ty.lanes].iter_mut().enumerate() {
-            *lane = self.lane(offset + (index * size) as i128, size, how, actor)?.map_or(0, |bytes| read_lane(bytes));
+            let (bytes, skipped) = self.lane(offset + (index * size) as i128, size, how, actor)?;
+            *lane = read_lane(bytes) << (8 * skipped);
         }
         Ok(value)
     }
 
-    /// Lanes out of range are dropped.
+    /// Bytes out of range are dropped.
     pub fn store(&mut self, offset: i128, ty: Ty, value: &Value, how: Use, actor: Actor) -> Result<(), Invalid> {
         let size = ty.elem.bytes();
         for (index, lane) in value[..ty.lanes].iter().enumerate() {
-            if let Some(bytes) = self.lane(offset + (index * size) as i128, size, how, actor)? {
-                bytes.copy_from_slice(&lane.to_le_bytes()[..size]);
-            }
+            let (bytes, skipped) = self.lane(offset + (index * size) as i128, size, how, actor)?;
+            bytes.copy_from_slice(&lane.to_le_bytes()[skipped..][..bytes.len()]);
         }
         Ok(())
     }

@@ -13,10 +13,11 @@ mod value;
 use davit_tests::case::{Case, Tolerance};
 
 use self::program::Program;
+use crate::features::Wishes;
 use crate::specimen::{Oracle, Pass, Specimen, Trial};
 
-pub fn generate(seed: u64) -> Box<dyn Specimen> {
-    Box::new(generate::generate(seed))
+pub fn generate(seed: u64, wishes: Wishes) -> Box<dyn Specimen> {
+    Box::new(generate::generate(seed, wishes))
 }
 
 impl Specimen for Program {

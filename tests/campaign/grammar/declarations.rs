@@ -167,7 +167,9 @@ impl Expander {
         let may_overflow = self.features.has(Undefined);
         self.set_one_of("Id", &["int", "int", "uint", "size_t", "long"]);
         self.set_one_of("Cursor", &["int", "int", "uint", "long"]);
-        self.set_one_of("Wide", &["size_t", "size_t", "long", "int"]);
+        self.set_one_of("Wide", &["size_t", "size_t", "long", "long", "int"]);
+        // Such a shift makes an id wrap within a vector, or just not.
+        self.set_one_of("shift", &["24", "26", "28", "29", "30"]);
         self.set_one_of("OWN", &["2", "3", "4", "8", "17"]);
         self.set_one_of("commute", &["add", "add", "sub", "min", "max", "and", "or", "xor"]);
         self.set_one_of(

@@ -15,6 +15,8 @@ use crate::marked::mark;
 
 /// For each kernel, each rule's weight is multiplied by one of these.
 const SWARM: [u32; 8] = [0, 0, 0, 1, 1, 1, 2, 5];
+/// A rule with this weight is never left out.
+const MAINSTAY: u32 = 8;
 /// How much more often a rule is chosen for needing a feature in the focus.
 const FOCUS: u32 = 3;
 
@@ -120,7 +122,8 @@ impl Expander {
         let rules: Vec<&Rule> = tables.iter().copied().flatten().filter(|rule| self.features.has_all(rule.1)).collect();
         let weigh = |&&(weight, needs, template): &&Rule| {
             let swarm = *self.swarm.entry(template).or_insert_with(|| self.rng.pick(&SWARM));
-            weight * swarm * if self.focus.has_any(needs) { FOCUS } else { 1 }
+            let weight = weight * if self.focus.has_any(needs) { FOCUS } else { 1 };
+            weight * swarm.max((weight >= MAINSTAY).into())
         };
         let weights: Vec<u32> = rules.iter().map(weigh).collect();
         self.rng.weighted(&weights).map(|index| rules[index].2)

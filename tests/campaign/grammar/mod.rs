@@ -46,6 +46,7 @@ const COMMON_CHANCES: &[(Feature, f32)] = &[
     (Aliases, 15.0),
     (Overruns, 50.0),
     (Undefined, 50.0),
+    (EarlyStore, 15.0),
     (Groups, 15.0),
     (OneLine, 10.0),
     (Strides, 8.0),

@@ -32,7 +32,9 @@ pub struct Scope {
 impl Expander {
     pub fn kernel_body(&mut self, count: usize) -> String {
         (self.scope.is_converged, self.budget) = (true, STATEMENTS_INSIDE * count + 1);
-        let mut body = self.statements(count) + "\n";
+        let mut body =
+            if self.features.has(Feature::EarlyStore) { self.line("$output = $small;") } else { String::new() };
+        body += &(self.statements(count) + "\n");
         if self.features.has(Feature::ManyCalls) {
             body += &mark(Class::Statement, "v0 = ballast(v0, 0);\n");
         }
@@ -104,9 +106,14 @@ impl Expander {
         let looping = Scope { loops: here.loops + 1, may_break: true, ..inner.clone() };
         match name {
             "block" => self.block(inner),
+            "loop" if here.loops < DEEPEST_LOOP => {
+                let template = self.choose(&[LOOPS]).unwrap_or(SIMPLE[0].2);
+                self.within(inner, |this| this.line(template))
+            }
+            "loop" => self.block(inner),
             "body" => self.block(looping),
             "walk" => self.within(looping, |this| this.lines("$walkStep", &[1, 1, 2, 3])),
-            "fieldSteps" => self.lines("$fieldStep", &[2, 3, 4, 5, 7]),
+            "fieldSteps" => self.lines("$fieldStep", &[2, 4, 5, 6, 8]),
             "together" => self.block(Scope { is_converged: true, ..inner }),
             "round" => self.block(Scope { is_converged: true, may_break: false, ..looping }),
             "j" => format!("j{}", here.loops),

@@ -12,12 +12,17 @@ use fastrand::Rng;
 
 use self::access::{Layout, Mode, Policy};
 use self::statement::Zone;
+use crate::dice::Dice;
 use crate::evaluated::program::{Expr, Function, Home, Kind, Op, Program, Space, Stmt, View};
 use crate::evaluated::value::{ELEMS, Elem, Ty};
+use crate::features::{Feature, Wishes};
 use crate::launch;
 
 /// How many elements of an output each work-item owns.
 const SLOTS: usize = 4;
+
+const CHANCES: &[(Feature, f32)] =
+    &[(Feature::Large, 10.0), (Feature::Offsets, 16.0), (Feature::Ragged, 14.0), (Feature::Overruns, 16.0)];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Spread {
@@ -68,7 +73,7 @@ struct Generator {
     labels: usize,
 }
 
-pub fn generate(seed: u64) -> Program {
+pub fn generate(seed: u64, wishes: Wishes) -> Program {
     let mut rng = Rng::with_seed(seed);
     let mut swarm = |usual: &mut dyn Iterator<Item = u32>| {
         let weights = usual
@@ -78,20 +83,20 @@ pub fn generate(seed: u64) -> Program {
     };
     let statement_weights = swarm(&mut statement::KINDS.iter().map(|kind| kind.0));
     let expression_weights = swarm(&mut expression::FORMS.iter().map(|form| form.0));
+    let features = wishes.draw(&mut rng, CHANCES).without(&[Feature::NullLocal]);
+    let launch = launch::choose(&mut rng, features);
+    // The evaluator is slow, so a large launch gets a short kernel.
+    let budgets: &[usize] = if features.has(Feature::Large) { &[3, 4, 6] } else { &[3, 4, 4, 6, 8, 8, 14, 14, 25, 50] };
     let mut generator = Generator {
-        program: Program {
-            functions: vec![Function::default()],
-            launch: launch::small(&mut rng),
-            ..Program::default()
-        },
+        program: Program { functions: vec![Function::default()], launch, ..Program::default() },
         scope: Scope { is_converged: true, ..Scope::default() },
         types: types(&mut rng),
         statement_weights,
         expression_weights,
         modes: Vec::new(),
         helpers: Vec::new(),
-        overruns: rng.u8(..6) == 0,
-        budget: [3, 4, 4, 6, 8, 8, 14, 14, 25, 50][rng.usize(..10)],
+        overruns: features.has(Feature::Overruns),
+        budget: rng.pick(budgets),
         labels: 0,
         rng,
     };

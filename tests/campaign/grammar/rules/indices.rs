@@ -74,9 +74,11 @@ pub const SYMBOLS: &[Symbol] = &[
         name: "gap",
         class: Some(Class::Index),
         leaves: &[
-            (6, &[], "(($Wide)$near - ($Wide)$near)"), (3, &[], "($c - i)"), (1, &[], "($near - $near)"),
+            (6, &[], "(($Wide)$near - ($Wide)$near)"), (4, &[Jumps], "($c - i)"), (1, &[], "(c0 - c1)"), (1, &[], "($near - $near)"),
             (3, &[], "(($Wide)$near#1 - ($Wide)($near#1 - $scalar))"), (1, &[], "(($Wide)($near#1 + $scalar) - ($Wide)$near#1)"),
+            (3, &[Ranges], "(($Wide)x - ($Wide)(x - $scalar))"), (2, &[Ranges], "(($Wide)(x + $scalar) - ($Wide)x)"),
             (1, &[], "(($Wide)(2 * $near) - 2 * ($Wide)$near)"), (1, &[Pointers], "(&in[i + $small] - &in[x])"),
+            (1, &[Undefined], "((($Wide)x << $shift) - ($Wide)(x << $shift) >> 32)"),
         ],
         branches: &[],
     },
@@ -103,7 +105,7 @@ pub const SYMBOLS: &[Symbol] = &[
             (1, &[Strides], "(($S#1 / $divisor#1) * 2 * $divisor#1 + $S#1 % $divisor#1)"),
             (1, &[Strides, Undefined], "($S + $edge)"), (1, &[Strides, Undefined], "($S * $U)"),
             (1, &[Strides, Undefined], "($S << $U)"), (1, &[Strides, Undefined], "($S + $edge#1 - (long)$edge#1)"),
-            (1, &[Strides, Undefined], "mad24(y, width, (int)$S)"),
+            (1, &[Strides, Undefined], "($S << (25 + $small))"), (1, &[Strides, Undefined], "mad24(y, width, (int)$S)"),
         ],
     },
     // An index that is in range for the inputs.
@@ -117,11 +119,18 @@ pub const SYMBOLS: &[Symbol] = &[
         ],
         branches: &[(2, &[], "(int)((uint)$S % $INPUT)"), (1, &[], "(int)($S & 255)"), (2, &[], "clamp((int)$S, 0, $INPUT - 1)")],
     },
+    choice("idTest", &[(8, &[], "x >= $scalar"), (4, &[], "g < m"), (4, &[], "$near $relation $scalar"), (2, &[], "$C")]),
+    // A test that whole rows fail.
+    choice("rowTest", &[
+        (2, &[], "$row & 1"), (1, &[], "$row % 4 > 0"), (1, &[], "$row > $small"), (1, &[], "x $relation y"),
+        (1, &[], "in[$row] > 20"), (1, &[], "in[g] > 53"),
+    ]),
     // A test that bounds a value.
     choice("range", &[
-        (4, &[], "$scalar#1 >= 0 && $scalar#1 < 100"), (2, &[], "(uint)$scalar < 64"), (1, &[], "$scalar#1 > -9 && $scalar#1 <= 4096"),
+        (8, &[], "$scalar#1 >= 0 && $scalar#1 < 100"), (2, &[], "(uint)$scalar < 64"), (1, &[], "$scalar#1 > -9 && $scalar#1 <= 4096"),
         (1, &[], "$u#1 >= 0 && $u#1 < 50"), (1, &[], "$near#1 >= 0 && $near#1 < m"), (1, &[], "(uint)$near < (uint)m"),
         (1, &[], "x > 0 && x < width - 1 && y < $HEIGHT - 1"), (1, &[], "$scalar > 0"),
+        (1, &[Undefined], "x << $shift >= 0 && x << $shift < 20"),
     ]),
     // A condition that all who get here together agree on, or nearly.
     Symbol {
@@ -130,8 +139,8 @@ pub const SYMBOLS: &[Symbol] = &[
         leaves: &[
             (4, &[], "($scalar $relation $small)"), (3, &[Loops], "($counter $relation $scalar)"), (2, &[], "(in[$shared] > 20)"),
             (1, &[], "($u & 1)"), (1, &[Floats], "(t > 1)"), (2, &[Maths], "($uniformMaths > 0.25f)"),
-            (2, &[Volatile], "(((volatile global const int *)in)[$shared] > 3)"),
-            (2, &[Pointers], "((n & 1 ? in : other)[$shared] > 3)"),
+            (3, &[Volatile], "(((volatile global const int *)in)[$shared] > 3)"),
+            (3, &[Pointers], "((n & 1 ? in : other)[$shared] > 3)"),
         ],
         branches: &[
             (6, &[], "($U $relation $U)"), (1, &[], "($U & 1)"), (1, &[], "($UC && $UC)"), (1, &[], "($UC || $UC)"),
@@ -144,7 +153,7 @@ pub const SYMBOLS: &[Symbol] = &[
         class: Some(Class::Condition),
         leaves: &[
             (3, &[], "(in[g] > 10)"), (2, &[], "(g < m)"), (1, &[], "(i >= $scalar)"), (1, &[], "(x % 3 == 0)"), (1, &[], "($v & 1)"),
-            (2, &[], "($row & 1)"), (1, &[], "($row % 4 > 0)"), (1, &[], "(x $relation y)"), (5, &[], "$UC"),
+            (4, &[], "($rowTest)"), (5, &[], "$UC"),
             (1, &[Groups], "(l $relation $small)"),
             (3, &[Ranges], "($range)"),
             (3, &[Differences], "($gap $relation $small)"), (1, &[Differences], "($gap & 1)"),

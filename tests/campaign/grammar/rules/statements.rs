@@ -13,7 +13,7 @@ pub const SIMPLE: &[Rule] = &[
     (1, &[Halves], "vstore_half$rounding($F, $home, half_results);"),
     (5, &[Words], "$w = $W;"), (3, &[Words], "$w $operator= $W;"), (1, &[Words, Vectors], "$w$lane = $V;"),
     (5, &[Reals], "r0 = $R;"), (3, &[Reals], "r0 $arithmetic= $R;"),
-    (10, &[Records], "{ $fieldSteps}"), (2, &[Records], "$fieldStep"),
+    (20, &[Records], "{ $fieldSteps}"), (2, &[Records], "$fieldStep"),
     (3, &[Arrays], "$private = $V;"), (2, &[Arrays], "$private += $V;"),
     (1, &[Pointers], "reader = $C ? in : other;"), (1, &[Pointers], "reader = other;"), (1, &[Pointers], "writer = twin + $TWIN;"),
     (1, &[Pointers], "readers[g & 1] = reader;"), (1, &[Pointers], "writer = writers[$V & 1];"),
@@ -23,12 +23,19 @@ pub const SIMPLE: &[Rule] = &[
     (2, &[Atomics, Barriers], "atomic_$commute(&bins[$V & 7], $V);"), (1, &[Atomics], "mem_fence(CLK_GLOBAL_MEM_FENCE);"),
     (3, &[Images], "$write(canvas, (int2)(x, z * $HEIGHT + y), ($Texel)($channel, $channel, 1, $channel));"),
     (6, &[Calls], "$v = $call;"),
+    // A function with one caller is inlined whatever the budget.
+    (9, &[Calls, ManyCalls], "{ $v += $call#1; if ($C) $v += $call#1; }"),
 ];
 
 #[rustfmt::skip]
 pub const CONTROL: &[Rule] = &[
     (8, &[Branches], "if ($C) {\n$block}"), (4, &[Branches], "if ($C) {\n$block} else {\n$block}"),
-    (3, &[Branches], "if ($UC) {\n$block}"),
+    (3, &[Branches], "if ($UC) {\n$block}"), (4, &[Branches, Loops], "if ($C) {\n$loop}"),
+    (6, &[Branches, Rows], "if ($rowTest) {\n$loop}"),
+    (6, &[Branches, Rows], "if ($rowTest) {\nif ($UC) {\n$block}\n}\n$loop"),
+    (2, &[Branches, Ranges, Loops], "if ($range && $C) {\n$loop}"),
+    (8, &[Branches, Ranges, Differences], "if ($range && $idTest) {\n$measure}"),
+    (4, &[Branches, Loops, Differences], "$loop$measure"),
     (3, &[Branches, Ranges], "if ($range && $C) {\n$block}"), (1, &[Branches, Ranges], "if ($range) {\n$block}"),
     (1, &[Branches, Jumps], "if ($C) $leave"), (1, &[Ranges, Jumps], "if (!($range)) $leave"),
     (1, &[Jumps], "{\n$blockWithExit}"),
@@ -45,8 +52,11 @@ pub const LOOPS: &[Rule] = &[
     (1, &[Loops], "_Pragma(\"unroll\") for (int $j = 0; $j < $small; $j++) {\n$body}"),
     (1, &[Loops, Jumps], "for (int $j = 0; $j < $trips; $j++) {\n$body if ($C) break;\n$body}"),
     (1, &[Loops, Jumps], "{ int $j = 0; if ($C) goto $label#1;\nfor (; $j < $trips; $j++) {\n$body$label#1:;\n$body} }"),
-    (1, &[Loops, Differences], "for ($Wide $j = 0; $j < $gap && $j < 9; $j++) {\n$body}"),
-    (1, &[Loops, Differences], "for (long $j = 0; $j < min((long)$gap, 9L); $j++) {\n$body}"),
+    (2, &[Loops, Differences], "$gapLoop"),
+    (4, &[Loops, Differences, Jumps], "for (int $j = 0; $j < $trips; $j++) {\n$c += $step;\nif ($UC) break;\n$body}"),
+    (3, &[Loops], "for (int $j = 0, trips = $trips; $j < trips; $j++) {\n$body}"),
+    (2, &[Loops, Rows], "for (int $j = 0; $j < $trips; $j++) {\n$v += (uint)in[x + $j] * other[y + $j];\n$body}"),
+    (4, &[Loops, Rows], "for (int $j = 0, trips = $trips; $j < trips; $j++) $v#1 = $v#1 * 3 + in[x + $j];"),
     (1, &[Loops, Differences], "for (int $j = 0; $j < $trips; $j++, $c += $step) {\n$body}"),
     (6, &[Walks], "for ($Counter $j = $start; $j < $end; $j++) {\n$walk}"),
     (1, &[Walks], "for ($Counter $j = $start; $j < $end; $j += 2) {\n$walk}"),
@@ -84,6 +94,14 @@ pub const CONVERGED: &[Rule] = &[
 
 #[rustfmt::skip]
 pub const SYMBOLS: &[Symbol] = &[
+    choice("gapLoop", &[
+        (1, &[], "for ($Wide $j = 0; $j < $gap && $j < 9; $j++) {\n$body}"),
+        (1, &[], "for (long $j = 0; $j < min((long)$gap, 9L); $j++) {\n$body}"),
+    ]),
+    choice("measure", &[
+        (8, &[], "if ($gap $relation $small) {\n$output = $V;\n$block}\n"), (2, &[], "if ($gap & 1) $output = $V;\n"),
+        (8, &[], "$loop"),
+    ]),
     choice("selector", &[(1, &[], "$U & 3"), (1, &[], "$V % 3")]),
     choice("atomic", &[(2, &[], "add"), (1, &[], "sub"), (2, &[], "xchg"), (1, &[], "min"), (1, &[], "max"), (1, &[], "xor"), (1, &[], "or")]),
     choice("collective", &[
@@ -92,10 +110,13 @@ pub const SYMBOLS: &[Symbol] = &[
     ]),
     choice("vote", &[(1, &[], "any"), (1, &[], "all")]),
     choice("fieldStep", &[
-        (10, &[], "$field = $datum;"), (3, &[], "$field += $datum;"), (4, &[], "$v += $fromField($field);"),
+        (16, &[], "$field = $datum;"), (3, &[], "$field += $datum;"), (8, &[], "$v#1 = $v#1 * 3 + $fromField($field);"),
         (1, &[], "$output = $fromField($datum);"), (1, &[], "{ Field held = $field#1; $field#1 = $field#2; $field#2 = held; }"),
         (1, &[], "{ Record copy = *p; copy.m$member = $datum; *q = copy; }"), (1, &[], "*p = originals[g];"),
         (1, &[Undefined], "vstore2(vload2(0, ($Space Field *)p + $elementPair).yx, 0, ($Space Field *)p + $elementPair);"),
+        (1, &[Undefined, WordRecords], "{ uchar4 colour = (($Space uchar4 *)p)[$element]; $v += colour.x + 3 * colour.w; }"),
+        (1, &[Undefined, WordRecords], "(($Space ushort2 *)p)[$element] = (ushort2)($datum, $small);"),
+        (2, &[WordRecords], "$v += (($Space uchar *)p)[$recordByte] + 3 * (($Space uchar *)p)[$recordByte];"),
         (3, &[Atomics, WordRecords], "$v += atomic_$atomic(($Space uint *)p + $element, $small);"),
         (1, &[Atomics], "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"),
     ]),

@@ -31,15 +31,15 @@ pub const SYMBOLS: &[Symbol] = &[
     ]),
     // A field of the work-item's own record.
     choice("field", &[
-        (12, &[], "p->m$member"), (2, &[], "p[$second].m$member"), (1, &[], "q->m$member"), (4, &[Aliases], "q->m$member"),
+        (24, &[], "p->m$member"), (2, &[], "p[$second].m$member"), (1, &[], "q->m$member"), (6, &[Aliases], "q->m$member"),
         (1, &[], "records[$mine].m$member"), (1, &[Undefined], "(($Space Field *)p)[$element]"),
         (1, &[WordRecords], "(($Space uchar *)p)[$recordByte]"), (1, &[Volatile], "((volatile $Space Record *)p)->m$member"),
     ]),
     Symbol {
         name: "datum",
         class: None,
-        leaves: &[(6, &[], "$field"), (2, &[], "$small"), (2, &[], "(i & 63)"), (1, &[], "($v & 255)"), (1, &[], "originals[g + $small % 2].m$member")],
-        branches: &[(3, &[], "($datum + $datum)"), (1, &[], "($V & 255)")],
+        leaves: &[(8, &[], "$field"), (2, &[], "$small"), (2, &[], "(i & 63)"), (1, &[], "($v & 255)"), (1, &[], "originals[g + $small % 2].m$member")],
+        branches: &[(3, &[], "($field + $datum)"), (1, &[], "($V & 255)")],
     },
     // A `uint`.
     Symbol {
@@ -48,7 +48,7 @@ pub const SYMBOLS: &[Symbol] = &[
         leaves: &[
             (5, &[], "$v"), (4, &[], "(uint)in[$at]"), (1, &[], "(uint)other[$at]"), (1, &[], "(uint)bytes[$at]"), (2, &[], "$bits"),
             (2, &[], "(uint)$S"), (1, &[], "(uint)$U"), (2, &[], "$output"),
-            (2, &[Strides], "(uint)in[$at]"), (1, &[Strides], "(uint)$S"), (1, &[Overruns], "(uint)brief[$S]"),
+            (2, &[Rows], "(uint)in[x + $counter]"), (2, &[Strides], "(uint)in[$at]"), (1, &[Strides], "(uint)$S"), (1, &[Overruns], "(uint)brief[$S]"),
             (1, &[Volatile], "(uint)((volatile global const int *)in)[$at]"),
             (1, &[Pointers], "(uint)reader[$at]"), (1, &[Pointers], "(uint)readers[g % 3 & 1][$safe]"),
             (1, &[Pointers], "(uint)advanced(in, $safe)[0]"), (1, &[Pointers], "(uint)*(global const int *)((ulong)in + 4 * $safe)"),
