@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 
@@ -49,7 +50,9 @@ def clblast() -> dict[str, float]:
 
 def opencv() -> dict[str, float]:
     os.environ |= {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_OPENCL_RAISE_ERROR": "1"}
-    os.environ["OPENCV_OPENCL_CACHE_DIR"] = os.getcwd()
+    # OpenCV keeps built programs on disk, and the first frame is to find none.
+    cache = tempfile.TemporaryDirectory()
+    os.environ["OPENCV_OPENCL_CACHE_DIR"] = cache.name
     import cv2
 
     assert cv2.ocl.useOpenCL()
@@ -62,7 +65,8 @@ def opencv() -> dict[str, float]:
         edges = cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
         cv2.dilate(cv2.threshold(edges, 100, 255, cv2.THRESH_BINARY)[1], square).get()
 
-    first, best = first_and_best(step)
+    with cache:
+        first, best = first_and_best(step)
     return {"OpenCV's first frame, s": first, "OpenCV pipeline, ms": 1000 * best}
 
 

@@ -1,11 +1,15 @@
 """OpenCV's operations on UMat, against the same operations on arrays, which take its CPU path."""
 
 import os
+import tempfile
 
 import numpy as np
 import pytest
 
 os.environ |= {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_OPENCL_RAISE_ERROR": "1"}
+# OpenCV keeps built programs on disk. This folder is removed at exit.
+CACHE = tempfile.TemporaryDirectory()
+os.environ["OPENCV_OPENCL_CACHE_DIR"] = CACHE.name
 import cv2
 
 NOISE = cv2.GaussianBlur(np.random.default_rng(1).random((240, 320, 3), np.float32), (0, 0), 2)
