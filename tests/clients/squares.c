@@ -1,5 +1,6 @@
 // Prints the platform's name and some squares from a kernel. With "gpu", it asks only for a GPU; with "endless", its
-// kernel never ends; with "unload", it closes the loader while a second launch is in flight.
+// kernel never ends; with "unload", it closes the loader while a second launch is in flight; with
+// "halves", its kernel also prints what the driver's own code converts.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -14,6 +15,10 @@ int main(int argc, char **argv) {
     const char *source = "kernel void square(volatile global int *p, int spins) {"
                          "    int i = get_global_id(0);"
                          "    do p[i] = i * i; while (spins);"
+                         "\n#ifdef HALVES\n"
+                         "    ushort bits; vstore_half(1.5f, 0, (half *)&bits);"
+                         "    printf(\"%g %g\\n\", vload_half(0, (half *)&bits), fma(p[i] - i * i + 1, 2.0f, 0.5f));"
+                         "\n#endif\n"
                          "}";
     void *loader = dlopen("libOpenCL.so.1", RTLD_NOW);
     cl_platform_id platform;
@@ -29,7 +34,7 @@ int main(int argc, char **argv) {
     cl_command_queue queue = CL(clCreateCommandQueueWithProperties)(context, device, NULL, NULL);
     cl_mem buffer = CL(clCreateBuffer)(context, CL_MEM_READ_WRITE, sizeof squares, NULL, NULL);
     cl_program program = CL(clCreateProgramWithSource)(context, 1, &source, NULL, NULL);
-    CL(clBuildProgram)(program, 0, NULL, "", NULL, NULL);
+    CL(clBuildProgram)(program, 0, NULL, strcmp(mode, "halves") ? "" : "-DHALVES", NULL, NULL);
     cl_kernel kernel = CL(clCreateKernel)(program, "square", NULL);
     CL(clSetKernelArg)(kernel, 0, sizeof buffer, &buffer);
     CL(clSetKernelArg)(kernel, 1, sizeof spins, &spins);
