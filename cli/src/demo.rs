@@ -1,7 +1,6 @@
 //! `davit demo`: draws the Mandelbrot set with a kernel, and checks every pixel against plain Rust.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -42,17 +41,17 @@ fn render(pixels: &mut [u32]) -> Result<(Duration, Duration)> {
     let queue = Queue::new(context.clone(), Device::root().clone(), 0, Vec::new());
     let (flags, bytes) = (Flags::new(CL_MEM_USE_HOST_PTR)?, size_of_val(pixels));
     // SAFETY: every command on the buffer is blocking, so none uses `pixels` after this function.
-    let buffer = Arc::new(unsafe { Memory::buffer(context.clone(), flags, bytes, pixels.as_mut_ptr() as usize) }?);
+    let buffer = unsafe { Memory::buffer(context.clone(), flags, bytes, pixels.as_mut_ptr() as usize) }?.register();
     let handle = (buffer.publish() as usize).to_ne_bytes();
 
     let start = Instant::now();
     let program = Program::with_source(context, SOURCE.into());
-    program.build(Some(format!("-D STEPS={STEPS}").as_bytes()))?;
+    program.build(&program.devices, Some(format!("-D STEPS={STEPS}").as_bytes()))?;
     let kernel = program.kernel(b"mandelbrot")?;
     kernel.set_argument(0, Argument { size: handle.len(), is_null: false, value: &|| Some(&handle) })?;
     let range = Range { dims: 2, offset: [0; 3], global: [WIDTH as u64, HEIGHT as u64, 1], local: None };
     let launch = || {
-        let (kind, work) = (CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&range)?);
+        let (kind, work) = (CL_COMMAND_NDRANGE_KERNEL, kernel.launch(&queue.device, &range)?);
         Ok(queue.enqueue(Command { kind, work, wait_list: &[], blocking: true, published: false })?)
     };
     launch()?;

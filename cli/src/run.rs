@@ -1,5 +1,6 @@
 //! `davit run`.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsString, c_int, c_void};
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
@@ -18,7 +19,7 @@ use crate::{findings, library, profile};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit status: the program's, or 1 if that is 0 and --check found a bug; 128 + N if signal N ended it; 127 if it was not found; 126 if it could not start."
+    after_help = "Exit status: the program's, or 1 if that is 0 and --check found a bug or --timeout stopped a launch; 128 + N if signal N ended it; 127 if it was not found; 126 if it could not start."
 )]
 pub struct Arguments {
     /// Report the device as a GPU, for programs that ask only for one
@@ -34,7 +35,7 @@ pub struct Arguments {
     /// Stand in for a GPU: nvidia, amd, intel, mobile, or a profile's file
     #[arg(long, value_name = "PROFILE", value_parser = OsStringValueParser::new().try_map(like))]
     like: Option<OsString>,
-    /// Fail any launch that runs for longer, and name its kernel
+    /// Fail any launch that runs for longer, name its kernel, and fail
     #[arg(long, value_name = "SECONDS", value_parser = |text: &str| setting("DAVIT_TIMEOUT", text))]
     timeout: Option<String>,
     /// At exit, show each kernel's launches, build time and run time
@@ -81,11 +82,13 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     let sarif = arguments.sarif.as_ref().map(create).transpose()?;
     let findings = (arguments.check.is_some() || settings().checks.any()).then(|| folder.path().join("findings"));
     let log = (arguments.profile || trace.is_some()).then(|| folder.path().join("profile"));
+    let stopped = (arguments.timeout.is_some() || settings().timeout.is_some()).then(|| folder.path().join("stopped"));
 
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]).env("OCL_ICD_VENDORS", folder.path()).env_remove("OCL_ICD_FILENAMES");
     command.envs(arguments.gpu.then_some(("DAVIT_DEVICE_TYPE", "gpu")));
     command.envs(arguments.timeout.map(|seconds| ("DAVIT_TIMEOUT", seconds)));
+    command.envs(stopped.as_ref().map(|log| ("DAVIT_TIMEOUT_LOG", log)));
     command.envs(arguments.perf_map.then_some(("DAVIT_PERF_MAP", "1")));
     command.envs(log.as_ref().map(|log| ("DAVIT_PROFILE", log)));
     command.envs(arguments.check.map(|checks| ("DAVIT_CHECK", checks)));
@@ -115,6 +118,14 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
             writeln!(file, "{:#}", findings::sarif(&findings)).context("cannot write the SARIF file")?;
         }
         if status == 0 && findings.iter().any(Finding::is_failure) {
+            status = 1;
+        }
+    }
+    if let Some(names) = stopped.and_then(|log| fs::read_to_string(log).ok()) {
+        for kernel in names.lines().collect::<BTreeSet<_>>() {
+            eprintln!("davit: the time limit stopped kernel \"{kernel}\"");
+        }
+        if status == 0 {
             status = 1;
         }
     }

@@ -40,7 +40,7 @@ fn clGetEventInfo(event: cl_event, name: cl_event_info, query: Query) -> Result 
         CL_EVENT_COMMAND_EXECUTION_STATUS => {
             // Whoever polls is not going to run the command by waiting for it.
             event.queue().filter(|_| event.status() > CL_RUNNING).inspect(|queue| queue.flush());
-            query.int(event.observed_status())
+            query.int(event.reported_status())
         }
         _ => unknown_query(name),
     }

@@ -2,7 +2,7 @@
 
 use davit_compiler::{ArgKind, ImageAccess, KernelArg, Space};
 use davit_runtime::device::{SUB_GROUP_ITEMS, max_group_items};
-use davit_runtime::program::{Argument, Kernel, Program};
+use davit_runtime::program::{Argument, DeviceKernel, Kernel, Program};
 
 use crate::boundary::reference_counted;
 use crate::device::preferred_group_multiple;
@@ -40,7 +40,7 @@ fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c
     Kernel::from_raw(kernel)?.set_svm_argument(index as usize, pointer as usize)
 }
 
-/// A kernel can reach all of its context's SVM and USM anyway, so these are only checked.
+/// A kernel can reach all of its context's memory anyway, so these are only checked.
 #[entry]
 fn clSetKernelExecInfo(kernel: cl_kernel, name: cl_kernel_exec_info, size: usize, value: *const c_void) -> Result {
     Kernel::from_raw(kernel)?;
@@ -79,22 +79,26 @@ fn clGetKernelInfo(kernel: cl_kernel, name: cl_kernel_info, query: Query) -> Res
     }
 }
 
-fn kernel_on(kernel: cl_kernel, device: cl_device_id) -> Result<Arc<Kernel>> {
-    let kernel = Kernel::from_raw(kernel)?;
-    if !device.is_null() || kernel.program.devices.len() > 1 {
-        kernel.program.device(device)?;
-    }
-    Ok(kernel)
+/// A null device stands for the program's only one.
+fn definition_on(kernel: &Kernel, device: cl_device_id) -> Result<&DeviceKernel> {
+    let device = match &kernel.program.devices[..] {
+        [only] if device.is_null() => only.clone(),
+        _ => kernel.program.device(device)?,
+    };
+    kernel.on(&device).map_err(|error| error.with_code(CL_INVALID_DEVICE))
 }
 
 #[entry]
 fn clGetKernelWorkGroupInfo(kernel: cl_kernel, device: cl_device_id, name: cl_uint, query: Query) -> Result {
-    let kernel = kernel_on(kernel, device)?;
+    let kernel = Kernel::from_raw(kernel)?;
+    let definition = definition_on(&kernel, device)?;
     match name {
         CL_KERNEL_WORK_GROUP_SIZE => query.size(max_group_items()),
-        CL_KERNEL_COMPILE_WORK_GROUP_SIZE => query.slice(&kernel.signature().required_group.unwrap_or_default()),
-        CL_KERNEL_LOCAL_MEM_SIZE => query.ulong(kernel.local_bytes()?),
-        CL_KERNEL_PRIVATE_MEM_SIZE => query.ulong(kernel.summary()?.private_bytes),
+        CL_KERNEL_COMPILE_WORK_GROUP_SIZE => query.slice(&definition.signature().required_group.unwrap_or_default()),
+        CL_KERNEL_LOCAL_MEM_SIZE => {
+            query.ulong(definition.summary()?.local_bytes.saturating_add(kernel.passed_local_bytes()))
+        }
+        CL_KERNEL_PRIVATE_MEM_SIZE => query.ulong(definition.summary()?.private_bytes),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(preferred_group_multiple()),
         CL_KERNEL_GLOBAL_WORK_SIZE => {
             fail!(CL_INVALID_VALUE, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE")
@@ -112,7 +116,8 @@ fn clGetKernelSubGroupInfo(
     input: *const c_void,
     query: Query,
 ) -> Result {
-    let kernel = kernel_on(kernel, device)?;
+    let kernel = Kernel::from_raw(kernel)?;
+    let definition = definition_on(&kernel, device)?;
     // The product of the one to `most` sizes of the input.
     let product = |most: usize| {
         let count = input_size / size_of::<usize>();
@@ -133,13 +138,15 @@ fn clGetKernelSubGroupInfo(
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let (count, dims) = (product(1)?, (query.room() / size_of::<usize>()).clamp(1, 3));
             let local =
-                kernel.signature().required_group.unwrap_or([count.saturating_mul(SUB_GROUP_ITEMS) as u64, 1, 1]);
+                definition.signature().required_group.unwrap_or([count.saturating_mul(SUB_GROUP_ITEMS) as u64, 1, 1]);
             let items = local[..dims].iter().product::<u64>() as usize;
             let fits = (1..=max_group_items()).contains(&items) && items.div_ceil(SUB_GROUP_ITEMS) == count;
             query.slice(&(if fits { local } else { [0; 3] })[..dims])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => query.size(max_group_items().div_ceil(SUB_GROUP_ITEMS)),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => query.size(kernel.signature().required_sub_groups.unwrap_or(0) as usize),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
+            query.size(definition.signature().required_sub_groups.unwrap_or(0) as usize)
+        }
         _ => unknown_query(name),
     }
 }
@@ -149,7 +156,7 @@ fn clGetKernelArgInfo(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_inf
     let kernel = Kernel::from_raw(kernel)?;
     let arg = kernel.parameter(index as usize)?;
     ensure!(
-        kernel.program.has_argument_info(),
+        kernel.has_argument_info(),
         CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
         "the program was built without -cl-kernel-arg-info"
     );

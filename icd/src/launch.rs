@@ -11,12 +11,7 @@ type NativeKernel = Option<unsafe extern "C" fn(*mut c_void)>;
 fn kernel_for(queue: &Queue, raw: cl_kernel) -> Result<Arc<Kernel>> {
     let kernel = Kernel::from_raw(raw)?;
     queue.context.check_owns(&*kernel, &kernel.program.context)?;
-    ensure!(
-        queue.device.among(&kernel.program.devices).is_some(),
-        CL_INVALID_PROGRAM_EXECUTABLE,
-        "the program of kernel \"{}\" is not for the queue's device",
-        kernel.signature().name
-    );
+    kernel.on(&queue.device)?;
     Ok(kernel)
 }
 
@@ -51,7 +46,7 @@ fn clEnqueueNDRangeKernel(
 recordable! {
     clCommandNDRangeKernelKHR,
     |recorder| (kernel: cl_kernel, dims: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>,) {
-        Step::kernel(&*kernel_for(&recorder.queue, kernel)?, range(dims, offset, global, Some(local))?)
+        Step::kernel(&*kernel_for(&recorder.queue, kernel)?, &recorder.queue.device, range(dims, offset, global, Some(local))?)
     }
 }
 
@@ -59,7 +54,7 @@ recordable! {
 fn clEnqueueTask(queue: cl_command_queue, kernel: cl_kernel, order: Order) -> Result {
     let place = order.on(queue)?;
     let range = Range { dims: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    place.submit(CL_COMMAND_TASK, kernel_for(&place.queue, kernel)?.launch(&range)?)
+    place.submit(CL_COMMAND_TASK, kernel_for(&place.queue, kernel)?.launch(&place.queue.device, &range)?)
 }
 
 #[entry]
@@ -71,7 +66,8 @@ fn clGetKernelSuggestedLocalWorkSizeKHR(
     global: In<usize>,
     suggested: Out<usize>,
 ) -> Result {
-    let kernel = kernel_for(&*Queue::from_raw(queue)?, kernel)?;
+    let queue = Queue::from_raw(queue)?;
+    let kernel = kernel_for(&queue, kernel)?;
     kernel.check_arguments_set()?;
     let range = range(dims, offset, global, None)?;
     ensure!(
@@ -80,7 +76,7 @@ fn clGetKernelSuggestedLocalWorkSizeKHR(
         "global size {:?} is null or has a 0",
         range.global
     );
-    let local = kernel.local_size(&range)?.into_iter().take(dims as usize).map(|size| size as usize);
+    let local = kernel.on(&queue.device)?.local_size(&range)?.into_iter().take(dims as usize).map(|size| size as usize);
     // SAFETY: the array has room for every dimension.
     unsafe { suggested.required("suggested_local_work_size")?.set_all(local) };
     Ok(())

@@ -45,7 +45,7 @@ pub fn no_properties(properties: Properties<cl_mem_properties>) -> Result<Vec<cl
 
 pub fn publish(mut memory: Memory, properties: Vec<cl_mem_properties>) -> cl_mem {
     memory.properties = properties;
-    Arc::new(memory).publish()
+    memory.register().publish()
 }
 
 pub fn check_migration_flags(flags: cl_mem_migration_flags) -> Result {

@@ -1,10 +1,11 @@
 //! Making, building and querying programs.
 
+use std::collections::HashMap;
 use std::slice;
 
 use davit_compiler::{Il, ProgramKind, Space};
 use davit_runtime::device::Device;
-use davit_runtime::program::{Program, kernel_names};
+use davit_runtime::program::Program;
 
 use crate::boundary::{self, reference_counted};
 use crate::prelude::*;
@@ -69,18 +70,20 @@ fn clCreateProgramWithBinary(
         unsafe { Some((lengths.array(devices.len())?, In::from_c(binaries).array(devices.len())?.to_vec())) }
     };
     let (lengths, binaries) = lengths_and_binaries().ok_or_else(|| null("lengths or binaries"))?;
-    let open = |(&length, binary): (&usize, *const u8)| {
+    let given = |(&length, binary): (&usize, *const u8)| {
         ensure!(length > 0 && !binary.is_null(), CL_INVALID_VALUE, "a binary is at {binary:p} with length {length}");
         // SAFETY: what the specification asks of a binary.
-        Program::open_binary(unsafe { slice::from_raw_parts(binary, length) })
+        Ok(unsafe { slice::from_raw_parts(binary, length) })
     };
-    let opened: Vec<_> = lengths.iter().zip(binaries).map(open).collect();
+    // Devices that are given the same bytes share their code.
+    let mut known = HashMap::new();
+    let mut open = |bytes| known.entry(bytes).or_insert_with(|| Program::open_binary(bytes)).clone();
+    let opened: Vec<_> = lengths.iter().zip(binaries).map(|binary| given(binary).and_then(&mut open)).collect();
     // SAFETY: the array has an entry for every device.
     unsafe {
         statuses.set_all(opened.iter().map(|binary| binary.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)))
     };
-    let binary = opened.into_iter().collect::<Result<Vec<_>>>()?.swap_remove(0);
-    Ok(Program::with_binary(context, devices, binary).publish())
+    Ok(Program::with_binaries(context, devices, opened.into_iter().collect::<Result<_>>()?).publish())
 }
 
 reference_counted!(Program, clRetainProgram, clReleaseProgram);
@@ -108,10 +111,14 @@ fn was_attempted(outcome: &Result) -> bool {
     outcome.as_ref().err().is_none_or(|error| failures.contains(&error.code))
 }
 
-fn program_for(raw: cl_program, devices: &List<cl_device_id>) -> Result<Arc<Program>> {
+/// The program, and the devices to build it for.
+fn program_for(raw: cl_program, devices: &List<cl_device_id>) -> Result<(Arc<Program>, Vec<Arc<Device>>)> {
     let program = Program::from_raw(raw)?;
-    devices.optional("device_list")?.iter().try_for_each(|&device| program.device(device).map(drop))?;
-    Ok(program)
+    let devices = match devices.optional("device_list")? {
+        [] => program.devices.clone(),
+        listed => listed.iter().map(|&device| program.device(device)).collect::<Result<_>>()?,
+    };
+    Ok((program, devices))
 }
 
 #[entry]
@@ -122,8 +129,8 @@ fn clBuildProgram(
     callback: ObjectCallback,
     user_data: *mut c_void,
 ) -> Result {
-    let program = program_for(program, &devices)?;
-    Notice::new(callback, user_data)?.give(&program, program.build(options.get()))
+    let (program, devices) = program_for(program, &devices)?;
+    Notice::new(callback, user_data)?.give(&program, program.build(&devices, options.get()))
 }
 
 #[entry]
@@ -136,7 +143,7 @@ fn clCompileProgram(
     callback: ObjectCallback,
     user_data: *mut c_void,
 ) -> Result {
-    let (program, headers) = (program_for(program, &devices)?, headers.optional("input_headers")?);
+    let ((program, devices), headers) = (program_for(program, &devices)?, headers.optional("input_headers")?);
     // SAFETY: there is a name for each header.
     let names = unsafe { List::from_c(headers.len() as u32, header_names) };
     let named = |(&name, &header)| {
@@ -145,7 +152,8 @@ fn clCompileProgram(
         Ok((name.ok_or_else(|| null("a header's name"))?, Program::from_raw(header)?))
     };
     let headers = names.optional("header_include_names")?.iter().zip(headers).map(named).collect::<Result<Vec<_>>>()?;
-    Notice::new(callback, user_data)?.give(&program, program.compile(options.get().unwrap_or_default(), &headers))
+    Notice::new(callback, user_data)?
+        .give(&program, program.compile(&devices, options.get().unwrap_or_default(), &headers))
 }
 
 fn link(
@@ -200,7 +208,9 @@ pub unsafe extern "C" fn clLinkProgram(
 #[entry]
 fn clGetProgramInfo(program: cl_program, name: cl_program_info, query: Query) -> Result {
     let program = Program::from_raw(program)?;
-    let binary = || program.latest_build().binary.map(|binary| binary.to_binary()).unwrap_or_default();
+    let binary =
+        |device: &Arc<Device>| program.latest_build(device).binary.map(|it| it.to_binary()).unwrap_or_default();
+    let binaries = || program.devices.iter().map(binary);
     match name {
         CL_PROGRAM_REFERENCE_COUNT => query.uint(program.reference_count()),
         CL_PROGRAM_CONTEXT => query.handle(&program.context),
@@ -208,23 +218,25 @@ fn clGetProgramInfo(program: cl_program, name: cl_program_info, query: Query) ->
         CL_PROGRAM_DEVICES => query.slice(&handles(&program.devices)),
         CL_PROGRAM_SOURCE => query.text(program.source().unwrap_or_default()),
         CL_PROGRAM_IL => query.slice(&program.il().map(Il::to_bytes).unwrap_or_default()),
-        CL_PROGRAM_BINARY_SIZES => query.slice(&vec![binary().len(); program.devices.len()]),
-        CL_PROGRAM_BINARIES => copy_binaries(&query, program.devices.len(), &binary()),
-        CL_PROGRAM_NUM_KERNELS => query.size(program.linked()?.program.kernels().len()),
-        CL_PROGRAM_KERNEL_NAMES => query.text(kernel_names(&program.linked()?.program)),
+        CL_PROGRAM_BINARY_SIZES => query.slice(&binaries().map(|binary| binary.len()).collect::<Vec<_>>()),
+        CL_PROGRAM_BINARIES => copy_binaries(&query, &binaries().collect::<Vec<_>>()),
+        CL_PROGRAM_NUM_KERNELS => query.size(program.kernel_names()?.len()),
+        CL_PROGRAM_KERNEL_NAMES => query.text(program.kernel_names()?.join(";")),
         CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
-            program.linked().and_then(|_| query.bool(false))
+            program.kernel_names().and_then(|_| query.bool(false))
         }
         _ => unknown_query(name),
     }
 }
 
 /// The query's array holds a pointer for each device, to where its binary goes.
-fn copy_binaries(query: &Query, devices: usize, binary: &[u8]) -> Result {
-    let array = query.reserve::<*mut u8>(devices)?;
+fn copy_binaries(query: &Query, binaries: &[Vec<u8>]) -> Result {
+    let array = query.reserve::<*mut u8>(binaries.len())?;
     // SAFETY: the array has room for these pointers, and each that is not null has room for a binary.
     unsafe {
-        for target in In::from_c(array).array(devices).unwrap_or_default().iter().filter(|target| !target.is_null()) {
+        let array = In::from_c(array);
+        let targets = array.array(binaries.len()).unwrap_or_default();
+        for (target, binary) in targets.iter().zip(binaries).filter(|(target, _)| !target.is_null()) {
             target.copy_from(binary.as_ptr(), binary.len());
         }
     }
@@ -239,8 +251,7 @@ fn clGetProgramBuildInfo(
     query: Query,
 ) -> Result {
     let program = Program::from_raw(program)?;
-    program.device(device)?;
-    let build = program.latest_build();
+    let build = program.latest_build(&*program.device(device)?);
     match name {
         CL_PROGRAM_BUILD_STATUS => query.int(build.status),
         CL_PROGRAM_BUILD_OPTIONS => query.text(build.options),

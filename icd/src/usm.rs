@@ -79,16 +79,16 @@ fn clSharedMemAllocINTEL(
 #[entry]
 fn clMemFreeINTEL(context: cl_context, pointer: *mut c_void) -> Result {
     let context = Context::from_raw(context)?;
-    if pointer.is_null() { Ok(()) } else { context.svm.free_unified(pointer as usize).map(drop) }
+    if pointer.is_null() { Ok(()) } else { context.svm.free_unified(pointer as usize) }
 }
 
 #[entry]
 fn clMemBlockingFreeINTEL(context: cl_context, pointer: *mut c_void) -> Result {
     let context = Context::from_raw(context)?;
-    if !pointer.is_null() && context.svm.free_unified(pointer as usize)? {
+    if context.svm.may_be_in_use(pointer as usize) {
         context.drain_queues();
     }
-    Ok(())
+    if pointer.is_null() { Ok(()) } else { context.svm.free_unified(pointer as usize) }
 }
 
 #[entry]

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use crate::cl::*;
+use crate::device::Device;
 use crate::handle::{Handle, Object, object};
 use crate::memory::{Memory, Transfer};
 use crate::program::{Kernel, Range};
@@ -33,21 +34,21 @@ impl From<Transfer> for Step {
 
 impl Step {
     /// Checks a launch, and makes its code.
-    pub fn kernel(kernel: &Kernel, range: Range) -> Result<Self> {
+    pub fn kernel(kernel: &Kernel, device: &Device, range: Range) -> Result<Self> {
         let kernel = kernel.duplicate()?;
         let step = Self::Kernel { _arguments: kernel.memory_objects(), kernel, range };
-        step.work().map(|_| step)
+        step.work(device).map(|_| step)
     }
 
-    /// A kernel is bound anew each time, so that it can reach the allocations that the context has then.
-    fn work(&self) -> Result<Work> {
+    /// A kernel is bound anew each time, since runs may overlap.
+    fn work(&self, device: &Device) -> Result<Work> {
         match self {
             Self::Barrier => Ok(Work::Nothing),
             Self::Transfer(transfer) => {
                 let transfer = transfer.clone();
                 Ok(Work::task(move |queue| transfer.run(queue)))
             }
-            Self::Kernel { kernel, range, .. } => kernel.launch(range),
+            Self::Kernel { kernel, range, .. } => kernel.launch(device, range),
         }
     }
 }
@@ -105,6 +106,6 @@ impl CommandBuffer {
     pub fn work(&self) -> Result<Work> {
         let refusal = || error!(CL_INVALID_OPERATION, "command buffer {:p} has not been finalised", self.raw());
         let steps = self.executable.get().ok_or_else(refusal)?;
-        steps.iter().map(Step::work).collect::<Result<_>>().map(Work::Sequence)
+        steps.iter().map(|step| step.work(&self.queue.device)).collect::<Result<_>>().map(Work::Sequence)
     }
 }

@@ -12,7 +12,7 @@ use crate::device::Device;
 use crate::gl::Sharing;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::host::machine;
-use crate::memory::Svm;
+use crate::memory::{AddressMap, Svm};
 use crate::report::{Listener, Report};
 use crate::schedule::{Queue, Unfinished};
 use crate::settings::settings;
@@ -42,6 +42,7 @@ pub struct Context {
     pub devices: Vec<Arc<Device>>,
     pub properties: Properties,
     pub svm: Svm,
+    pub(crate) address_map: Arc<AddressMap>,
     pub(crate) listener: Option<Listener>,
     /// Running kernels poll this.
     pub(crate) terminated: Arc<AtomicBool>,
@@ -63,6 +64,7 @@ impl Context {
             devices,
             properties,
             svm: Svm::default(),
+            address_map: Arc::default(),
             listener,
             terminated: Arc::default(),
             commands: Mutex::default(),

@@ -137,6 +137,11 @@ pub trait Object: Any + Send + Sync + Sized {
         references.unwrap_or(0).max(1)
     }
 
+    /// Whether the application has a reference to it.
+    fn is_held(&self) -> bool {
+        self.handle().0.get().is_some_and(|slot| slot.entry.read().as_ref().is_some_and(|entry| entry.references > 0))
+    }
+
     fn retain(self: &Arc<Self>) {
         if let Some(entry) =
             self.handle().0.get().map(|slot| slot.entry.write()).as_deref_mut().and_then(Option::as_mut)

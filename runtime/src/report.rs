@@ -35,6 +35,7 @@ enum Kind {
     OutOfMemory = 5,
     Timeout = 6,
     Check = 7,
+    StrayRead = 8,
 }
 
 /// What went wrong and where, apart from the work-item.
@@ -85,6 +86,7 @@ impl Report {
 
     pub(crate) fn of_fault(kernel: &str, fault: Fault) -> Self {
         let (kind, code) = match fault.kind {
+            FaultKind::StrayRead => (Kind::StrayRead, CL_SUCCESS),
             FaultKind::StrayWrite => (Kind::StrayWrite, CL_SUCCESS),
             FaultKind::NullPointer => (Kind::NullPointer, CL_OUT_OF_RESOURCES),
             FaultKind::DivergentBarrier => (Kind::DivergentBarrier, CL_OUT_OF_RESOURCES),

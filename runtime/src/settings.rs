@@ -23,6 +23,7 @@ pub struct Settings {
     pub local_kilobytes: Option<u64>,
     pub device_type: Option<cl_device_type>,
     pub timeout: Option<Duration>,
+    pub timeout_log: Option<PathBuf>,
     pub log_errors: bool,
     pub cache_dir: Option<PathBuf>,
     pub cache_megabytes: Option<u64>,
@@ -109,6 +110,13 @@ pub const TABLE: &[Setting] = &[
             let limit = Duration::try_from_secs_f64(number(text)?).ok().filter(|limit| !limit.is_zero());
             limit.map(|limit| settings.timeout = Some(limit))
         },
+    },
+    Setting {
+        name: "DAVIT_TIMEOUT_LOG",
+        allowed: "a file",
+        default: "none",
+        meaning: "The name of each kernel that `DAVIT_TIMEOUT` stops is appended here; `davit run` then fails.",
+        store: |settings, text| std::path::absolute(text).ok().map(|path| settings.timeout_log = Some(path)),
     },
     Setting {
         name: "DAVIT_LOG",

@@ -262,6 +262,108 @@ static void every_target_works_at_its_level(void) {
     CHECK(buffer_holds(seen, 0, exchange(image, (size_t[]){BYTES / 4, 1, 1})) && !clReleaseMemObject(image));
 }
 
+static void the_host_and_copies_may_write_read_only_objects(void) {
+    const size_t zero[3] = {0}, size[3] = {4, 4, 1};
+    cl_mem buffer = clCreateFromGLBuffer(context, CL_MEM_READ_ONLY, new_buffer(), NULL);
+    cl_mem source = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BYTES, second, NULL);
+    cl_mem part = clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){0, 512}, NULL);
+    for (label = 0; label < 5; label++) {
+        size_t at = 10 * label;
+        acquire(buffer);
+        if (label == 0) CHECK(!clEnqueueWriteBuffer(queue, buffer, CL_FALSE, at, 10, second + at, 0, NULL, NULL));
+        if (label == 1) CHECK(!clEnqueueWriteBuffer(queue, part, CL_FALSE, at, 10, second + at, 0, NULL, NULL));
+        if (label == 2) CHECK(!clEnqueueCopyBuffer(queue, source, buffer, at, at, 10, 0, NULL, NULL));
+        for (size_t i = at; label == 3 && i < at + 10; i++)
+            CHECK(!clEnqueueFillBuffer(queue, buffer, second + i, 1, i, 1, 0, NULL, NULL));
+        if (label == 4) {
+            void *mapped = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE, at, 10, 0, NULL, NULL, NULL);
+            CHECK(!clEnqueueUnmapMemObject(queue, buffer, memcpy(mapped, second + at, 10), 0, NULL, NULL));
+        }
+        release(buffer);
+        CHECK(buffer_holds(memcpy(memcpy(seen, first, BYTES), second, at + 10), 0, BYTES));
+    }
+
+    GLuint texture = texture_holding_first(GL_TEXTURE_2D, 2, 0, size);
+    cl_mem image = clCreateFromGLTexture(context, CL_MEM_READ_ONLY, GL_TEXTURE_2D, 0, texture, NULL);
+    acquire(image);
+    CHECK(!clEnqueueCopyBufferToImage(queue, source, image, 0, zero, size, 0, NULL, NULL));
+    release(image);
+    glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, texture, 0);
+    CHECK(attachment_holds(GL_RGBA, GL_UNSIGNED_BYTE, size, second, 64));
+    CHECK(!clReleaseMemObject(image) && !clReleaseMemObject(part) && !clReleaseMemObject(buffer));
+    CHECK(!clReleaseMemObject(source));
+}
+
+// Of three handles to one storage, two change a part each, and the last changes nothing.
+static void handles_to_one_storage_keep_each_others_changes(void) {
+    const size_t size[3] = {4, 4, 1}, row[3] = {4, 1, 1};
+    GLuint buffer = new_buffer(), view = new_texture(GL_TEXTURE_BUFFER);
+    glTexBuffer(GL_TEXTURE_BUFFER, GL_RGBA8, buffer);
+    GLuint texture = texture_holding_first(GL_TEXTURE_2D, 2, 0, size);
+    cl_mem all[6] = {clCreateFromGLBuffer(context, 0, buffer, NULL),
+                     clCreateFromGLTexture(context, 0, GL_TEXTURE_BUFFER, 0, view, NULL),
+                     clCreateFromGLBuffer(context, 0, buffer, NULL)};
+    for (int i = 3; i < 6; i++) all[i] = clCreateFromGLTexture(context, 0, GL_TEXTURE_2D, 0, texture, NULL);
+    CHECK(!clEnqueueAcquireGLObjects(queue, 6, all, 0, NULL, NULL));
+    CHECK(!clEnqueueWriteBuffer(queue, all[0], CL_FALSE, 0, 16, second, 0, NULL, NULL));
+    CHECK(!clEnqueueWriteImage(queue, all[1], CL_FALSE, (size_t[]){4, 0, 0}, row, 0, 0, second + 16, 0, NULL, NULL));
+    for (size_t y = 0; y < 2; y++)
+        CHECK(!clEnqueueWriteImage(queue, all[3 + y], 0, (size_t[]){0, y, 0}, row, 0, 0, second + 16 * y, 0, NULL, NULL));
+    CHECK(!clEnqueueReleaseGLObjects(queue, 6, all, 0, NULL, NULL));
+    CHECK(buffer_holds(memcpy(memcpy(seen, first, BYTES), second, 32), 0, BYTES));
+    glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, texture, 0);
+    CHECK(attachment_holds(GL_RGBA, GL_UNSIGNED_BYTE, size, seen, 64));
+    for (int i = 0; i < 6; i++) CHECK(!clReleaseMemObject(all[i]));
+}
+
+// The image must hold `first`, and after a change, give that back from OpenGL.
+static void check_round_trip(cl_mem image, const size_t size[3]) {
+    unsigned char found[BYTES];
+    size_t bytes = exchange(image, size);
+    acquire(image);
+    CHECK(!clEnqueueReadImage(queue, image, CL_TRUE, (size_t[]){0, 0, 0}, size, 0, 0, found, 0, NULL, NULL));
+    release(image);
+    CHECK(!memcmp(found, seen, bytes) && !clReleaseMemObject(image));
+}
+
+static void flip_signs(void) {
+    for (int i = 0; i < BYTES; i++)
+        if (i % 3) first[i] ^= 0x80, second[i] ^= 0x80;
+}
+
+static void negative_texels_keep_their_values(void) {
+    flip_signs();
+    for (size_t i = 0; i < COUNT(FORMATS); i++) {
+        GLenum format = FORMATS[i].format, type = FORMATS[i].type;
+        const size_t flat[3] = {4, 4, 1};
+        label = FORMATS[i].internal;
+        if (label == GL_RGBA || label == GL_SRGB8_ALPHA8) continue;
+
+        // With no mipmaps and the default filter, this one is incomplete.
+        GLuint name = new_texture(GL_TEXTURE_2D), renderbuffer;
+        glTexImage2D(GL_TEXTURE_2D, 0, label, 4, 4, 0, format, type, first);
+        glFramebufferTexture2D(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, name, 0);
+        glGenRenderbuffers(1, &renderbuffer);
+        glBindRenderbuffer(GL_RENDERBUFFER, renderbuffer);
+        glRenderbufferStorage(GL_RENDERBUFFER, label, 4, 4);
+        glFramebufferRenderbuffer(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, renderbuffer);
+        glBlitFramebuffer(0, 0, 4, 4, 0, 0, 4, 4, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+        check_round_trip(clCreateFromGLTexture(context, 0, GL_TEXTURE_2D, 0, name, NULL), flat);
+        check_round_trip(clCreateFromGLRenderbuffer(context, 0, renderbuffer, NULL), flat);
+
+        name = new_texture(GL_TEXTURE_CUBE_MAP);
+        glTexStorage2D(GL_TEXTURE_CUBE_MAP, 2, label, 8, 8);
+        glTexSubImage2D(GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, 1, 0, 0, 4, 4, format, type, first);
+        check_round_trip(clCreateFromGLTexture(context, 0, GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, 1, name, NULL), flat);
+
+        name = new_texture(GL_TEXTURE_3D);
+        glTexStorage3D(GL_TEXTURE_3D, 1, label, 5, 3, 2);
+        glTexSubImage3D(GL_TEXTURE_3D, 0, 0, 0, 0, 5, 3, 2, format, type, first);
+        check_round_trip(clCreateFromGLTexture(context, 0, GL_TEXTURE_3D, 0, name, NULL), (size_t[]){5, 3, 2});
+    }
+    flip_signs();
+}
+
 static void bad_objects_are_refused(void) {
     GLuint texture = texture_holding_first(GL_TEXTURE_2D, 2, 0, (size_t[]){4, 4, 1}), renderbuffer;
     REFUSED(CL_INVALID_GL_OBJECT, clCreateFromGLBuffer, context, 0, 9999);
@@ -345,6 +447,9 @@ int main(int argc, char **argv) {
     buffers_follow_their_access_flags();
     every_format_works_in_textures_and_renderbuffers();
     every_target_works_at_its_level();
+    the_host_and_copies_may_write_read_only_objects();
+    handles_to_one_storage_keep_each_others_changes();
+    negative_texels_keep_their_values();
     bad_objects_are_refused();
     CHECK(glGetError() == GL_NO_ERROR);
     copies_wait_for_their_turn_and_disturb_no_state();

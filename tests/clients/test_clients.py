@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import sys
 from pathlib import Path
 
@@ -24,6 +25,12 @@ def test_a_c_program_runs_a_kernel_in_silence(squares):
 def test_closing_the_library_with_work_in_flight_is_harmless(squares):
     Path("davit.icd").write_text(str(LIBRARY))
     assert run(squares, "unload", LIBRARY, env={"OCL_ICD_VENDORS": Path.cwd()}).stdout == SQUARES
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="XSAVE is x86's")
+def test_a_cpu_whose_system_has_xsave_off_runs_no_instruction_that_needs_it(squares):
+    done = on_davit("qemu-x86_64", "-cpu", "max,-xsave", squares, "halves")
+    assert done.stdout == "1.5 2.5\n" * 4 + SQUARES
 
 
 def test_pyopencl_runs_kernels_before_and_after_a_fork():
@@ -80,4 +87,4 @@ def test_every_fault_scenario_is_survived(backend):
     command = [sys.executable, ROOT / "tests/faults/run", f"davit={LIBRARY}", "--json", "verdicts.json"]
     run(*command, env={"DAVIT_BACKEND": backend, "DAVIT_CACHE_DIR": ""})
     results = json.loads(Path("verdicts.json").read_text())["results"]
-    assert [row["davit"]["verdict"] for row in results.values()] == ["ok"] * 59
+    assert [row["davit"]["verdict"] for row in results.values()] == ["ok"] * 61

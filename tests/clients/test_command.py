@@ -55,6 +55,13 @@ def test_a_time_limit_names_the_kernel(squares):
     assert "seconds above 0" in run(DAVIT, "run", "--timeout", "soon", squares, status=2).stderr
 
 
+def test_a_stopped_launch_fails_the_run_even_if_the_program_succeeds(squares):
+    careless = ["--", "sh", "-c", '"$0" endless 2>/dev/null; true', squares]
+    assert 'stopped kernel "square"' in run(DAVIT, "run", "--timeout", "0.2", *careless, status=1).stderr
+    run(DAVIT, "run", *careless, env={"DAVIT_TIMEOUT": "0.2"}, status=1)
+    assert run(DAVIT, "run", "--timeout", "60", squares).stderr == ""
+
+
 def test_the_profile_sums_up_every_process(squares):
     done = run(DAVIT, "run", "--profile", "--trace", "trace.json", "--", "sh", "-c", '"$0"; "$0"', squares)
     assert done.stdout == 2 * SQUARES

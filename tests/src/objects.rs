@@ -312,7 +312,10 @@ impl Kernel<'_> {
         if refusal != CL_SUCCESS {
             return refusal;
         }
-        call!(clFinish(queue));
+        if call!(clFinish(queue)) != CL_SUCCESS {
+            // That only repeats the failure that the event gives.
+            self.cl.reports.lock().unwrap().retain(|report| !report.message.starts_with("clFinish: an earlier"));
+        }
         let status = status_of(event);
         must!(clReleaseEvent(event));
         status

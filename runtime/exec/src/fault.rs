@@ -7,7 +7,9 @@ use davit_ir::{Origin, Span};
 /// In order of gravity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FaultKind {
-    /// A write out of range was dropped. The command still completes; the other kinds fail it.
+    /// A read through a stored pointer hit no allocation, and gave zeros. The command still completes.
+    StrayRead,
+    /// A write out of range was dropped. The command still completes; the graver kinds fail it.
     StrayWrite,
     NullPointer,
     DivergentBarrier,
@@ -54,12 +56,18 @@ pub(crate) struct Stray<'a> {
 }
 
 impl Stray<'_> {
-    /// What it is reported as; nothing for a read, which gives zero.
+    /// What it is reported as; nothing for a read just outside a known object, which gives zero.
     pub fn kind(&self) -> Option<FaultKind> {
         /// How far from address 0 a looked-up address is taken for a null pointer and an offset.
         const NEAR_NULL: u64 = 1 << 20;
         let is_null = self.base == 0 && (self.site.origin != Origin::Unknown || self.offset < NEAR_NULL);
-        if is_null { Some(FaultKind::NullPointer) } else { self.site.writes.then_some(FaultKind::StrayWrite) }
+        if is_null {
+            Some(FaultKind::NullPointer)
+        } else if self.site.writes {
+            Some(FaultKind::StrayWrite)
+        } else {
+            (self.base == 0).then_some(FaultKind::StrayRead)
+        }
     }
 
     pub fn describe(&self) -> String {
@@ -83,6 +91,9 @@ impl Stray<'_> {
             }
             (Some(FaultKind::NullPointer), ..) => {
                 format!("{access} at offset {offset} of {object}, which is a null pointer")
+            }
+            (Some(FaultKind::StrayRead), ..) => {
+                format!("{access} at address {offset:#x}, which is in no live allocation; the read gave zeros")
             }
             (_, 0, _) => {
                 format!("{access} at address {offset:#x}, which is in nothing that it may write; the write was dropped")

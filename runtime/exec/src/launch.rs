@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use davit_compiler::abi::{ALIGN, Bounds, Header, SMALL_ID, Schedule};
 use davit_compiler::{MAX_ALIGNMENT, NdRange};
@@ -13,7 +13,7 @@ use crate::check::{Finding, Inspection, Subject, Touched};
 use crate::float_state::DefaultFloatState;
 use crate::shuffle::shuffled;
 use crate::thread::{Thread, unravel};
-use crate::{Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch, tally};
+use crate::{Allocations, Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch, tally};
 
 /// What a launch works on.
 pub struct Bindings<'a> {
@@ -21,21 +21,24 @@ pub struct Bindings<'a> {
     /// One for each of the kernel's arguments, of the right kind and size.
     pub args: &'a [Arg<'a>],
     pub data: Arc<ProgramData>,
-    /// Memory that the kernel may reach through pointers that it loads: the context's SVM allocations.
-    pub indirect: &'a [Region],
+    /// What else the kernel may reach through pointers that it loads.
+    pub allocations: Option<Arc<dyn Allocations>>,
+    /// Takes the output of `printf`, in whole calls.
+    pub write_output: fn(&[u8]),
     /// Once set, the launch ends soon, if its variant is stoppable.
     pub stop: Option<Arc<AtomicBool>>,
 }
 
 /// What a launch leaves besides its stores.
 #[derive(Debug, Default)]
-pub struct Outcome {
+struct Outcome {
     /// The gravest fault, if any.
-    pub fault: Option<Fault>,
-    /// The output of `printf`, at most [`PRINTF_BYTES`].
-    pub printed: Vec<u8>,
+    fault: Option<Fault>,
+    /// The output of `printf` that has not been written yet.
+    printed: Vec<u8>,
 }
 
+/// The most output that a launch holds back.
 pub const PRINTF_BYTES: usize = 16 << 20;
 
 /// A launch, ready to run. Threads share it.
@@ -47,10 +50,12 @@ pub struct Launch {
     pub(crate) args: SmallVec<[u64; 24]>,
     /// The offset from the context at which local memory ends.
     pub(crate) local_end: u64,
-    /// The arguments' allocations and the indirect ones, by address, if the code may look for them.
+    /// The arguments' allocations, by address, if the code may look for them.
     pub(crate) regions: Vec<Region>,
+    pub(crate) allocations: Option<Arc<dyn Allocations>>,
+    write_output: fn(&[u8]),
     pub(crate) stop: Option<Arc<AtomicBool>>,
-    pub(crate) inspection: Option<Box<Inspection>>,
+    pub(crate) inspection: OnceLock<Box<Inspection>>,
     /// The seed of the order of its groups, if that is shuffled.
     seed: Option<u64>,
     /// The units along each axis; for groups, along each dimension.
@@ -63,7 +68,7 @@ pub struct Launch {
 impl Launch {
     /// `executable` was made for the [`crate::variant`] of these bindings.
     pub fn new(executable: Arc<Executable>, bindings: Bindings) -> Self {
-        let Bindings { range, data, stop, .. } = bindings;
+        let Bindings { range, data, stop, allocations, write_output, .. } = bindings;
         let (summary, manifest) = (&executable.blob.summary, &executable.blob.manifest);
         let mut local_end = summary.local_start + summary.local_bytes;
         let mut args = SmallVec::new();
@@ -89,7 +94,7 @@ impl Launch {
         }
         let mut regions = vec![];
         if manifest.looks_up {
-            regions.extend(bindings.args.iter().filter_map(Arg::region).chain(bindings.indirect.iter().copied()));
+            regions.extend(bindings.args.iter().filter_map(Arg::region));
             regions.sort_unstable_by_key(|region| (region.address, region.writable, region.bytes));
         }
         let grid = match executable.blob.variant.schedule {
@@ -107,7 +112,9 @@ impl Launch {
             local_end,
             regions,
             stop,
-            inspection: None,
+            allocations,
+            write_output,
+            inspection: OnceLock::new(),
             seed: None,
             grid,
             gravity,
@@ -115,10 +122,11 @@ impl Launch {
         }
     }
 
-    /// Lets code that has checks make them. `subjects` has an entry for each argument; `indirect` is the bindings'.
-    pub fn inspect(&mut self, subjects: Vec<Option<Subject>>, indirect: &[Region]) {
-        let others = [&self.data.regions()[..], indirect].concat();
-        self.inspection = Some(Box::new(Inspection::new(&self.executable.blob, &self.range, subjects, &others)));
+    /// Lets code that has checks make them, before its one run. `subjects` has an entry for each argument; `others`
+    /// are what it may reach through stored pointers.
+    pub fn inspect(&self, subjects: Vec<Option<Subject>>, others: Vec<Subject>) {
+        let others = self.data.regions().into_iter().map(Subject::plain).chain(others).collect();
+        self.inspection.get_or_init(|| Box::new(Inspection::new(&self.executable.blob, &self.range, subjects, others)));
     }
 
     /// Has code that was made for [`crate::Policy::in_groups`] run them in a shuffled order.
@@ -128,7 +136,7 @@ impl Launch {
 
     /// What the checks found, and what the kernel touched through each argument, once every unit has run.
     pub fn take_findings(&self) -> (Vec<Finding>, Vec<Touched>) {
-        self.inspection.as_ref().map(|inspection| inspection.finish()).unwrap_or_default()
+        self.inspection.get().map(|inspection| inspection.finish()).unwrap_or_default()
     }
 
     /// The launch is this many independent units of about equal size, in the order of their memory.
@@ -145,9 +153,11 @@ impl Launch {
         let Ok(thread) = Thread::new(self, scratch) else { return self.report_no_memory() };
         thread.prepare();
         let _state = DefaultFloatState::enter();
-        if self.seed.is_some() || self.inspection.is_some() {
+        if self.seed.is_some() || self.inspection.get().is_some() {
+            let due = units.take_while(|_| !self.has_failed());
+            let groups = due.map(|unit| self.seed.map_or(unit, |seed| shuffled(unit, self.units(), seed)));
             // SAFETY: the caller's promise.
-            return unsafe { self.run_groups(units, &thread) };
+            return unsafe { self.run_groups(groups, &thread) };
         }
         let is_flat = matches!(self.executable.blob.variant.schedule, Schedule::Flat { .. });
         let [columns, rows, _] = self.grid;
@@ -175,11 +185,26 @@ impl Launch {
         }
     }
 
-    /// Runs groups that are shuffled or checked.
-    unsafe fn run_groups(&self, units: Range<u64>, thread: &Thread) {
+    /// Runs the groups of code that can spin, until none is left. The launch's threads share `next_group`, which
+    /// starts at 0, so groups start in order and no thread holds one that it has not started. They start even after
+    /// a fault, since the running ones may be waiting for them.
+    ///
+    /// # Safety
+    /// As for [`Launch::run`].
+    pub unsafe fn run_in_order(&self, next_group: &AtomicU64, scratch: &mut Scratch) {
+        let Ok(thread) = Thread::new(self, scratch) else { return self.report_no_memory() };
+        thread.prepare();
+        let (_state, count) = (DefaultFloatState::enter(), self.units());
+        let tickets = std::iter::repeat_with(|| next_group.fetch_add(1, Relaxed));
+        // SAFETY: the caller's promise.
+        unsafe { self.run_groups(tickets.take_while(|&group| group < count && !self.is_stopped()), &thread) };
+    }
+
+    /// Runs the groups with these linear ids, one by one.
+    unsafe fn run_groups(&self, groups: impl Iterator<Item = u64>, thread: &Thread) {
         let watcher = || thread.watcher.as_ref().map(|watcher| watcher.borrow_mut());
-        for unit in units.take_while(|_| !self.has_failed()) {
-            let id = unravel(self.seed.map_or(unit, |seed| shuffled(unit, self.units(), seed)), self.grid);
+        for group in groups {
+            let id = unravel(group, self.grid);
             let (origin, extent) = self.group(id);
             watcher().into_iter().for_each(|mut watcher| watcher.begin_group(id, extent));
             // SAFETY: the caller vouches for the regions, and the group lies within the index space.
@@ -191,7 +216,8 @@ impl Launch {
         }
     }
 
-    fn report_no_memory(&self) {
+    /// Fails the launch, for want of memory for a thread's part in it.
+    pub fn report_no_memory(&self) {
         let (kind, what) = (FaultKind::OutOfMemory, "could not get the private and local memory that it needs");
         self.report(kind, || Fault::of_launch(kind, &self.executable.blob, what));
     }
@@ -237,8 +263,20 @@ impl Launch {
         self.gravity.load(Relaxed) > FaultKind::StrayWrite as u8 + 1 || self.is_stopped()
     }
 
-    pub(crate) fn outcome(&self) -> MutexGuard<'_, Outcome> {
+    fn outcome(&self) -> MutexGuard<'_, Outcome> {
         self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Keeps the text of one call of `printf`, or writes it out with all before it if the buffer has no room.
+    pub(crate) fn print(&self, text: &[u8]) {
+        let printed = &mut self.outcome().printed;
+        if printed.len() + text.len() <= PRINTF_BYTES && printed.try_reserve(text.len()).is_ok() {
+            printed.extend_from_slice(text);
+        } else {
+            (self.write_output)(printed);
+            (self.write_output)(text);
+            printed.clear();
+        }
     }
 
     /// Keeps a fault if it is the first of its gravity.
@@ -251,14 +289,19 @@ impl Launch {
         }
     }
 
-    /// Takes the outcome, once every unit has run. The launch can then run again.
-    pub fn finish(&self) -> Outcome {
+    /// Writes what is left of the output and takes the gravest fault, once every unit has run. The launch can then
+    /// run again.
+    pub fn finish(&self) -> Option<Fault> {
         if self.is_stopped() {
             self.report(FaultKind::Stopped, || {
                 Fault::of_launch(FaultKind::Stopped, &self.executable.blob, "was stopped")
             });
         }
         self.gravity.store(0, Relaxed);
-        std::mem::take(&mut self.outcome())
+        let Outcome { fault, printed } = std::mem::take(&mut *self.outcome());
+        if !printed.is_empty() {
+            (self.write_output)(&printed);
+        }
+        fault
     }
 }

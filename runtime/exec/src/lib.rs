@@ -1,7 +1,9 @@
 //! Loads a kernel's code and runs parts of a launch on the calling thread. It starts no thread and knows no handle.
 
+mod allocations;
 mod args;
 mod check;
+mod code_pages;
 mod fault;
 mod float_state;
 mod helpers;
@@ -12,10 +14,12 @@ mod tally;
 mod thread;
 mod variant;
 
+pub use allocations::{Allocation, Allocations};
 pub use args::{Arg, Image, Region};
 pub use check::{Finding, Subject, Touched, Unset};
+pub use code_pages::CodePages;
 pub use davit_compiler::abi::Policy;
 pub use fault::{Fault, FaultKind};
-pub use launch::{Bindings, Launch, Outcome, PRINTF_BYTES};
+pub use launch::{Bindings, Launch, PRINTF_BYTES};
 pub use memory::{Executable, OutOfMemory, ProgramData, Scratch};
 pub use variant::{choose_local_size, typical_variant, variant};

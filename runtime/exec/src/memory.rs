@@ -1,12 +1,15 @@
 //! The memory that launches run in: code, a program's data, and each thread's scratch.
 
+use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-use davit_compiler::abi::{DataLayout, Header, Nest};
+use davit_compiler::abi::{ALIGN, DataLayout, Header, Nest, Schedule};
 use davit_compiler::{Blob, Program, Space};
+use davit_ir::Origin;
 
 use crate::Region;
+use crate::code_pages::{CodePages, LoadedCode};
 
 /// There was not enough memory.
 #[derive(Clone, Copy, Debug)]
@@ -48,8 +51,23 @@ impl Pages {
             .ok_or(OutOfMemory)
     }
 
-    fn address(&self) -> u64 {
-        self.start.as_ptr() as u64
+    pub fn start(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// Puts these pages in the place of `target`'s, in one step for all threads.
+    ///
+    /// # Safety
+    /// Both must be equally long, and hold the same wherever `target` is in use.
+    pub unsafe fn move_over(self, target: &Self) -> Result<(), OutOfMemory> {
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
+        // SAFETY: both mappings are ours, and the caller vouches for the contents.
+        let moved = unsafe { libc::mremap(self.start().cast(), self.bytes, self.bytes, flags, target.start()) };
+        if moved == libc::MAP_FAILED {
+            return Err(OutOfMemory);
+        }
+        std::mem::forget(self);
+        Ok(())
     }
 
     /// The pages as atomic integers.
@@ -62,7 +80,7 @@ impl Pages {
         unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.bytes / size_of::<T>()) }
     }
 
-    fn contents(&mut self) -> &mut [u8] {
+    pub fn contents(&mut self) -> &mut [u8] {
         // SAFETY: the mapping is ours, initialised, and this long.
         unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.bytes) }
     }
@@ -77,66 +95,99 @@ impl Drop for Pages {
     }
 }
 
-/// A program's constants and program-scope variables.
+/// A program's constants and program-scope variables. They are on the heap, which spares each program a mapping.
 pub struct ProgramData {
-    pages: Pages,
-    /// Where the data starts in those, so that every object is aligned.
-    start: u64,
+    block: NonNull<u8>,
+    block_layout: Layout,
+    /// The aligned part of the block.
+    address: u64,
     bytes: u64,
     constant_bytes: u64,
 }
 
+// SAFETY: the block belongs to no thread, and only kernels touch it once it is filled.
+unsafe impl Send for ProgramData {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for ProgramData {}
+
 impl ProgramData {
     pub fn new(program: &Program) -> Result<Self, OutOfMemory> {
         let layout = DataLayout::new(program.module());
-        let align = program.module().objects.values().fold(1, |align, object| u64::from(object.align).max(align));
-        let mut pages = Pages::new((layout.bytes + align - 1) as usize)?;
-        let address = pages.address().next_multiple_of(align);
-        let start = address - pages.address();
-        for (id, object) in program.module().objects.iter().filter(|(_, object)| object.space != Space::Local) {
-            let bytes = &mut pages.contents()[(start + layout.offset(id)) as usize..];
+        let objects = || program.module().objects.iter().filter(|(_, object)| object.space != Space::Local);
+        let alignment = objects().map(|(_, object)| u64::from(object.align)).fold(ALIGN, u64::max);
+        // With no alignment asked for, this is `calloc`, which does not touch fresh pages.
+        let block_layout = Layout::array::<u8>((layout.bytes + alignment) as usize).map_err(|_| OutOfMemory)?;
+        // SAFETY: the size is not zero, since it includes the padding.
+        let block = NonNull::new(unsafe { alloc::alloc_zeroed(block_layout) }).ok_or(OutOfMemory)?;
+        let address = (block.as_ptr() as u64).next_multiple_of(alignment);
+        let data = Self { block, block_layout, address, bytes: layout.bytes, constant_bytes: layout.constant_bytes };
+        // SAFETY: the block has this many bytes from there, and nothing else knows of it yet.
+        let contents = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, layout.bytes as usize) };
+        for (id, object) in objects() {
+            let bytes = &mut contents[layout.offset(id) as usize..];
             bytes[..object.init.len()].copy_from_slice(&object.init);
             for &(at, target) in &object.relocations {
                 let word = bytes[at as usize..].first_chunk_mut().expect("a relocation lies within its object");
                 *word = u64::from_ne_bytes(*word).wrapping_add(address + layout.offset(target)).to_ne_bytes();
             }
         }
-        Ok(Self { pages, start, bytes: layout.bytes, constant_bytes: layout.constant_bytes })
+        Ok(data)
     }
 
     pub(crate) fn address(&self) -> u64 {
-        self.pages.address() + self.start
+        self.address
     }
 
     /// The constants, and the variables.
-    pub(crate) fn regions(&self) -> [Region; 2] {
-        let (address, split) = (self.address(), self.constant_bytes);
+    pub fn regions(&self) -> [Region; 2] {
+        let (address, split) = (self.address, self.constant_bytes);
         let variables = Region { address: address + split, bytes: self.bytes - split, writable: true };
         [Region { address, bytes: split, writable: false }, variables]
     }
 }
 
+impl Drop for ProgramData {
+    fn drop(&mut self) {
+        // SAFETY: `new` made this block, and whatever used it held a reference to its owner.
+        unsafe { alloc::dealloc(self.block.as_ptr(), self.block_layout) };
+    }
+}
+
 /// A blob in executable memory, which is never writable at the same time.
 pub struct Executable {
-    pages: Pages,
+    code: LoadedCode,
     pub(crate) blob: Blob,
     pub(crate) nest: Nest,
+    follows_pointers: bool,
 }
 
 impl Executable {
-    pub fn load(mut blob: Blob) -> Result<Self, OutOfMemory> {
-        let code = std::mem::take(&mut blob.code.bytes);
-        let mut pages = Pages::new(code.len())?;
-        pages.contents().copy_from_slice(&code);
-        // SAFETY: the pages are ours, and nothing writes them from here on.
-        if unsafe { libc::mprotect(pages.start.as_ptr().cast(), pages.bytes, libc::PROT_READ | libc::PROT_EXEC) } != 0 {
-            return Err(OutOfMemory);
-        }
-        Ok(Self {
-            pages,
-            nest: blob.variant.nest(blob.summary.uses_sub_groups).oriented(blob.manifest.exchanged),
-            blob,
-        })
+    pub fn load(mut blob: Blob, pages: &CodePages) -> Result<Self, OutOfMemory> {
+        let code = pages.load(&std::mem::take(&mut blob.code.bytes))?;
+        let nest = blob.variant.nest(blob.summary.uses_sub_groups).oriented(blob.manifest.exchanged);
+        let follows_pointers = blob.manifest.sites.iter().any(|site| site.origin == Origin::Unknown);
+        Ok(Self { code, nest, blob, follows_pointers })
+    }
+
+    /// Whether a group may wait for another. Such code must have been made for [`crate::Policy::in_groups`], and be
+    /// run by [`crate::Launch::run_in_order`].
+    pub fn can_spin(&self) -> bool {
+        self.blob.manifest.can_spin
+    }
+
+    /// Whether it runs boxes of work-items that ignore the groups.
+    pub fn ignores_groups(&self) -> bool {
+        matches!(self.blob.variant.schedule, Schedule::Flat { .. })
+    }
+
+    /// Whether it, or a helper such as `printf`, may look an address up.
+    pub fn looks_up(&self) -> bool {
+        self.blob.manifest.looks_up
+    }
+
+    /// Whether it accesses memory through pointers that have lost their objects.
+    pub fn follows_pointers(&self) -> bool {
+        self.follows_pointers
     }
 
     /// An upper bound on the stack that [`crate::Launch::run`] takes.
@@ -148,7 +199,7 @@ impl Executable {
 
     /// The name, address and length of each function, for profilers.
     pub fn symbols(&self) -> Vec<(&str, usize, usize)> {
-        let start = self.pages.address() as usize;
+        let start = self.code.start() as usize;
         self.blob
             .code
             .symbols
@@ -159,7 +210,7 @@ impl Executable {
 
     pub(crate) fn entry(&self) -> unsafe extern "C" fn(*mut Header) {
         // SAFETY: the back end puts a function of this type at this offset.
-        unsafe { std::mem::transmute(self.pages.start.add(self.blob.code.entry as usize)) }
+        unsafe { std::mem::transmute(self.code.start().add(self.blob.code.entry as usize)) }
     }
 }
 

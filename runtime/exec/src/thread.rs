@@ -7,14 +7,16 @@ use davit_builtins::native::{Env, Host};
 use davit_compiler::abi::{Bounds, Header, RECENT_REGIONS, SLACK, Site};
 use davit_compiler::{ArgKind, Blob, MAX_ALIGNMENT, Space};
 
+use crate::allocations::Pinned;
 use crate::check::Watcher;
-use crate::{Launch, OutOfMemory, PRINTF_BYTES, Region, Scratch, helpers};
+use crate::{Launch, OutOfMemory, Region, Scratch, helpers};
 
 pub(crate) struct Thread<'a> {
     pub launch: &'a Launch,
     /// Generated code and helpers write through this too, so no reference to it outlives a statement.
     pub header: *mut Header,
     pub watcher: Option<Box<RefCell<Watcher<'a>>>>,
+    pinned: RefCell<Pinned>,
 }
 
 impl<'a> Thread<'a> {
@@ -23,8 +25,8 @@ impl<'a> Thread<'a> {
         let start = scratch.reserve(below + MAX_ALIGNMENT + launch.local_end + SLACK as u64)?;
         // Variables and arguments are aligned by their offsets from the header.
         let header = start.map_addr(|start| (start + below as usize).next_multiple_of(MAX_ALIGNMENT as usize));
-        let mut thread = Self { launch, header: header.cast(), watcher: None };
-        if let Some(inspection) = &launch.inspection {
+        let mut thread = Self { launch, header: header.cast(), watcher: None, pinned: RefCell::default() };
+        if let Some(inspection) = launch.inspection.get() {
             thread.watcher = Some(Box::new(Watcher::new(launch, inspection, thread.own_regions())?.into()));
         }
         Ok(thread)
@@ -103,10 +105,11 @@ impl<'a> Thread<'a> {
     pub fn find(&self, address: u64) -> Option<Region> {
         let (regions, arguments) = (&self.launch.regions, self.header.wrapping_add(1) as u64);
         let by_value = Region { address: arguments, bytes: 8 * self.launch.args.len() as u64, writable: false };
-        // Allocations overlap only where they wrap the same host memory, so the nearest is nearly always the one.
+        // Arguments overlap only where they wrap the same host memory, so the nearest is nearly always the one.
         let before = regions[..regions.partition_point(|region| region.address <= address)].iter().rev().copied();
         let others = self.own_regions().into_iter().chain(self.launch.data.regions()).chain([by_value]);
-        others.chain(before).find(|region| region.contains(address))
+        let given = others.chain(before).find(|region| region.contains(address));
+        given.or_else(|| self.pinned.borrow_mut().find(address, self.launch.allocations.as_deref()?))
     }
 
     /// The global id of a lane at a site.
@@ -130,15 +133,13 @@ pub(crate) fn unravel(index: u64, extent: [u64; 3]) -> [u64; 3] {
 impl Host for Thread<'_> {
     fn readable(&self, address: u64) -> &[u8] {
         let rest = |region: Region| (region.address + region.bytes - address) as usize;
-        // SAFETY: the launch's regions are valid while it runs.
+        // SAFETY: what a thread finds is valid while it runs.
         self.find(address)
             .map_or(&[], |region| unsafe { std::slice::from_raw_parts(address as *const u8, rest(region)) })
     }
 
     fn print(&self, text: &[u8]) -> bool {
-        let printed = &mut self.launch.outcome().printed;
-        let has_room = printed.len() + text.len() <= PRINTF_BYTES && printed.try_reserve(text.len()).is_ok();
-        printed.extend_from_slice(if has_room { text } else { &[] });
-        has_room
+        self.launch.print(text);
+        true
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use davit_compiler::{ArgKind, ImageAccess, Program, Span};
-use davit_exec::{Arg, Launch, Region, Subject};
+use davit_exec::{Allocation, Arg, Image, Launch, Region, Subject};
 
 use super::ledger::Use;
 use super::{Finding, Place};
@@ -20,6 +20,7 @@ pub(crate) struct Inspected {
     kernel: usize,
     /// An entry for each argument.
     memory: Vec<Option<Arc<Memory>>>,
+    subjects: Vec<Option<Subject>>,
 }
 
 impl Inspected {
@@ -30,27 +31,14 @@ impl Inspected {
                 *within = Region { address: memory.address as u64, bytes: memory.bytes as u64, ..*within };
             }
         }
-        Self { program, kernel, memory }
+        let subjects = args.iter().zip(&memory).map(|(arg, memory)| argument_subject(arg, memory.as_deref())).collect();
+        Self { program, kernel, memory, subjects }
     }
 
-    pub fn subjects(&self, args: &[Arg]) -> Vec<Option<Subject>> {
-        let subject = |(arg, memory): (&Arg, &Option<Arc<Memory>>)| {
-            let (own, image) = match *arg {
-                Arg::Pointer { address: 1.., within } => (within, None),
-                Arg::Image(image) => (image.pixels, Some(image)),
-                _ => return None,
-            };
-            let has = |flag| memory.as_ref().is_some_and(|memory| memory.flags.has(flag));
-            Some(Subject {
-                allocation: memory.as_ref().map_or(own, |memory| memory.storage.region()),
-                own,
-                is_read_only: has(CL_MEM_READ_ONLY),
-                is_write_only: has(CL_MEM_WRITE_ONLY),
-                unset: memory.as_ref().and_then(|memory| memory.unset().cloned()),
-                image,
-            })
-        };
-        args.iter().zip(&self.memory).map(subject).collect()
+    /// Starts the checks of a launch that is about to run, and whose stored pointers may reach `others`.
+    pub fn begin(&self, launch: &Launch, others: &[Allocation]) {
+        let other = |it: &Allocation| subject(it.region, it.holder.downcast_ref(), None);
+        launch.inspect(self.subjects.clone(), others.iter().map(other).collect());
     }
 
     pub fn report(&self, launch: &Launch, context: &Arc<Context>) {
@@ -89,5 +77,25 @@ impl Inspected {
                 .map(printable)
         });
         Some(Place { file, line: span.line, column: span.column.into(), text })
+    }
+}
+
+fn argument_subject(arg: &Arg, memory: Option<&Memory>) -> Option<Subject> {
+    match *arg {
+        Arg::Pointer { address: 1.., within } => Some(subject(within, memory, None)),
+        Arg::Image(image) => Some(subject(image.pixels, memory, Some(image))),
+        _ => None,
+    }
+}
+
+fn subject(own: Region, memory: Option<&Memory>, image: Option<Image>) -> Subject {
+    let Some(memory) = memory else { return Subject::plain(own) };
+    Subject {
+        allocation: memory.storage.region(),
+        own,
+        is_read_only: memory.flags.has(CL_MEM_READ_ONLY),
+        is_write_only: memory.flags.has(CL_MEM_WRITE_ONLY),
+        unset: memory.unset().cloned(),
+        image,
     }
 }

@@ -52,6 +52,18 @@ impl GlFormat {
         })
     }
 
+    /// For a signed normalised format, the integer one with the same bits.
+    pub fn as_signed_integers(self) -> Option<Self> {
+        let (format, data_type) = self.transfer;
+        let is_normalised = ORDERS.iter().any(|(_, [normalised, _], _)| *normalised == format);
+        if !is_normalised || ![GL_BYTE, GL_SHORT].contains(&data_type) {
+            return None;
+        }
+        let (_, _, internals) = ORDERS.into_iter().find(|(_, formats, _)| formats[0] == format)?;
+        let index = TYPES.iter().position(|&(_, gl_type, is_integer)| is_integer && gl_type == data_type)?;
+        Self::new(internals[index])
+    }
+
     /// The `format` and `type` in which every driver of OpenGL ES reads such pixels.
     pub fn guaranteed_transfer(self) -> (u32, u32) {
         match self.transfer {

@@ -1,5 +1,6 @@
 //! The parts of OpenGL that sharing uses, and the state of our own context.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::ops::Deref;
 
@@ -15,11 +16,13 @@ pub const GL_COLOR_BUFFER_BIT: u32 = 0x4000;
 pub const GL_COPY_READ_BUFFER: u32 = 0x8F36;
 pub const GL_COPY_WRITE_BUFFER: u32 = 0x8F37;
 pub const GL_DRAW_FRAMEBUFFER: u32 = 0x8CA9;
+pub const GL_EXTENSIONS: u32 = 0x1F03;
 pub const GL_FLOAT: u32 = 0x1406;
 pub const GL_HALF_FLOAT: u32 = 0x140B;
 pub const GL_INT: u32 = 0x1404;
 pub const GL_MAJOR_VERSION: u32 = 0x821B;
 pub const GL_MAP_READ_BIT: u32 = 0x0001;
+pub const GL_MINOR_VERSION: u32 = 0x821C;
 pub const GL_NEAREST: u32 = 0x2600;
 pub const GL_PACK_ALIGNMENT: u32 = 0x0D05;
 pub const GL_READ_FRAMEBUFFER: u32 = 0x8CA8;
@@ -46,6 +49,7 @@ pub const GL_TEXTURE_2D: u32 = 0x0DE1;
 pub const GL_TEXTURE_2D_ARRAY: u32 = 0x8C1A;
 pub const GL_TEXTURE_3D: u32 = 0x806F;
 pub const GL_TEXTURE_BASE_LEVEL: u32 = 0x813C;
+pub const GL_TEXTURE_BINDING_2D: u32 = 0x8069;
 pub const GL_TEXTURE_BORDER: u32 = 0x1005;
 pub const GL_TEXTURE_BUFFER: u32 = 0x8C2A;
 pub const GL_TEXTURE_BUFFER_DATA_STORE_BINDING: u32 = 0x8C2D;
@@ -56,7 +60,9 @@ pub const GL_TEXTURE_CUBE_MAP_POSITIVE_X: u32 = 0x8515;
 pub const GL_TEXTURE_DEPTH: u32 = 0x8071;
 pub const GL_TEXTURE_HEIGHT: u32 = 0x1001;
 pub const GL_TEXTURE_INTERNAL_FORMAT: u32 = 0x1003;
+pub const GL_TEXTURE_MAG_FILTER: u32 = 0x2800;
 pub const GL_TEXTURE_MAX_LEVEL: u32 = 0x813D;
+pub const GL_TEXTURE_MIN_FILTER: u32 = 0x2801;
 pub const GL_TEXTURE_RECTANGLE: u32 = 0x84F5;
 pub const GL_TEXTURE_WIDTH: u32 = 0x1000;
 pub const GL_TIMEOUT_EXPIRED: u32 = 0x911B;
@@ -89,6 +95,7 @@ functions!(Functions {
     glGenTextures(i32, *mut u32);
     glDeleteTextures(i32, *const u32);
     glBindTexture(u32, u32);
+    glTexParameteri(u32, u32, u32);
     glGetTexParameteriv(u32, u32, *mut i32);
     glGetTexLevelParameteriv(u32, i32, u32, *mut i32);
     glGetTexImage(u32, i32, u32, u32, Pointer);
@@ -115,10 +122,36 @@ functions!(Functions {
     glDeleteSync(usize);
 });
 
+/// `glCopyImageSubData`: the name, target, level and corner of the source, the same of the target, and the size.
+type CopyImage = unsafe extern "C" fn(u32, u32, i32, i32, i32, i32, u32, u32, i32, i32, i32, i32, i32, i32, i32);
+
+/// That function, if the current context of OpenGL ES has it. An address is given even for one that it lacks.
+fn find_copy_image(gl: &Functions, binding: &dyn Binding) -> Option<CopyImage> {
+    let mut minor = 0;
+    // SAFETY: the binding's context is current, and has a string of extensions.
+    let extensions = unsafe {
+        (gl.glGetIntegerv)(GL_MINOR_VERSION, &mut minor);
+        CStr::from_ptr((gl.glGetString)(GL_EXTENSIONS)).to_string_lossy()
+    };
+    let has = |wanted| extensions.split(' ').any(|name| name == wanted);
+    let names = [
+        (minor >= 2, c"glCopyImageSubData"),
+        (has("GL_EXT_copy_image"), c"glCopyImageSubDataEXT"),
+        (has("GL_OES_copy_image"), c"glCopyImageSubDataOES"),
+    ];
+    let (_, name) = names.into_iter().find(|&(is_there, _)| is_there)?;
+    // SAFETY: this is the function's type, and null becomes `None`.
+    unsafe { std::mem::transmute::<Pointer, Option<CopyImage>>(binding.function(name)) }
+}
+
 /// OpenGL, on the thread where our context is current.
 pub struct Gl {
     functions: Functions,
     pub is_es: bool,
+    /// Only OpenGL ES needs it.
+    pub copy_image: Option<CopyImage>,
+    /// An error that [`Gl::has_error`] has fetched.
+    pending_error: Cell<Option<u32>>,
 }
 
 impl Deref for Gl {
@@ -147,7 +180,8 @@ impl Gl {
             (gl.glGenFramebuffers)(2, framebuffers.as_mut_ptr());
             (gl.glBindFramebuffer)(GL_READ_FRAMEBUFFER, framebuffers[0]);
             (gl.glBindFramebuffer)(GL_DRAW_FRAMEBUFFER, framebuffers[1]);
-            Ok(Self { functions: gl, is_es })
+            let copy_image = if is_es { find_copy_image(&gl, binding) } else { None };
+            Ok(Self { functions: gl, is_es, copy_image, pending_error: Cell::new(None) })
         }
     }
 
@@ -155,7 +189,13 @@ impl Gl {
     pub fn take_error(&self) -> Option<u32> {
         // SAFETY: our context is current.
         let errors = (0..8).map(|_| unsafe { (self.glGetError)() }).take_while(|&code| code != 0);
-        errors.reduce(|first, _| first)
+        self.pending_error.take().into_iter().chain(errors).reduce(|first, _| first)
+    }
+
+    /// Whether [`Gl::take_error`] will give one.
+    pub fn has_error(&self) -> bool {
+        self.pending_error.set(self.take_error());
+        self.pending_error.get().is_some()
     }
 
     /// Completes our commands, so that other contexts see their effects, and gives the code of any error.

@@ -5,10 +5,12 @@
 
 mod binding;
 mod egl;
+mod exchange;
 mod format;
 mod functions;
 mod glx;
 mod object;
+mod snorm;
 
 use std::cell::Cell;
 use std::sync::{Arc, mpsc};
@@ -16,14 +18,15 @@ use std::time::Duration;
 
 use binding::Probe;
 pub use binding::WindowSystem;
+pub(crate) use exchange::SharedObject;
 use functions::*;
 pub use object::{GlObject, Source};
 
 use crate::cl::*;
 use crate::context::Context;
 use crate::handle::Object;
-use crate::host::guard;
 use crate::host::thread::spawn;
+use crate::host::{generation, guard};
 use crate::memory::{Flags, Image, KERNEL_ACCESS, Memory};
 use crate::schedule::{Event, Work};
 use crate::{Result, ensure, error};
@@ -37,6 +40,8 @@ pub struct Sharing {
     /// Disconnects when the thread has destroyed its OpenGL context.
     ended: parking_lot::Mutex<mpsc::Receiver<Result<Probe>>>,
     probe: Probe,
+    /// The [`generation`] of the process that has the thread.
+    generation: u32,
 }
 
 thread_local! {
@@ -59,9 +64,9 @@ impl Sharing {
                 inbox.into_iter().take_while(|_| binding.is_open()).for_each(|job| drop(guard::catch(|| job(&gl))));
             }
         };
-        spawn("davit-gl", serve).map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "no thread for OpenGL: {why}"))?;
+        spawn("gl", serve).map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "no thread for OpenGL: {why}"))?;
         let probe = ended.recv().map_err(|_| gone())??;
-        Ok(Self { jobs: Some(jobs), ended: ended.into(), probe })
+        Ok(Self { jobs: Some(jobs), ended: ended.into(), probe, generation: generation() })
     }
 
     fn post(&self, job: impl FnOnce(&Gl) + Send + 'static) {
@@ -71,6 +76,7 @@ impl Sharing {
 
     /// Runs `job` with our OpenGL context current, and waits for it.
     fn call<T: Send + 'static>(&self, job: impl FnOnce(&Gl) -> Result<T> + Send + 'static) -> Result<T> {
+        ensure!(self.generation == generation(), CL_OUT_OF_RESOURCES, "a forked child cannot use its parent's OpenGL");
         let (reply, answer) = mpsc::sync_channel(1);
         self.post(move |gl| drop(reply.send(job(gl))));
         answer.recv().map_err(|_| gone())?
@@ -95,7 +101,7 @@ impl Drop for Sharing {
     /// The application may close its display next, so our context goes first. A forked child lacks the thread.
     fn drop(&mut self) {
         self.jobs = None;
-        if !IS_GL_THREAD.get() {
+        if !IS_GL_THREAD.get() && self.generation == generation() {
             let _ = self.ended.get_mut().recv_timeout(Duration::from_secs(2));
         }
     }
@@ -121,7 +127,7 @@ impl Context {
                 None => Memory::buffer(self, flags, object.bytes, 0),
             }
         }?;
-        memory.gl = Some(object);
+        memory.gl = Some(Box::new(SharedObject::new(object)));
         Ok(memory)
     }
 
@@ -152,44 +158,46 @@ impl Drop for Pending {
 
 impl Memory {
     pub fn gl_object(&self) -> Result<&GlObject> {
-        self.gl
-            .as_ref()
-            .ok_or_else(|| error!(CL_INVALID_GL_OBJECT, "{:p} was not made from an OpenGL object", self.raw()))
+        Ok(&self.shared_object()?.object)
+    }
+
+    fn shared_object(&self) -> Result<&SharedObject> {
+        let refusal = || error!(CL_INVALID_GL_OBJECT, "{:p} was not made from an OpenGL object", self.raw());
+        self.gl.as_deref().ok_or_else(refusal)
     }
 }
 
 /// A command that copies these objects from OpenGL. Write-only ones too, which keep what no kernel writes.
 pub fn acquire(objects: Vec<Arc<Memory>>) -> Result<Work> {
-    transfer("clEnqueueAcquireGLObjects", objects, |_| true, Gl::download)
+    transfer("clEnqueueAcquireGLObjects", objects, SharedObject::acquire)
 }
 
-/// A command that copies these objects to OpenGL, except the read-only ones.
+/// A command that gives OpenGL what has changed in these objects.
 pub fn release(objects: Vec<Arc<Memory>>) -> Result<Work> {
-    transfer("clEnqueueReleaseGLObjects", objects, |memory| !memory.flags.has(CL_MEM_READ_ONLY), Gl::upload)
+    transfer("clEnqueueReleaseGLObjects", objects, SharedObject::release)
 }
 
 fn transfer(
     call: &'static str,
     objects: Vec<Arc<Memory>>,
-    is_needed: fn(&Memory) -> bool,
-    copy: unsafe fn(&Gl, &GlObject, usize),
+    copy: fn(&SharedObject, &Gl, &mut [u8]) -> Result,
 ) -> Result<Work> {
-    let mut copies = Vec::new();
-    for memory in &objects {
-        copies.extend(Some((*memory.gl_object()?, memory.address)).filter(|_| is_needed(memory)));
-    }
+    objects.iter().try_for_each(|memory| memory.shared_object().map(drop))?;
+    let copied = objects.clone();
     let copy_all = move |gl: &Gl| {
-        for (object, address) in copies {
-            let source = object.source;
-            ensure!(gl.describe(source)? == object, CL_INVALID_GL_OBJECT, "{source} has changed its size or format");
-            // SAFETY: the command holds the memory, which was made for this very size and format.
-            unsafe { copy(gl, &object, address) };
-            gl.finish().map_err(|code| error!(CL_OUT_OF_RESOURCES, "copying {source} gave OpenGL error {code:#x}"))?;
+        for memory in copied {
+            let shared = memory.shared_object()?;
+            let GlObject { source, bytes, .. } = shared.object;
+            let is_same = gl.describe(source)? == shared.object;
+            ensure!(is_same, CL_INVALID_GL_OBJECT, "{source} has changed its size or format");
+            // SAFETY: the memory was made for this very size, and no command may use it outside acquire and release.
+            copy(shared, gl, unsafe { std::slice::from_raw_parts_mut(memory.address as *mut u8, bytes) })?;
         }
         Ok(())
     };
     Ok(Work::task(move |queue| {
         let outcome = queue.context.sharing()?.call(copy_all);
+        // So that no destructor runs on OpenGL's thread.
         drop(objects);
         outcome.map_err(|error| crate::Error::new(error.code, format_args!("{call}: {error}")))
     }))

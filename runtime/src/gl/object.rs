@@ -53,7 +53,7 @@ impl fmt::Display for Source {
     }
 }
 
-fn is_cube_face(target: u32) -> bool {
+pub(super) fn is_cube_face(target: u32) -> bool {
     (GL_TEXTURE_CUBE_MAP_POSITIVE_X..=GL_TEXTURE_CUBE_MAP_NEGATIVE_Z).contains(&target)
 }
 
@@ -64,7 +64,7 @@ fn target_row(target: u32) -> Result<(u32, ImageType, cl_gl_object_type)> {
 }
 
 /// What a texture of this target is bound to.
-fn binding_point(target: u32) -> u32 {
+pub(super) fn binding_point(target: u32) -> u32 {
     if is_cube_face(target) { GL_TEXTURE_CUBE_MAP } else { target }
 }
 
@@ -76,7 +76,7 @@ pub struct GlObject {
     pub(super) bytes: usize,
     pub(super) image: Option<(ImageType, GlFormat, [usize; 3])>,
     /// The buffer and the offset of the bytes, for a buffer or a texture of one.
-    store: Option<(u32, usize)>,
+    pub(super) store: Option<(u32, usize)>,
 }
 
 impl GlObject {
@@ -131,7 +131,14 @@ impl Gl {
         };
         // Some of those queries are errors in some versions of OpenGL, where 0 is the right answer.
         self.take_error();
-        object
+        let object = object?;
+        let is_clamped = object.store.is_none() && object.image.is_some_and(|(_, format, _)| self.clamps(format));
+        ensure!(
+            !is_clamped || self.copy_image.is_some(),
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "{source} has a signed normalised format, which needs OpenGL ES 3.2 or GL_EXT_copy_image"
+        );
+        Ok(object)
     }
 
     fn bind(&self, source: Source) -> bool {
@@ -204,20 +211,44 @@ impl Gl {
                 }
                 // OpenGL ES reads only from framebuffers, and so does everything for a renderbuffer.
                 (None, source) => {
+                    let Some((_, format, _)) = object.image else { return };
+                    let read = if self.clamps(format) { Self::read_snorm } else { Self::read_layer };
                     for layer in 0..layers {
-                        self.attach(GL_READ_FRAMEBUFFER, source, layer);
                         let target = address + layer as usize * (bytes / layers as usize);
-                        (self.glReadPixels)(0, 0, width, height, format, data_type, target as _);
-                        if let Some((_, format, _)) = object.image.filter(|_| self.is_es && self.take_error().is_some())
-                        {
-                            let pixels = self.read_as_rgba(format, [width, height]);
-                            pixels.as_ptr().copy_to(target as _, pixels.len());
+                        read(self, source, layer, format, [width, height], target);
+                        if self.has_error() {
+                            break;
                         }
                     }
-                    self.attach(GL_READ_FRAMEBUFFER, Source::Renderbuffer(0), 0);
                 }
             }
         }
+    }
+
+    /// Copies one layer of an object to `address`, through a framebuffer.
+    ///
+    /// # Safety
+    /// There must be room there for the layer.
+    pub(super) unsafe fn read_layer(
+        &self,
+        source: Source,
+        layer: i32,
+        format: GlFormat,
+        size: [i32; 2],
+        address: usize,
+    ) {
+        self.attach(GL_READ_FRAMEBUFFER, source, layer);
+        if !self.has_error() {
+            // SAFETY: the caller's promise; rows are packed.
+            unsafe {
+                (self.glReadPixels)(0, 0, size[0], size[1], format.transfer.0, format.transfer.1, address as _);
+                if self.is_es && self.take_error().is_some() {
+                    let pixels = self.read_as_rgba(format, size);
+                    pixels.as_ptr().copy_to(address as _, pixels.len());
+                }
+            }
+        }
+        self.attach(GL_READ_FRAMEBUFFER, Source::Renderbuffer(0), 0);
     }
 
     /// The attachment's pixels, by way of the one form in which OpenGL ES is bound to give them.
@@ -268,14 +299,20 @@ impl Gl {
             (self.glBindTexture)(GL_TEXTURE_2D, name);
             (self.glTexImage2D)(GL_TEXTURE_2D, 0, internal, width, height, 0, format, data_type, data);
             self.attach(GL_READ_FRAMEBUFFER, Source::Texture { name, target: GL_TEXTURE_2D, level: 0 }, 0);
-            self.attach(GL_DRAW_FRAMEBUFFER, renderbuffer, 0);
-            (self.glBlitFramebuffer)(0, 0, width, height, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST);
-            self.attach(GL_DRAW_FRAMEBUFFER, Source::Renderbuffer(0), 0);
+            self.draw_attachment_into(renderbuffer, [width, height]);
             (self.glDeleteTextures)(1, &name);
         }
     }
 
-    fn attach(&self, framebuffer: u32, source: Source, layer: i32) {
+    /// Copies what is attached for reading.
+    pub(super) fn draw_attachment_into(&self, target: Source, [width, height]: [i32; 2]) {
+        self.attach(GL_DRAW_FRAMEBUFFER, target, 0);
+        // SAFETY: it takes no pointer.
+        unsafe { (self.glBlitFramebuffer)(0, 0, width, height, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST) };
+        self.attach(GL_DRAW_FRAMEBUFFER, Source::Renderbuffer(0), 0);
+    }
+
+    pub(super) fn attach(&self, framebuffer: u32, source: Source, layer: i32) {
         let point = GL_COLOR_ATTACHMENT0;
         // SAFETY: these take no pointer.
         unsafe {

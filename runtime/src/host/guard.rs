@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
 
+use crate::fail;
+
 thread_local! {
     static LAST_PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
@@ -23,9 +25,34 @@ pub fn catch<T>(body: impl FnOnce() -> T) -> Result<T, String> {
     })
 }
 
-/// Runs a part of the compiler: on a large stack, in the default floating-point state, and with panics caught.
-pub fn compiling<T>(body: impl FnOnce() -> T) -> Result<T, String> {
-    with_default_floats(|| catch(|| stacker::grow(davit_compiler::STACK_BYTES, body)))
+/// Runs `body` on a new stack. Gives nothing if the system has no room for one.
+pub(crate) fn on_new_stack<T>(bytes: usize, body: impl FnOnce() -> T) -> Option<T> {
+    let mut has_started = false;
+    let start = || {
+        has_started = true;
+        body()
+    };
+    // `stacker` panics if it cannot map the stack.
+    match panic::catch_unwind(AssertUnwindSafe(|| stacker::grow(bytes, start))) {
+        Err(bug) if has_started => panic::resume_unwind(bug),
+        outcome => outcome.ok(),
+    }
+}
+
+/// Runs a part of the compiler: on a large stack, in the default floating-point state, and with panics caught. The
+/// error is `CL_OUT_OF_HOST_MEMORY` if there is no room for that stack.
+pub fn compiling<T>(body: impl FnOnce() -> T) -> crate::Result<T> {
+    let bytes = davit_compiler::STACK_BYTES;
+    match with_default_floats(|| catch(|| on_new_stack(bytes, body))) {
+        Ok(Some(result)) => Ok(result),
+        Ok(None) => fail!(
+            CL_OUT_OF_HOST_MEMORY,
+            "the process has no room for the compiler's stack: it needs {} MB of address space (see `ulimit -v`), and \
+             a mapping (see vm.max_map_count)",
+            bytes >> 20
+        ),
+        Err(bug) => fail!(CL_OUT_OF_RESOURCES, "{bug}"),
+    }
 }
 
 /// Runs `body` with rounding to nearest, denormals, and no traps.

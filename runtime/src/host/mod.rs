@@ -2,19 +2,23 @@
 
 pub mod guard;
 pub mod machine;
+mod orphan;
 pub(crate) mod thread;
 
 use std::ptr;
 use std::sync::Once;
-use std::sync::atomic::{AtomicPtr, Ordering::AcqRel, Ordering::Acquire, Ordering::Release};
+use std::sync::atomic::{
+    AtomicPtr, AtomicU32, Ordering::AcqRel, Ordering::Acquire, Ordering::Relaxed, Ordering::Release,
+};
 use std::time::Duration;
 
 pub use davit_builtins::native::now;
+use davit_exec::CodePages;
 
 use crate::check::Reported;
 use crate::handle::Vacancies;
 use crate::report::Printed;
-use crate::schedule::{Crew, Deadlines, Dispatcher};
+use crate::schedule::{Crew, Deadlines, Dispatcher, Gang};
 use thread::Worker;
 
 /// All the state that belongs to no context and that a lock or a thread is part of. A forked child has none of its
@@ -24,6 +28,9 @@ pub(crate) struct Process {
     pub vacancies: Vacancies,
     pub dispatcher: Dispatcher,
     pub crew: Crew,
+    pub gang: Gang,
+    pub code_pages: CodePages,
+    sponsors: orphan::Sponsors,
     pub deadlines: Deadlines,
     /// Runs the application's callbacks.
     pub callbacks: Worker,
@@ -34,6 +41,13 @@ pub(crate) struct Process {
 }
 
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
+
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+/// A number that is greater in a forked child than in its parent, by which an object can tell that it was inherited.
+pub(crate) fn generation() -> u32 {
+    GENERATION.load(Relaxed)
+}
 
 pub(crate) fn process() -> &'static Process {
     // SAFETY: the pointer is null or comes from a box that is never freed.
@@ -58,6 +72,7 @@ fn start_process() -> &'static Process {
 
 extern "C" fn forget_parent() {
     PROCESS.store(ptr::null_mut(), Release);
+    GENERATION.fetch_add(1, Relaxed);
 }
 
 /// Without this moment's grace, a short program would never leave anything in the cache.

@@ -11,13 +11,28 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{hint, io, ptr, thread};
 
-use super::{guard, now};
+use super::{guard, now, process};
 
 /// As much as a main thread has, since callbacks and native kernels run on these.
 const STACK_BYTES: usize = 8 << 20;
 
+/// How the names of our threads start.
+pub(super) const NAME_PREFIX: &str = "davit-";
+
+thread_local! {
+    static IS_OURS: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Starts a thread that is never joined, and to which none of the host's signals is delivered.
-pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub fn spawn(role: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    if !IS_OURS.get() {
+        process().sponsors.add_caller();
+    }
+    start(role, body)
+}
+
+/// The same, from a thread that is about to end.
+pub(super) fn start(role: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let (mut blocked, mut callers) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: `sigfillset` and `pthread_sigmask` initialise the two sets before they are read.
     unsafe {
@@ -28,7 +43,10 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()>
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), callers.as_mut_ptr());
     }
-    let started = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(body);
+    let started = thread::Builder::new().name(format!("{NAME_PREFIX}{role}")).stack_size(STACK_BYTES).spawn(|| {
+        IS_OURS.set(true);
+        body();
+    });
     // SAFETY: `callers` was filled in above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, callers.as_ptr(), ptr::null_mut()) };
     started.map(drop)
@@ -121,7 +139,7 @@ impl Worker {
     pub fn post(&'static self, job: impl FnOnce() + Send + 'static) {
         let mut backlog = lock(&self.backlog);
         backlog.jobs.push_back(Box::new(job));
-        backlog.started = backlog.started || spawn("davit-worker", || self.serve()).is_ok();
+        backlog.started = backlog.started || spawn("worker", || self.serve()).is_ok();
         drop(backlog);
         self.posted.notify_one();
     }

@@ -1,5 +1,6 @@
 //! Memory objects. The device's memory is the host's, so a migration does nothing.
 
+mod allocations;
 mod flags;
 mod format;
 mod image;
@@ -10,17 +11,17 @@ mod svm;
 mod transfer;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+pub(crate) use allocations::{AddressMap, Follower, Owner, Registration};
 pub use flags::{Flags, KERNEL_ACCESS};
 pub use format::Format;
 pub use image::{Image, ImageType};
 use mapping::{Mapping, Mirror};
 pub use sampler::Sampler;
 pub use storage::Storage;
-pub(crate) use svm::SvmSnapshot;
 pub use svm::{Svm, Unified};
 pub use transfer::{Block, Shape, Transfer};
 
@@ -28,7 +29,7 @@ use crate::check::Ledger;
 use crate::cl::*;
 use crate::context::{Context, Destructor};
 use crate::device::{ALIGNMENT, max_allocation_bytes};
-use crate::gl::GlObject;
+use crate::gl::SharedObject;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::host::{machine, process};
 use crate::schedule::is_inside_command;
@@ -38,6 +39,8 @@ use crate::{Result, ensure, error};
 /// A buffer or an image.
 pub struct Memory {
     handle: Handle,
+    /// A buffer's place in its context's [`AddressMap`]. It comes before `storage`, so that it is dropped first.
+    registration: Option<Registration>,
     pub context: Arc<Context>,
     pub flags: Flags,
     /// The list that it was made with, if any.
@@ -48,7 +51,7 @@ pub struct Memory {
     pub bytes: usize,
     pub parent: Option<Arc<Memory>>,
     pub image: Option<Image>,
-    pub(crate) gl: Option<GlObject>,
+    pub(crate) gl: Option<Box<SharedObject>>,
     /// By the address that the host was given.
     maps: Mutex<HashMap<usize, Vec<Mapping>>>,
     destructors: Mutex<Vec<Destructor>>,
@@ -60,6 +63,7 @@ impl Memory {
     fn new(context: Arc<Context>, flags: Flags, storage: Arc<Storage>, address: usize, bytes: usize) -> Self {
         Self {
             handle: Handle::default(),
+            registration: None,
             context,
             flags,
             properties: Vec::new(),
@@ -141,6 +145,18 @@ impl Memory {
         Ok(())
     }
 
+    /// Makes the finished object known to its context, so that stored pointers can reach a buffer.
+    pub fn register(mut self) -> Arc<Self> {
+        if self.image.is_some() || self.parent.is_some() {
+            return Arc::new(self);
+        }
+        let owner = if self.flags.has(CL_MEM_USE_HOST_PTR) { Owner::Application } else { Owner::Driver };
+        Arc::new_cyclic(|this: &Weak<Self>| {
+            self.registration = Some(self.context.address_map.register(self.region(), owner, this.clone()));
+            self
+        })
+    }
+
     /// An object that shares `bytes` of this one's memory, from `origin`.
     fn part(self: &Arc<Self>, flags: Flags, origin: usize, bytes: usize) -> Result<Self> {
         let flags = flags.inherit(self.flags)?;
@@ -192,10 +208,16 @@ impl Memory {
     }
 
     /// What a kernel may reach through this object. Real programs write to `CL_MEM_READ_ONLY` buffers and get away
-    /// with it, so that is stopped only where the memory is the application's.
+    /// with it, so that is stopped only where the memory is the application's, or stands for OpenGL's.
     pub(crate) fn region(&self) -> davit_exec::Region {
-        let is_protected = self.flags.has(CL_MEM_READ_ONLY) && self.flags.has(CL_MEM_USE_HOST_PTR);
+        let is_foreign = || self.flags.has(CL_MEM_USE_HOST_PTR) || self.root().gl.is_some();
+        let is_protected = self.flags.has(CL_MEM_READ_ONLY) && is_foreign();
         davit_exec::Region { writable: self.storage.writable && !is_protected, ..self.storage.region() }
+    }
+
+    /// The object that owns its memory.
+    fn root(&self) -> &Self {
+        self.parent.as_ref().map_or(self, |parent| parent.root())
     }
 
     pub fn on_destruction(&self, destructor: Destructor) {

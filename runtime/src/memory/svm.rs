@@ -1,11 +1,10 @@
 //! The memory of a context that is named by pointers: shared virtual memory, and Intel's unified shared memory.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Release};
 
-use davit_exec::Region;
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 
 use super::{Block, Flags, KERNEL_ACCESS, Shape, Storage};
 use crate::cl::*;
@@ -16,20 +15,24 @@ const MAX_ALIGNMENT: usize = 4096;
 
 #[derive(Default)]
 pub struct Svm {
-    state: Mutex<State>,
-    /// Spares the lock to the launches of contexts that have never had an allocation.
-    is_used: AtomicBool,
+    state: RwLock<State>,
 }
 
 #[derive(Default)]
 struct State {
     by_address: BTreeMap<usize, Allocation>,
-    snapshot: Option<Arc<SvmSnapshot>>,
+    /// Counts the launches that follow stored pointers, as they are enqueued.
+    last_follower: u64,
+    /// Those that are unfinished, each with the addresses in `retired` of which it is the last that may use them.
+    followers: BTreeMap<u64, Vec<usize>>,
+    /// Allocations that have been freed, each with the followers that were enqueued while it was live.
+    retired: BTreeMap<usize, (Arc<Storage>, RangeInclusive<u64>)>,
 }
 
 struct Allocation {
     storage: Arc<Storage>,
     unified: Option<Unified>,
+    first_follower: u64,
 }
 
 /// What an allocation of unified shared memory was asked to be. All kinds are in fact the same memory.
@@ -45,19 +48,14 @@ impl State {
         let (_, last) = self.by_address.range(..=address).next_back()?;
         last.storage.holds(address, 1).then_some(last)
     }
-}
 
-/// The allocations at the time of a launch, in the order of their addresses. It keeps them from being freed under it.
-pub(crate) struct SvmSnapshot {
-    pub regions: Vec<Region>,
-    _allocations: Vec<Arc<Storage>>,
-}
-
-impl SvmSnapshot {
-    /// The allocation that `address` points into, or just past.
-    pub fn region_at(&self, address: u64) -> Option<Region> {
-        let before = &self.regions[..self.regions.partition_point(|region| region.address <= address)];
-        before.last().copied().filter(|region| address - region.address <= region.bytes)
+    /// Keeps freed memory if one of these followers is unfinished, and else gives it back, to be dropped.
+    fn retire(&mut self, storage: Arc<Storage>, followers: RangeInclusive<u64>) -> Option<Arc<Storage>> {
+        let last = self.followers.range_mut(..=*followers.end()).next_back();
+        let Some((_, kept)) = last.filter(|(number, _)| followers.contains(number)) else { return Some(storage) };
+        kept.push(storage.address);
+        self.retired.insert(storage.address, (storage, followers));
+        None
     }
 }
 
@@ -91,10 +89,9 @@ impl Svm {
         );
         let storage = Arc::new(Storage::zeroed(bytes, alignment)?);
         let address = storage.address;
-        let mut state = self.state.lock();
-        state.by_address.insert(address, Allocation { storage, unified });
-        state.snapshot = None;
-        self.is_used.store(true, Release);
+        let mut state = self.state.write();
+        let first_follower = state.last_follower + 1;
+        state.by_address.insert(address, Allocation { storage, unified, first_follower });
         Ok(address)
     }
 
@@ -102,31 +99,76 @@ impl Svm {
     pub fn free(&self, address: usize) -> Result {
         let refusal =
             || error!(CL_INVALID_VALUE, "{address:#x} is not a live allocation of clSVMAlloc in this context");
-        self.remove(address, false).map(drop).ok_or_else(refusal)
+        self.remove(address, false).ok_or_else(refusal)
     }
 
-    /// As [`Self::free`]. It tells whether anything still holds the memory.
-    pub fn free_unified(&self, address: usize) -> Result<bool> {
+    /// As [`Self::free`].
+    pub fn free_unified(&self, address: usize) -> Result {
         let refusal =
             || error!(CL_INVALID_VALUE, "{address:#x} is not the start of a live USM allocation in this context");
-        self.remove(address, true).map(|storage| Arc::strong_count(&storage) > 1).ok_or_else(refusal)
+        self.remove(address, true).ok_or_else(refusal)
     }
 
-    fn remove(&self, address: usize, is_unified: bool) -> Option<Arc<Storage>> {
-        let mut state = self.state.lock();
+    /// Whether an unfinished command may use the allocation that starts at `address`.
+    pub fn may_be_in_use(&self, address: usize) -> bool {
+        let state = self.state.read();
+        let found = state.by_address.get(&address);
+        found.is_some_and(|found| !state.followers.is_empty() || Arc::strong_count(&found.storage) > 1)
+    }
+
+    fn remove(&self, address: usize, is_unified: bool) -> Option<()> {
+        let mut state = self.state.write();
         state.by_address.get(&address).filter(|found| found.unified.is_some() == is_unified)?;
-        let (allocation, _snapshot) = (state.by_address.remove(&address), state.snapshot.take());
+        let Allocation { storage, first_follower, .. } = state.by_address.remove(&address)?;
+        let last_follower = state.last_follower;
+        let _unused = state.retire(storage, first_follower..=last_follower);
         drop(state);
-        Some(allocation?.storage)
+        Some(())
+    }
+
+    /// Numbers a launch that follows stored pointers. What is live now lasts until its [`Svm::end_follower`].
+    pub(super) fn add_follower(&self) -> u64 {
+        let mut state = self.state.write();
+        state.last_follower += 1;
+        let number = state.last_follower;
+        state.followers.insert(number, Vec::new());
+        number
+    }
+
+    pub(super) fn end_follower(&self, number: u64) {
+        let mut state = self.state.write();
+        let mut unused = Vec::new();
+        for address in state.followers.remove(&number).unwrap_or_default() {
+            let retired = state.retired.remove(&address);
+            unused.extend(retired.and_then(|(storage, followers)| state.retire(storage, followers)));
+        }
+        drop(state);
+    }
+
+    /// The allocation that holds an address, if it is live or was when this follower was enqueued.
+    pub(super) fn seen_by(&self, follower: u64, address: usize) -> Option<Arc<Storage>> {
+        let state = self.state.read();
+        if let Some(live) = state.containing(address) {
+            return Some(live.storage.clone());
+        }
+        let (_, (storage, followers)) = state.retired.range(..=address).next_back()?;
+        (storage.holds(address, 1) && followers.contains(&follower)).then(|| storage.clone())
+    }
+
+    /// The allocation that `address` points into, or just past.
+    pub(crate) fn for_pointer(&self, address: usize) -> Option<Arc<Storage>> {
+        let state = self.state.read();
+        let (_, last) = state.by_address.range(..=address).next_back()?;
+        last.storage.holds(address, 0).then(|| last.storage.clone())
     }
 
     pub fn containing(&self, address: usize) -> Option<Arc<Storage>> {
-        Some(self.state.lock().containing(address)?.storage.clone())
+        Some(self.state.read().containing(address)?.storage.clone())
     }
 
     /// The allocation of unified shared memory that `address` points into.
     pub fn unified_at(&self, address: usize) -> Option<(Arc<Storage>, Unified)> {
-        self.state.lock().containing(address).and_then(|found| Some((found.storage.clone(), found.unified.clone()?)))
+        self.state.read().containing(address).and_then(|found| Some((found.storage.clone(), found.unified.clone()?)))
     }
 
     /// A range that must be inside one allocation.
@@ -150,13 +192,16 @@ impl Svm {
         }
     }
 
-    pub(crate) fn snapshot(&self) -> Option<Arc<SvmSnapshot>> {
-        let mut state = self.is_used.load(Acquire).then(|| self.state.lock())?;
-        let State { by_address, snapshot } = &mut *state;
-        let take = || SvmSnapshot {
-            regions: by_address.values().map(|it| it.storage.region()).collect(),
-            _allocations: by_address.values().map(|it| it.storage.clone()).collect(),
-        };
-        Some(snapshot.get_or_insert_with(|| Arc::new(take())).clone())
+    /// All that [`Svm::seen_by`] could give now.
+    pub(super) fn all_seen_by(&self, follower: u64) -> Vec<Arc<Storage>> {
+        let state = self.state.read();
+        let retired = state.retired.values().filter(|(_, followers)| followers.contains(&follower));
+        state
+            .by_address
+            .values()
+            .map(|live| &live.storage)
+            .chain(retired.map(|(storage, _)| storage))
+            .cloned()
+            .collect()
     }
 }

@@ -1,5 +1,6 @@
 //! The machine code of a built program, which is made for each kernel and variant on first need.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use davit_compiler::{self as compiler, NdRange, Summary, Variant};
@@ -8,23 +9,31 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
 use super::cache;
+use crate::context::Context;
 use crate::host::guard::compiling;
-use crate::host::machine;
 use crate::host::thread::lock;
+use crate::host::{machine, process};
+use crate::memory::{Owner, Registration};
 use crate::profile::{self, Activity};
 use crate::schedule::Cost;
-use crate::{Result, error};
+use crate::{Error, Result, error};
 
 /// An executable program, with its variables and its code so far.
 pub struct Linked {
     pub program: Arc<compiler::Program>,
+    /// The places of `data` in the context's map. They come before it, so that they are dropped first.
+    _registrations: Vec<Registration>,
     pub(super) data: Arc<ProgramData>,
     kernels: Box<[KernelCode]>,
+    /// It was built from source with options, and `-cl-kernel-arg-info` was not among them.
+    pub(super) hides_arguments: bool,
 }
 
 #[derive(Default)]
 struct KernelCode {
-    summary: OnceLock<Result<Summary>>,
+    summary: OnceLock<Summary>,
+    /// Its code has turned out to be able to wait for other groups, so all its launches run group by group.
+    can_spin: AtomicBool,
     variants: RwLock<FxHashMap<Variant, Arc<Code>>>,
     /// Held while a variant is made, so that threads do not all make the same one.
     making: Mutex<()>,
@@ -38,20 +47,39 @@ pub(super) struct Code {
 }
 
 impl Linked {
-    pub(super) fn new(program: Arc<compiler::Program>) -> Result<Arc<Self>> {
-        let data = compiling(|| ProgramData::new(&program)).map_err(|bug| error!(CL_OUT_OF_RESOURCES, "{bug}"))?;
+    pub(super) fn new(context: &Context, program: Arc<compiler::Program>, hides_arguments: bool) -> Result<Arc<Self>> {
+        let data = compiling(|| ProgramData::new(&program))?;
         let data = data.map_err(|_| error!(CL_OUT_OF_HOST_MEMORY, "there is no memory for the program's variables"))?;
+        let data = Arc::new(data);
+        let register =
+            |region| context.address_map.register(region, Owner::Driver, Arc::<ProgramData>::downgrade(&data));
+        let _registrations = data.regions().into_iter().filter(|region| region.bytes > 0).map(register).collect();
         let kernels = program.kernels().iter().map(|_| KernelCode::default()).collect();
-        Ok(Arc::new(Self { program, data: Arc::new(data), kernels }))
+        Ok(Arc::new(Self { program, _registrations, data, kernels, hides_arguments }))
     }
 
     pub(super) fn summary(&self, kernel: usize) -> Result<&Summary> {
-        let make = || compiling(|| self.program.summary(kernel)).map_err(|bug| error!(CL_OUT_OF_RESOURCES, "{bug}"));
-        self.kernels[kernel].summary.get_or_init(make).as_ref().map_err(Clone::clone)
+        let known = &self.kernels[kernel].summary;
+        match known.get() {
+            Some(summary) => Ok(summary),
+            None => compiling(|| self.program.summary(kernel)).map(|summary| known.get_or_init(|| summary)),
+        }
     }
 
     /// The code that suits a launch.
     pub(super) fn code(&self, kernel: usize, range: &NdRange, args: &[Arg], policy: Policy) -> Result<Arc<Code>> {
+        let can_spin = &self.kernels[kernel].can_spin;
+        let in_groups = policy.in_groups || can_spin.load(Relaxed);
+        let code = self.variant(kernel, range, args, Policy { in_groups, ..policy })?;
+        // Only the optimiser can tell, so the first code of such a kernel may be of no use.
+        if code.executable.can_spin() && code.executable.ignores_groups() {
+            can_spin.store(true, Relaxed);
+            return self.variant(kernel, range, args, Policy { in_groups: true, ..policy });
+        }
+        Ok(code)
+    }
+
+    fn variant(&self, kernel: usize, range: &NdRange, args: &[Arg], policy: Policy) -> Result<Arc<Code>> {
         let (summary, entry) = (self.summary(kernel)?, &self.kernels[kernel]);
         let find = || {
             let variants = entry.variants.read();
@@ -65,7 +93,7 @@ impl Linked {
         find().or_else(|variant| {
             let name = &self.program.kernels()[kernel].name;
             let executable = profile::measure(Activity::Build, || self.make(kernel, &variant), |_| name.clone())
-                .map_err(|why| error!(CL_OUT_OF_RESOURCES, "kernel \"{name}\" cannot be compiled: {why}"))?;
+                .map_err(|why| Error::new(why.code, format_args!("kernel \"{name}\" cannot be compiled: {why}")))?;
             profile::name_for_perf(name, &executable);
             let code = Arc::new(Code { name: name.clone(), executable: Arc::new(executable), cost: Cost::default() });
             entry.variants.write().insert(variant, code.clone());
@@ -73,11 +101,13 @@ impl Linked {
         })
     }
 
-    fn make(&self, kernel: usize, variant: &Variant) -> std::result::Result<Executable, String> {
+    fn make(&self, kernel: usize, variant: &Variant) -> Result<Executable> {
         compiling(|| {
             let generate = || self.program.generate(kernel, variant, machine::target());
-            let blob = cache::fetch_or_make(&self.program, kernel, variant, generate)?;
-            Executable::load(blob).map_err(|_| "the system gave no executable memory".to_owned())
+            let blob = cache::fetch_or_make(&self.program, kernel, variant, generate)
+                .map_err(|why| error!(CL_OUT_OF_RESOURCES, "{why}"))?;
+            Executable::load(blob, &process().code_pages)
+                .map_err(|_| error!(CL_OUT_OF_HOST_MEMORY, "the system gave no executable memory"))
         })?
     }
 }

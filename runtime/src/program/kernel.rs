@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::launch::Latest;
-use super::{Linked, Program, kernel_names};
+use super::{Linked, PerDevice, Program, kernel_names};
 use crate::cl::*;
+use crate::device::Device;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::memory::{ImageType, Memory, Sampler};
 use crate::{Error, Result, ensure, error, fail};
@@ -37,48 +38,14 @@ pub(super) enum Value {
     Sampler(u32),
 }
 
-pub struct Kernel {
-    handle: Handle,
-    pub program: Arc<Program>,
+/// A kernel as it was built for one device.
+#[derive(Clone)]
+pub struct DeviceKernel {
     pub(super) linked: Arc<Linked>,
     pub(super) index: usize,
-    pub(super) values: Mutex<Vec<Option<Value>>>,
-    pub(super) latest: Mutex<Latest>,
 }
 
-object!(Kernel, "a kernel", CL_INVALID_KERNEL, |this| &this.program.context);
-
-impl Program {
-    pub fn kernel(self: &Arc<Self>, name: &[u8]) -> Result<Arc<Kernel>> {
-        let linked = self.linked()?;
-        let Some(index) = linked.program.kernels().iter().position(|kernel| kernel.name.as_bytes() == name) else {
-            let (name, known) = (name.escape_ascii(), kernel_names(&linked.program));
-            fail!(CL_INVALID_KERNEL_NAME, "the program has no kernel \"{name}\"; its kernels are \"{known}\"");
-        };
-        Kernel::new(self.clone(), linked, index)
-    }
-
-    pub fn all_kernels(self: &Arc<Self>) -> Result<Vec<Arc<Kernel>>> {
-        let linked = self.linked()?;
-        (0..linked.program.kernels().len()).map(|index| Kernel::new(self.clone(), linked.clone(), index)).collect()
-    }
-}
-
-impl Kernel {
-    fn new(program: Arc<Program>, linked: Arc<Linked>, index: usize) -> Result<Arc<Self>> {
-        program.context.check_active()?;
-        program.kernels.fetch_add(1, SeqCst);
-        let values = Mutex::new(vec![None; linked.program.kernels()[index].args.len()]);
-        Ok(Arc::new(Self { handle: Handle::default(), program, linked, index, values, latest: Mutex::default() }))
-    }
-
-    /// Another kernel object with the same arguments.
-    pub fn duplicate(&self) -> Result<Arc<Self>> {
-        let copy = Self::new(self.program.clone(), self.linked.clone(), self.index)?;
-        copy.values.lock().clone_from(&self.values.lock());
-        Ok(copy)
-    }
-
+impl DeviceKernel {
     pub fn signature(&self) -> &compiler::Kernel {
         &self.linked.program.kernels()[self.index]
     }
@@ -86,12 +53,118 @@ impl Kernel {
     pub fn summary(&self) -> Result<&Summary> {
         self.linked.summary(self.index)
     }
+}
 
-    /// The local memory that it declares, and that its arguments ask for so far.
-    pub fn local_bytes(&self) -> Result<u64> {
-        let declared = self.summary()?.local_bytes;
+pub struct Kernel {
+    handle: Handle,
+    pub program: Arc<Program>,
+    /// Its definition for each device that has an executable. They all take the same arguments.
+    definitions: PerDevice<Option<DeviceKernel>>,
+    /// One of those.
+    any: DeviceKernel,
+    pub(super) values: Mutex<Vec<Option<Value>>>,
+    pub(super) latest: Mutex<Latest>,
+}
+
+object!(Kernel, "a kernel", CL_INVALID_KERNEL, |this| &this.program.context);
+
+type Executables = PerDevice<Option<Arc<Linked>>>;
+
+/// The kernel of this name in each executable, unless they disagree on it.
+fn definitions(executables: &Executables, name: &[u8]) -> Result<PerDevice<Option<DeviceKernel>>> {
+    let found = executables.map(|linked| {
+        let linked = linked.clone()?;
+        let index = linked.program.kernels().iter().position(|kernel| kernel.name.as_bytes() == name)?;
+        Some(DeviceKernel { linked, index })
+    });
+    let name = name.escape_ascii();
+    let Some(first) = found.values().flatten().next() else {
+        let known = executables.values().flatten().next().map(|it| kernel_names(&it.program)).unwrap_or_default();
+        fail!(CL_INVALID_KERNEL_NAME, "the program has no kernel \"{name}\"; its kernels are \"{known}\"");
+    };
+    ensure!(
+        found.values().flatten().count() == executables.values().flatten().count(),
+        CL_INVALID_KERNEL_DEFINITION,
+        "kernel \"{name}\" is missing for some of the devices that the program was built for"
+    );
+    fn parameters(kernel: &DeviceKernel) -> impl Iterator<Item = (ArgKind, &str)> {
+        kernel.signature().args.iter().map(|arg| (arg.kind, arg.type_name.as_str()))
+    }
+    ensure!(
+        found.values().flatten().skip(1).all(|other| parameters(other).eq(parameters(first))),
+        CL_INVALID_KERNEL_DEFINITION,
+        "kernel \"{name}\" takes different arguments on the devices that the program was built for"
+    );
+    Ok(found)
+}
+
+impl Program {
+    pub fn kernel(self: &Arc<Self>, name: &[u8]) -> Result<Arc<Kernel>> {
+        Kernel::new(self.clone(), definitions(&self.executables()?, name)?)
+    }
+
+    pub fn all_kernels(self: &Arc<Self>) -> Result<Vec<Arc<Kernel>>> {
+        self.common_kernels()?.into_iter().map(|definitions| Kernel::new(self.clone(), definitions)).collect()
+    }
+
+    /// The names of what [`Program::all_kernels`] gives.
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let name =
+            |all: &PerDevice<Option<DeviceKernel>>| Some(all.values().flatten().next()?.signature().name.clone());
+        Ok(self.common_kernels()?.iter().filter_map(name).collect())
+    }
+
+    /// The kernels that are defined alike for every device that has an executable.
+    fn common_kernels(&self) -> Result<Vec<PerDevice<Option<DeviceKernel>>>> {
+        let executables = self.executables()?;
+        let Some(first) = executables.values().flatten().next() else { return Ok(Vec::new()) };
+        let kernels = first.program.kernels().iter();
+        // With one executable, which is usual, no name needs looking for.
+        if executables.values().flatten().all(|other| Arc::ptr_eq(other, first)) {
+            let at = |index| executables.map(|linked| Some(DeviceKernel { linked: linked.clone()?, index }));
+            return Ok((0..kernels.len()).map(at).collect());
+        }
+        Ok(kernels.filter_map(|kernel| definitions(&executables, kernel.name.as_bytes()).ok()).collect())
+    }
+}
+
+impl Kernel {
+    fn new(program: Arc<Program>, definitions: PerDevice<Option<DeviceKernel>>) -> Result<Arc<Self>> {
+        program.context.check_active()?;
+        let any = definitions.values().flatten().next().expect("a kernel has a definition").clone();
+        program.kernels.fetch_add(1, SeqCst);
+        let values = Mutex::new(vec![None; any.signature().args.len()]);
+        Ok(Arc::new(Self { handle: Handle::default(), program, definitions, any, values, latest: Mutex::default() }))
+    }
+
+    /// Another kernel object with the same arguments.
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        let copy = Self::new(self.program.clone(), self.definitions.clone())?;
+        copy.values.lock().clone_from(&self.values.lock());
+        Ok(copy)
+    }
+
+    /// Its definition for a device.
+    pub fn on(&self, device: &Device) -> Result<&DeviceKernel> {
+        self.definitions.get(device).and_then(Option::as_ref).ok_or_else(|| {
+            let (name, device) = (&self.signature().name, device.raw());
+            error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program of kernel \"{name}\" is not built for device {device:p}")
+        })
+    }
+
+    /// Its name and arguments. The rest may differ between devices.
+    pub fn signature(&self) -> &compiler::Kernel {
+        self.any.signature()
+    }
+
+    pub fn has_argument_info(&self) -> bool {
+        self.definitions.values().flatten().any(|definition| !definition.linked.hides_arguments)
+    }
+
+    /// The local memory that its arguments ask for so far.
+    pub fn passed_local_bytes(&self) -> u64 {
         let size = |value: &Option<Value>| if let Some(Value::Local(bytes)) = value { *bytes } else { 0 };
-        Ok(self.values.lock().iter().map(size).fold(declared, u64::saturating_add))
+        self.values.lock().iter().map(size).fold(0, u64::saturating_add)
     }
 
     pub fn parameter(&self, index: usize) -> Result<&KernelArg> {

@@ -1,22 +1,23 @@
 //! Turns a kernel, its arguments and a range into a command, and runs that command.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use davit_compiler::{ArgKind, NdRange, Space};
-use davit_exec::{Arg, Bindings, Fault, FaultKind, Launch, Region};
+use davit_exec::{Allocations, Arg, Bindings, Fault, FaultKind, Launch, Region, Scratch};
 use smallvec::SmallVec;
 
-use super::Kernel;
 use super::code::Code;
 use super::kernel::Value;
+use super::{DeviceKernel, Kernel};
 use crate::check::{Check, Inspected, checks};
-use crate::device::{self, SUB_GROUP_ITEMS};
+use crate::device::{self, Device, SUB_GROUP_ITEMS};
+use crate::host::guard::on_new_stack;
 use crate::host::{process, write_stdout};
-use crate::memory::{Memory, SvmSnapshot};
+use crate::memory::{Follower, Memory, Storage, Svm};
 use crate::profile::{self, Activity};
 use crate::report::Report;
-use crate::schedule::{Queue, Work};
+use crate::schedule::{Deadlines, Queue, Work, inside_command};
 use crate::settings::settings;
 use crate::{Error, Result, ensure, error, like};
 
@@ -34,7 +35,12 @@ pub struct Range {
     pub local: Option<[u64; 3]>,
 }
 
-type Held = SmallVec<[Arc<Memory>; 6]>;
+/// The memory that a launch's arguments name.
+#[derive(Default)]
+struct Held {
+    objects: SmallVec<[Arc<Memory>; 6]>,
+    shared: SmallVec<[Arc<Storage>; 2]>,
+}
 
 /// A launch with all that it uses.
 pub struct KernelLaunch {
@@ -44,8 +50,9 @@ pub struct KernelLaunch {
     /// What `DAVIT_TIMEOUT` sets.
     overdue: Option<Arc<AtomicBool>>,
     inspected: Option<Box<Inspected>>,
-    _memory: Held,
-    _svm: Option<Arc<SvmSnapshot>>,
+    held: Held,
+    /// If it follows stored pointers.
+    follower: Option<Arc<Follower>>,
 }
 
 /// A kernel's latest launch, which the next one repeats if nothing has changed.
@@ -63,7 +70,7 @@ impl Latest {
     }
 }
 
-impl Kernel {
+impl DeviceKernel {
     /// Checks a range, and chooses its local size if it has none.
     pub fn local_size(&self, range: &Range) -> Result<[u64; 3]> {
         let Range { offset, global, .. } = *range;
@@ -117,7 +124,9 @@ impl Kernel {
         }
         Ok(())
     }
+}
 
+impl Kernel {
     #[cold]
     fn about(&self, error: Error) -> Error {
         Error { message: format!("{error} (kernel \"{}\")", self.signature().name), ..error }
@@ -148,14 +157,15 @@ impl Kernel {
         let earlier = latest.launch.as_ref().filter(|it| it.1 == *range && it.2 == place).and_then(|it| it.0.upgrade());
         let edition = latest.edition;
         drop(latest);
-        if let Some(earlier) = earlier.filter(|_| queue.is_in_order() && self.program.context.svm.snapshot().is_none())
-        {
+        if let Some(earlier) = earlier.filter(|_| queue.is_in_order()) {
             return Ok(Work::Kernel(earlier));
         }
-        let work = self.launch(range)?;
+        let work = self.launch(&queue.device, range)?;
         if let Work::Kernel(launch) = &work
             && launch.overdue.is_none()
             && launch.inspected.is_none()
+            && launch.held.shared.is_empty()
+            && launch.follower.is_none()
         {
             let mut latest = self.latest.lock();
             latest.launch = (latest.edition == edition).then(|| (Arc::downgrade(launch), *range, place));
@@ -164,19 +174,19 @@ impl Kernel {
     }
 
     /// A command that runs the kernel with the arguments that it has now. This makes its code on first need.
-    pub fn launch(&self, range: &Range) -> Result<Work> {
-        let context = &self.program.context;
-        let (svm, mut memory) = (context.svm.snapshot(), Held::new());
+    pub fn launch(&self, device: &Device, range: &Range) -> Result<Work> {
+        let (context, definition, mut held) = (&self.program.context, self.on(device)?, Held::default());
+        let DeviceKernel { linked, index } = definition;
         // Code is made outside the lock, so the values are copied.
         let values: SmallVec<[Option<Value>; 8]> = self.values.lock().iter().cloned().collect();
         let mut args: SmallVec<[Arg; 8]> = SmallVec::new();
         for (index, value) in values.iter().enumerate() {
-            let arg = bind(value.as_ref(), svm.as_deref(), &mut memory);
+            let arg = bind(value.as_ref(), &context.svm, &mut held);
             args.push(arg.map_err(|error| self.about_argument(index, error))?);
         }
-        let local = self.local_size(range).map_err(|error| self.about(error))?;
+        let local = definition.local_size(range).map_err(|error| self.about(error))?;
         let passed = args.iter().map(|arg| if let Arg::Local(bytes) = arg { *bytes } else { 0 });
-        let local_bytes = passed.fold(self.summary()?.local_bytes, u64::saturating_add);
+        let local_bytes = passed.fold(definition.summary()?.local_bytes, u64::saturating_add);
         let limit = device::local_bytes();
         if local_bytes > limit {
             let error = error!(CL_OUT_OF_RESOURCES, "{local_bytes} bytes of local memory exceed the device's {limit}");
@@ -194,21 +204,26 @@ impl Kernel {
         let policy = context.policy();
         let inspected = policy.checks.any().then(|| {
             let objects = values.iter().map(|it| if let Some(Value::Memory(it)) = it { it.upgrade() } else { None });
-            Box::new(Inspected::new(self.linked.program.clone(), self.index, &mut args, objects.collect()))
+            Box::new(Inspected::new(linked.program.clone(), *index, &mut args, objects.collect()))
         });
-        let code = self.linked.code(self.index, &range, &args, policy)?;
+        let code = linked.code(*index, &range, &args, policy)?;
         let overdue = settings().timeout.map(|_| Arc::default());
+        let follower = code.executable.follows_pointers().then(|| Follower::new(context));
+        let allocations: Option<Arc<dyn Allocations>> = match &follower {
+            Some(follower) => Some(follower.clone()),
+            None => code.executable.looks_up().then(|| context.clone() as _),
+        };
         let bindings = Bindings {
             range,
             args: &args,
-            data: self.linked.data.clone(),
-            indirect: svm.as_ref().map_or(&[], |svm| &svm.regions),
+            data: linked.data.clone(),
+            allocations,
+            write_output: write_stdout,
             stop: overdue.clone().or_else(|| context.properties.terminable.then(|| context.terminated.clone())),
         };
-        let (indirect, mut launch) = (bindings.indirect, Launch::new(code.executable.clone(), bindings));
-        inspected.iter().for_each(|inspected| launch.inspect(inspected.subjects(&args), indirect));
+        let mut launch = Launch::new(code.executable.clone(), bindings);
         like::seed().into_iter().for_each(|seed| launch.shuffle(seed));
-        Ok(Work::Kernel(Arc::new(KernelLaunch { launch, code, items, overdue, inspected, _memory: memory, _svm: svm })))
+        Ok(Work::Kernel(Arc::new(KernelLaunch { launch, code, items, overdue, inspected, held, follower })))
     }
 }
 
@@ -226,19 +241,25 @@ fn unset_argument() -> Error {
     error!(CL_INVALID_KERNEL_ARGS, "an argument has not been set")
 }
 
-fn bind<'a>(value: Option<&'a Value>, svm: Option<&SvmSnapshot>, held: &mut Held) -> Result<Arg<'a>> {
+fn bind<'a>(value: Option<&'a Value>, svm: &Svm, held: &mut Held) -> Result<Arg<'a>> {
+    let mut hold_shared = |address: usize| {
+        let storage = svm.for_pointer(address)?;
+        let region = storage.region();
+        held.shared.push(storage);
+        Some(region)
+    };
     Ok(match *value.ok_or_else(unset_argument)? {
         Value::Bytes(ref bytes) => Arg::Bytes(bytes),
         Value::Local(bytes) => Arg::Local(bytes),
         Value::Sampler(bits) => Arg::Sampler(bits),
         Value::Address(0) => Arg::Pointer { address: 0, within: Region::default() },
         Value::Address(address) => {
-            let within = svm.and_then(|svm| svm.region_at(address as u64));
+            let within = hold_shared(address);
             let refusal = || error!(CL_INVALID_OPERATION, "{address:#x} is in no live allocation of clSVMAlloc");
             Arg::Pointer { address: address as u64, within: within.ok_or_else(refusal)? }
         }
         Value::AnyAddress(address) => {
-            let within = svm.and_then(|svm| svm.region_at(address as u64));
+            let within = hold_shared(address);
             Arg::Pointer { address: address as u64, within: within.unwrap_or_default() }
         }
         Value::Memory(ref memory) => {
@@ -248,7 +269,7 @@ fn bind<'a>(value: Option<&'a Value>, svm: Option<&SvmSnapshot>, held: &mut Held
                 Some(image) => Arg::Image(image.as_argument(&memory)),
                 None => Arg::Pointer { address: memory.address as u64, within: memory.region() },
             };
-            held.push(memory);
+            held.objects.push(memory);
             arg
         }
     })
@@ -257,36 +278,62 @@ fn bind<'a>(value: Option<&'a Value>, svm: Option<&SvmSnapshot>, held: &mut Held
 impl KernelLaunch {
     /// Runs every work-item, prints what they printed, and gives the report of any fault.
     pub(crate) fn run(&self, queue: &Queue) -> Option<Report> {
+        let (context, name) = (&queue.context, &self.code.name);
+        let mut reachable = Vec::new();
+        if let Some(inspected) = &self.inspected {
+            reachable.extend(self.follower.iter().flat_map(|follower| follower.all()));
+            inspected.begin(&self.launch, &reachable);
+        }
         let run = || match settings().timeout.zip(self.overdue.as_ref()) {
-            Some((limit, stop)) => {
-                process().deadlines.enforce(limit, stop, &queue.context.terminated, || self.share(queue))
-            }
+            Some((limit, stop)) => process().deadlines.enforce(limit, stop, &context.terminated, || self.share(queue)),
             None => self.share(queue),
         };
-        profile::measure(Activity::Launch, run, |()| self.code.name.clone());
-        let outcome = self.launch.finish();
-        if !outcome.printed.is_empty() {
-            write_stdout(&outcome.printed);
+        let started = profile::measure(Activity::Launch, run, |_| name.clone());
+        let fault = self.launch.finish();
+        if let Err(error) = started {
+            return Some(Report::of_command(error));
         }
-        self.inspected.iter().for_each(|inspected| inspected.report(&self.launch, &queue.context));
-        // The checks say more of a stray write than its guard does.
-        let is_news = |fault: &Fault| fault.kind != FaultKind::StrayWrite || !checks().has(Check::Bounds);
-        outcome.fault.filter(is_news).map(|fault| Report::of_fault(&self.code.name, fault))
+        self.inspected.iter().for_each(|inspected| inspected.report(&self.launch, context));
+        // The checks say more of a stray access than its guard does.
+        let is_news = |fault: &Fault| fault.kind > FaultKind::StrayWrite || !checks().has(Check::Bounds);
+        let fault = fault.filter(is_news)?;
+        if fault.kind == FaultKind::Stopped && !context.is_terminated() {
+            Deadlines::log_stopped(name);
+        }
+        Some(Report::of_fault(name, fault))
     }
 
-    fn share(&self, queue: &Queue) {
+    fn share(&self, queue: &Queue) -> Result {
+        let (units, threads) = (self.launch.units(), queue.device.compute_units);
+        if !self.code.executable.can_spin() {
+            // SAFETY: this holds every object and allocation that the bindings name.
+            let body = |seat, units| self.in_seat(queue, seat, |scratch| unsafe { self.launch.run(units, scratch) });
+            process().crew.share(units, threads, self.items, &self.code.cost, &body);
+            return Ok(());
+        }
+        let next_group = AtomicU64::new(0);
+        // SAFETY: as above.
+        let body =
+            |seat| self.in_seat(queue, seat, |scratch| unsafe { self.launch.run_in_order(&next_group, scratch) });
+        let seats = units.min(threads as u64) as usize;
+        process().gang.run(seats, &body).map_err(|why| {
+            let name = &self.code.name;
+            error!(CL_OUT_OF_RESOURCES, "the groups of kernel \"{name}\" need {seats} threads at once: {why}")
+        })
+    }
+
+    /// Gives one thread's part of the launch its memory and its stack.
+    fn in_seat(&self, queue: &Queue, seat: usize, body: impl FnOnce(&mut Scratch)) {
         let stack_bytes = self.code.executable.stack_bytes();
-        let body = |seat, units| {
+        // The thread may be the last to let go of a buffer that it has found.
+        inside_command(|| {
             queue.context.with_scratch(seat, |scratch| {
-                // SAFETY: this holds every object and allocation that the bindings name.
-                let run = || unsafe { self.launch.run(units, scratch) };
-                if stack_bytes > BORROWED_STACK_BYTES {
-                    stacker::grow(stack_bytes + HELPER_STACK_BYTES, run)
-                } else {
-                    run()
+                if stack_bytes <= BORROWED_STACK_BYTES {
+                    body(scratch);
+                } else if on_new_stack(stack_bytes + HELPER_STACK_BYTES, || body(scratch)).is_none() {
+                    self.launch.report_no_memory();
                 }
             });
-        };
-        process().crew.share(self.launch.units(), queue.device.compute_units, self.items, &self.code.cost, &body);
+        });
     }
 }

@@ -1,18 +1,21 @@
 //! Programs, and the calls that build them.
 
+mod builds;
 pub mod cache;
 mod code;
 mod kernel;
 mod launch;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use davit_compiler::{self as compiler, Built, Il, Options, ProgramKind, Source, Specialisation, Specialised, Stage};
 use parking_lot::Mutex;
 
-pub use code::Linked;
-pub use kernel::{Argument, Kernel};
+pub use builds::Build;
+use builds::{Batch, PerDevice};
+use code::Linked;
+pub use kernel::{Argument, DeviceKernel, Kernel};
 pub use launch::{KernelLaunch, Range};
 
 use crate::check::checks;
@@ -32,22 +35,29 @@ const IL_NAME: &str = "<SPIR-V>";
 enum Origin {
     Source(Vec<u8>),
     Il(Arc<Il>, Mutex<Specialisation>),
-    Binary(Arc<compiler::Program>),
+    Binary(PerDevice<Arc<compiler::Program>>),
     Link,
 }
 
-/// The outcome of the latest build. All devices run the same code, so they share it.
-#[derive(Clone)]
-pub struct Build {
-    pub status: cl_build_status,
-    pub options: Vec<u8>,
-    pub log: String,
-    pub binary: Option<Arc<compiler::Program>>,
+impl Origin {
+    fn binary_for(&self, device: &Device) -> Option<Arc<compiler::Program>> {
+        if let Self::Binary(binaries) = self { binaries.get(device).cloned() } else { None }
+    }
 }
 
-struct State {
-    build: Build,
-    linked: Option<Arc<Linked>>,
+/// A call of the compiler, as the application asked for it.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    stage: Stage,
+    options: &'a [u8],
+    /// Whether kernels describe their arguments only with `-cl-kernel-arg-info`.
+    may_hide_arguments: bool,
+}
+
+impl<'a> Request<'a> {
+    fn new(stage: Stage, options: &'a [u8]) -> Self {
+        Self { stage, options, may_hide_arguments: false }
+    }
 }
 
 pub struct Program {
@@ -55,11 +65,9 @@ pub struct Program {
     pub context: Arc<Context>,
     pub devices: Vec<Arc<Device>>,
     origin: Origin,
-    state: Mutex<State>,
+    builds: Mutex<PerDevice<Build>>,
     /// How many kernel objects it has.
     kernels: AtomicUsize,
-    /// Its source was built with options, and `-cl-kernel-arg-info` was not among them.
-    hides_arguments: AtomicBool,
 }
 
 object!(Program, "a program", CL_INVALID_PROGRAM, |this| &this.context);
@@ -85,11 +93,9 @@ fn specialised(il: &Arc<Il>, constants: &Mutex<Specialisation>) -> Specialised {
 
 impl Program {
     fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Self> {
-        let binary = if let Origin::Binary(binary) = &origin { Some(binary.clone()) } else { None };
-        let build = Build { status: CL_BUILD_NONE, options: Vec::new(), log: String::new(), binary };
-        let state = Mutex::new(State { build, linked: None });
-        let (handle, kernels, hides_arguments) = Default::default();
-        Arc::new(Self { handle, context, devices, origin, state, kernels, hides_arguments })
+        let unbuilt = |device: &Arc<Device>| (device.clone(), Build::none(origin.binary_for(device)));
+        let builds = Mutex::new(PerDevice(devices.iter().map(unbuilt).collect()));
+        Arc::new(Self { handle: Handle::default(), context, devices, origin, builds, kernels: AtomicUsize::new(0) })
     }
 
     pub fn with_source(context: Arc<Context>, source: Vec<u8>) -> Arc<Self> {
@@ -121,12 +127,22 @@ impl Program {
         Ok(())
     }
 
-    pub fn open_binary(bytes: &[u8]) -> Result<compiler::Program> {
-        compiling(|| compiler::Program::from_binary(bytes)).flatten().map_err(|why| error!(CL_INVALID_BINARY, "{why}"))
+    pub fn open_binary(bytes: &[u8]) -> Result<Arc<compiler::Program>> {
+        match compiling(|| compiler::Program::from_binary(bytes)) {
+            Ok(opened) => opened.map(Arc::new).map_err(|why| error!(CL_INVALID_BINARY, "{why}")),
+            Err(error) if error.code == CL_OUT_OF_HOST_MEMORY => Err(error),
+            Err(bug) => Err(bug.with_code(CL_INVALID_BINARY)),
+        }
     }
 
-    pub fn with_binary(context: Arc<Context>, devices: Vec<Arc<Device>>, binary: compiler::Program) -> Arc<Self> {
-        Self::new(context, devices, Origin::Binary(Arc::new(binary)))
+    /// There is a binary for each device.
+    pub fn with_binaries(
+        context: Arc<Context>,
+        devices: Vec<Arc<Device>>,
+        binaries: Vec<Arc<compiler::Program>>,
+    ) -> Arc<Self> {
+        let binaries = PerDevice(devices.iter().cloned().zip(binaries).collect());
+        Self::new(context, devices, Origin::Binary(binaries))
     }
 
     /// A program for [`Program::link`] to fill.
@@ -138,13 +154,16 @@ impl Program {
         if let Origin::Source(text) = &self.origin { Some(text) } else { None }
     }
 
-    pub fn latest_build(&self) -> Build {
-        self.state.lock().build.clone()
+    pub fn latest_build(&self, device: &Device) -> Build {
+        self.builds.lock().get(device).cloned().unwrap_or_else(|| Build::none(None))
     }
 
-    pub fn linked(&self) -> Result<Arc<Linked>> {
-        let linked = self.state.lock().linked.clone();
-        linked.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "program {:p} has no built executable", self.raw()))
+    /// The executable of each device that has one, of which there must be at least one.
+    fn executables(&self) -> Result<PerDevice<Option<Arc<Linked>>>> {
+        let all = self.builds.lock().map(|build| build.linked.clone());
+        let has_any = all.values().any(Option::is_some);
+        ensure!(has_any, CL_INVALID_PROGRAM_EXECUTABLE, "program {:p} has no built executable", self.raw());
+        Ok(all)
     }
 
     /// The device at `raw`, if the program is for it.
@@ -154,98 +173,150 @@ impl Program {
         Ok(device)
     }
 
-    pub fn has_argument_info(&self) -> bool {
-        !self.hides_arguments.load(SeqCst)
-    }
-
     /// With no options at all, arguments are described, since programs written for other CPU drivers count on that.
-    pub fn build(&self, given: Option<&[u8]>) -> Result {
-        let options = given.unwrap_or_default();
+    pub fn build(&self, devices: &[Arc<Device>], given: Option<&[u8]>) -> Result {
+        let request = Request::new(Stage::Build, given.unwrap_or_default());
         match &self.origin {
-            Origin::Source(text) => self.run(Stage::Build, options, |options| {
-                self.hides_arguments.store(given.is_some() && !options.argument_info, SeqCst);
-                product(compiler::build(Source { name: SOURCE_NAME, text }, options))
+            Origin::Source(text) => {
+                let request = Request { may_hide_arguments: given.is_some(), ..request };
+                self.run(request, Batch::of_source(devices), |_, options| {
+                    product(compiler::build(Source { name: SOURCE_NAME, text }, options))
+                })
+            }
+            Origin::Il(il, constants) => self.run(request, Batch::of_source(devices), |_, options| {
+                product(compiler::build_il(specialised(il, constants), options))
             }),
-            Origin::Il(il, constants) => self
-                .run(Stage::Build, options, |options| product(compiler::build_il(specialised(il, constants), options))),
-            Origin::Binary(binary) => self.run(Stage::Build, options, |options| match binary.kind() {
-                ProgramKind::Executable => (Some(binary.clone()), String::new()),
-                _ => product(compiler::link(&[binary], options)),
-            }),
+            Origin::Binary(_) => {
+                let mut batches = Vec::new();
+                for device in devices {
+                    Batch::add(&mut batches, device, self.origin.binary_for(device).into_iter().collect());
+                }
+                self.run(request, batches, |inputs, options| match inputs {
+                    [binary] if binary.kind() == ProgramKind::Executable => (Some(binary.clone()), String::new()),
+                    _ => linked(inputs, options),
+                })
+            }
             Origin::Link => fail!(CL_INVALID_OPERATION, "program {:p} came from clLinkProgram", self.raw()),
         }
     }
 
     /// `headers` pairs the name to include with a program that has the text.
-    pub fn compile(&self, options: &[u8], headers: &[(String, Arc<Self>)]) -> Result {
+    pub fn compile(&self, devices: &[Arc<Device>], options: &[u8], headers: &[(String, Arc<Self>)]) -> Result {
+        let (request, batches) = (Request::new(Stage::Compile, options), Batch::of_source(devices));
         if let Origin::Il(il, constants) = &self.origin {
-            let input = specialised(il, constants);
-            return self.run(Stage::Compile, options, |options| product(compiler::compile_il(input, options)));
+            return self.run(request, batches, |_, options| {
+                product(compiler::compile_il(specialised(il, constants), options))
+            });
         }
         let text = self.source_to_compile()?;
         let headers = headers.iter().map(|(name, header)| Ok(Source { name, text: header.source_to_compile()? }));
         let headers = headers.collect::<Result<Vec<_>>>()?;
         let source = Source { name: SOURCE_NAME, text };
-        self.run(Stage::Compile, options, |options| product(compiler::compile(source, &headers, options)))
+        self.run(request, batches, |_, options| product(compiler::compile(source, &headers, options)))
     }
 
     fn source_to_compile(&self) -> Result<&[u8]> {
         self.source().ok_or_else(|| error!(CL_INVALID_OPERATION, "program {:p} has no source", self.raw()))
     }
 
+    /// Links for each of its devices, but for those for which no input has been compiled.
     pub fn link(&self, options: &[u8], inputs: &[Arc<Self>]) -> Result {
-        let linkable = |input: &Arc<Self>| {
-            let binary = input.latest_build().binary.filter(|binary| binary.kind() != ProgramKind::Executable);
-            binary.ok_or_else(|| {
-                error!(CL_INVALID_OPERATION, "program {:p} is no compiled object or library", input.raw())
-            })
-        };
-        let inputs = inputs.iter().map(linkable).collect::<Result<Vec<_>>>()?;
-        let inputs: Vec<&compiler::Program> = inputs.iter().map(Arc::as_ref).collect();
-        self.run(Stage::Link, options, |options| product(compiler::link(&inputs, options)))
+        let mut batches = Vec::new();
+        let mut refusal = None;
+        for device in &self.devices {
+            let binaries: Vec<_> = inputs.iter().map(|input| input.linkable(device)).collect();
+            if binaries.iter().any(Result::is_ok) {
+                Batch::add(&mut batches, device, binaries.into_iter().collect::<Result<_>>()?);
+            } else {
+                refusal = binaries.into_iter().find_map(Result::err);
+            }
+        }
+        match refusal {
+            Some(refusal) if batches.is_empty() => Err(refusal),
+            _ => self.run(Request::new(Stage::Link, options), batches, linked),
+        }
     }
 
-    /// Runs one stage of the compiler, outside the lock, and records its outcome.
-    fn run(&self, stage: Stage, options: &[u8], body: impl FnOnce(&Options) -> Product) -> Result {
-        self.begin(options)?;
-        let (bad_options, bad_source) = error_codes(stage);
+    fn linkable(&self, device: &Device) -> Result<Arc<compiler::Program>> {
+        let binary = self.latest_build(device).binary.filter(|binary| binary.kind() != ProgramKind::Executable);
+        binary.ok_or_else(|| {
+            let (program, device) = (self.raw(), device.raw());
+            error!(CL_INVALID_OPERATION, "program {program:p} is no compiled object or library for device {device:p}")
+        })
+    }
+
+    /// Runs one stage of the compiler for each batch, outside the lock, and records the outcomes.
+    fn run(
+        &self,
+        request: Request,
+        batches: Vec<Batch>,
+        body: impl Fn(&[Arc<compiler::Program>], &Options) -> Product,
+    ) -> Result {
+        self.begin(request, &batches)?;
+        let mut outcome = Ok(());
+        for Batch { devices, inputs } in batches {
+            let (build, result) = self.attempt(request, |options| body(&inputs, options));
+            let mut builds = self.builds.lock();
+            for device in &devices {
+                let binary = build.binary.clone().or_else(|| self.origin.binary_for(device));
+                builds.set(device, Build { binary, ..build.clone() }, &self.devices);
+            }
+            outcome = outcome.and(result);
+        }
+        outcome
+    }
+
+    fn begin(&self, request: Request, batches: &[Batch]) -> Result {
+        self.context.check_active()?;
+        let (raw, mut builds) = (self.raw(), self.builds.lock());
+        let devices = || batches.iter().flat_map(|batch| &batch.devices);
+        let is_busy = devices().filter_map(|device| builds.get(device)).any(|it| it.status == CL_BUILD_IN_PROGRESS);
+        ensure!(!is_busy, CL_INVALID_OPERATION, "program {raw:p} is being built");
+        let kernels = self.kernels.load(SeqCst);
+        ensure!(kernels == 0, CL_INVALID_OPERATION, "program {raw:p} still has {kernels} kernel objects");
+        for device in devices() {
+            let build = Build { status: CL_BUILD_IN_PROGRESS, options: request.options.to_vec(), ..Build::none(None) };
+            builds.set(device, build, &self.devices);
+        }
+        Ok(())
+    }
+
+    fn attempt(&self, request: Request, body: impl FnOnce(&Options) -> Product) -> (Build, Result) {
+        let (bad_options, bad_source) = error_codes(request.stage);
         let (has_doubles, keeps_text) = (Profile::current().fp64, checks().any());
-        let attempt = || match compiling(|| {
-            Options::parse(options, stage).map(|it| body(&it.for_device(has_doubles, keeps_text)))
-        }) {
+        let mut hides_arguments = false;
+        let compile = || {
+            Options::parse(request.options, request.stage).map(|options| {
+                hides_arguments = request.may_hide_arguments && !options.argument_info;
+                body(&options.for_device(has_doubles, keeps_text))
+            })
+        };
+        let attempt = || match compiling(compile) {
             Ok(Ok(product)) => (product, bad_source),
             Ok(Err(complaint)) => ((None, format!("error: {complaint}\n")), bad_options),
+            Err(error) if error.code == CL_OUT_OF_HOST_MEMORY => ((None, format!("error: {error}\n")), error.code),
             Err(bug) => ((None, format!("{bug}\n")), bad_source),
         };
         let name = |((binary, _), _): &(Product, _)| binary.as_deref().map(kernel_names).unwrap_or_default();
         let ((mut binary, mut log), code) = profile::measure(Activity::Program, attempt, name);
         let executable = binary.clone().filter(|binary| binary.kind() == ProgramKind::Executable);
-        let linked = executable.map(Linked::new).transpose().unwrap_or_else(|error| {
+        let linked = executable.map(|it| Linked::new(&self.context, it, hides_arguments)).transpose();
+        let linked = linked.unwrap_or_else(|error| {
             binary = None;
             log += &format!("error: {error}\n");
             None
         });
         let first_error = log.lines().find(|line| line.contains("error")).unwrap_or_default();
-        let failure =
-            binary.is_none().then(|| Error::new(code, format_args!("{first_error} (the build log has more)")));
-
-        let mut state = self.state.lock();
-        let status = if failure.is_some() { CL_BUILD_ERROR } else { CL_BUILD_SUCCESS };
-        let given = if let Origin::Binary(given) = &self.origin { Some(given.clone()) } else { None };
-        *state = State { build: Build { status, options: options.to_vec(), log, binary: binary.or(given) }, linked };
-        failure.map_or(Ok(()), Err)
+        let (status, outcome) = match binary {
+            Some(_) => (CL_BUILD_SUCCESS, Ok(())),
+            None => (CL_BUILD_ERROR, Err(Error::new(code, format_args!("{first_error} (the build log has more)")))),
+        };
+        (Build { status, options: request.options.to_vec(), log, binary, linked }, outcome)
     }
+}
 
-    fn begin(&self, options: &[u8]) -> Result {
-        self.context.check_active()?;
-        let (raw, mut state) = (self.raw(), self.state.lock());
-        ensure!(state.build.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION, "program {raw:p} is being built");
-        let kernels = self.kernels.load(SeqCst);
-        ensure!(kernels == 0, CL_INVALID_OPERATION, "program {raw:p} still has {kernels} kernel objects");
-        let build = Build { status: CL_BUILD_IN_PROGRESS, options: options.to_vec(), log: String::new(), binary: None };
-        *state = State { build, linked: None };
-        Ok(())
-    }
+fn linked(inputs: &[Arc<compiler::Program>], options: &Options) -> Product {
+    product(compiler::link(&inputs.iter().map(Arc::as_ref).collect::<Vec<_>>(), options))
 }
 
 /// The names of the kernels, separated by semicolons.

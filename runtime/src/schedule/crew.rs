@@ -20,7 +20,7 @@ const WORTH_SHARING: u64 = 8_000;
 /// The least nanoseconds for a chunk, which hide the cost of taking it, and the most, which bound the imbalance.
 const CHUNK_NANOSECONDS: Range<u64> = 2_000..200_000;
 /// How long a helper stays awake for the next launch, which a busy program sends sooner than a thread can wake.
-const LINGER: Duration = Duration::from_micros(200);
+pub(super) const LINGER: Duration = Duration::from_micros(200);
 /// How many sleeping helpers one thread wakes. Each of them wakes more.
 const FAN_OUT: usize = 2;
 
@@ -52,7 +52,7 @@ struct Seat {
     taken: AtomicBool,
 }
 
-struct Job {
+pub(super) struct Job {
     /// Borrowed from the owner, who stays until every unit is done. So it is valid while one holds undone units.
     body: *const Body<'static>,
     seats: Box<[Seat]>,
@@ -79,7 +79,7 @@ unsafe impl Send for Job {}
 unsafe impl Sync for Job {}
 
 impl Job {
-    fn new(units: Range<u64>, seats: usize, nanoseconds: Option<u64>, body: &Body) -> Self {
+    pub fn new(units: Range<u64>, seats: usize, nanoseconds: Option<u64>, body: &Body) -> Self {
         let count = units.end - units.start;
         let share = |part: u64, whole: u64| (u128::from(count) * u128::from(part) / u128::from(whole.max(1))) as u64;
         let boundary = |seat: usize| units.start + share(seat as u64, seats as u64);
@@ -115,7 +115,13 @@ impl Job {
         Some(start..end_from(start))
     }
 
-    fn work(&self, seat: usize) {
+    /// Works on a thread that is not the owner's.
+    pub fn help(&self, seat: usize) {
+        self.owner_core.into_iter().for_each(keep_off);
+        self.work(seat);
+    }
+
+    pub fn work(&self, seat: usize) {
         let (start, mut finished) = (now(), 0);
         let (before, after) = self.seats.split_at(seat);
         for source in after.iter().chain(before) {
@@ -136,7 +142,7 @@ impl Job {
         }
     }
 
-    fn await_helpers(&self) {
+    pub fn await_helpers(&self) {
         let is_done = || self.undone.load(Acquire) == 0;
         spin_until(Duration::from_nanos(2 * CHUNK_NANOSECONDS.end), is_done);
         let mut end = lock(&self.end);
@@ -212,8 +218,7 @@ impl Crew {
             let mut has_worked = false;
             while let Some((job, seat)) = self.find_seat(preferred) {
                 self.summon(job.seats.iter().filter(|seat| !seat.taken.load(Relaxed)).count());
-                job.owner_core.into_iter().for_each(keep_off);
-                job.work(seat);
+                job.help(seat);
                 seen = self.posted.load(SeqCst);
                 has_worked = true;
             }
@@ -236,7 +241,7 @@ impl Crew {
 
 fn start_pool() -> Option<ThreadPool> {
     let builder = ThreadPoolBuilder::new().num_threads(machine::threads().max(2) - 1).panic_handler(drop);
-    builder.spawn_handler(|thread| spawn("davit-helper", || thread.run())).build().ok()
+    builder.spawn_handler(|thread| spawn("helper", || thread.run())).build().ok()
 }
 
 #[cfg(test)]

@@ -1,10 +1,13 @@
 //! Stops the launches that outlast `DAVIT_TIMEOUT`.
 
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::host::thread::{lock, nap, sleep, spawn};
+use crate::profile::open_for_appending;
+use crate::settings::settings;
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -29,23 +32,31 @@ struct Watched {
 }
 
 impl Deadlines {
+    /// Tells `davit run` of a launch that the limit stopped, since the program may take no notice.
+    pub fn log_stopped(kernel: &str) {
+        if let Some(mut log) = settings().timeout_log.as_ref().and_then(|path| open_for_appending(path, 0)) {
+            let _ = log.write_all(format!("{kernel}\n").as_bytes());
+        }
+    }
+
     /// Runs `body`, and sets `stop` if it takes longer than `limit`, which is the same for all, or is `terminated`.
-    pub fn enforce(
+    pub fn enforce<T>(
         &'static self,
         limit: Duration,
         stop: &Arc<AtomicBool>,
         terminated: &Arc<AtomicBool>,
-        body: impl FnOnce(),
-    ) {
+        body: impl FnOnce() -> T,
+    ) -> T {
         let mut state = lock(&self.state);
         state.running.push(Watched { since: Instant::now(), stop: stop.clone(), terminated: terminated.clone() });
-        state.started = state.started || spawn("davit-timer", move || self.serve(limit)).is_ok();
+        state.started = state.started || spawn("timer", move || self.serve(limit)).is_ok();
         if std::mem::take(&mut state.asleep) {
             self.signal.notify_one();
         }
         drop(state);
-        body();
+        let result = body();
         lock(&self.state).running.retain(|watched| !Arc::ptr_eq(&watched.stop, stop));
+        result
     }
 
     fn serve(&self, limit: Duration) {

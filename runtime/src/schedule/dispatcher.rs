@@ -102,7 +102,7 @@ impl Dispatcher {
             state.roused = true;
             drop(state);
             self.signal.notify_one();
-        } else if state.runners < machine::threads() + SPARE_RUNNERS && spawn("davit-runner", || self.serve()).is_ok() {
+        } else if state.runners < machine::threads() + SPARE_RUNNERS && spawn("runner", || self.serve()).is_ok() {
             state.runners += 1;
             state.roused = true;
         }

@@ -14,7 +14,7 @@ use crate::cl::*;
 use crate::context::Context;
 use crate::handle::{Handle, Object, object};
 use crate::host::thread::lock;
-use crate::host::{guard, now, process};
+use crate::host::{generation, guard, now, process};
 use crate::program::KernelLaunch;
 use crate::report::Report;
 use crate::{Result, ensure, error};
@@ -78,6 +78,10 @@ pub struct Event {
     pub command_type: cl_command_type,
     /// Changes only under the lock of `links`.
     status: AtomicI32,
+    /// The [`generation`] of the process that made it.
+    generation: u32,
+    /// The number of its queue's latest failure when it finished, which is its own if it failed.
+    last_failure: AtomicU64,
     /// When it reached each status, indexed by that status, if its queue profiles.
     times: [AtomicU64; 4],
     pub(super) links: Mutex<Links>,
@@ -117,6 +121,14 @@ pub(crate) fn is_inside_command() -> bool {
     INSIDE_COMMAND.get()
 }
 
+/// Runs a part of a command.
+pub(crate) fn inside_command<T>(body: impl FnOnce() -> T) -> T {
+    let was_inside = INSIDE_COMMAND.replace(true);
+    let result = body();
+    INSIDE_COMMAND.set(was_inside);
+    result
+}
+
 impl Event {
     fn new(origin: Origin, command_type: cl_command_type, status: cl_int, links: Links) -> Arc<Self> {
         Arc::new(Self {
@@ -124,6 +136,8 @@ impl Event {
             origin,
             command_type,
             status: AtomicI32::new(status),
+            generation: generation(),
+            last_failure: AtomicU64::new(0),
             times: Default::default(),
             links: Mutex::new(links),
             finished: Condvar::new(),
@@ -162,15 +176,40 @@ impl Event {
     }
 
     pub fn status(&self) -> cl_int {
-        self.status.load(Acquire)
+        match self.status.load(Acquire) {
+            status if status <= CL_COMPLETE => status,
+            _ if self.is_stranded() => CL_OUT_OF_RESOURCES,
+            status => status,
+        }
+    }
+
+    /// Whether it was in flight when this process was forked, so that no thread here will finish it. It counts as failed.
+    pub(super) fn is_stranded(&self) -> bool {
+        self.generation != generation()
+            && self.command_type != CL_COMMAND_USER
+            && self.status.load(Acquire) > CL_COMPLETE
     }
 
     pub fn is_finished(&self) -> bool {
         self.status() <= CL_COMPLETE
     }
 
-    /// The status, for the application, which may go on to rely on it.
-    pub fn observed_status(&self) -> cl_int {
+    /// The status, to be given to the application. A failure then needs no other report.
+    pub fn reported_status(&self) -> cl_int {
+        let status = self.observed_status();
+        if let Some(queue) = self.queue().filter(|_| status < 0) {
+            queue.failures.mark_seen(self.last_failure.load(Relaxed));
+        }
+        status
+    }
+
+    /// Refuses if a command of its queue failed before it finished, and the application has no event to ask.
+    pub(super) fn check_earlier_commands(&self) -> Result {
+        self.queue().map_or(Ok(()), |it| it.failures.report_those_without_events(self.last_failure.load(Relaxed)))
+    }
+
+    /// The status, after which the application may rely on what the command did.
+    pub(super) fn observed_status(&self) -> cl_int {
         let status = self.status();
         if let Some(turn) = self.turn.as_ref().filter(|_| status <= CL_COMPLETE) {
             self.context().timelines.observe(turn);
@@ -218,14 +257,16 @@ impl Event {
 
     /// Makes this command wait for `earlier`. Locks are nested only here, the earlier event's outside.
     pub(super) fn follow(self: &Arc<Self>, earlier: &Arc<Self>, inherits_failure: bool) {
-        let mut theirs = lock(&earlier.links);
+        // The lock of a finished event is not touched: at a fork, a thread of the parent's may have held it.
+        let theirs = (!earlier.is_finished()).then(|| lock(&earlier.links));
         let mut own = lock(&self.links);
-        if earlier.is_finished() {
-            own.doomed |= inherits_failure && earlier.status() < 0;
-        } else {
-            theirs.dependants.push((self.clone(), inherits_failure));
-            own.predecessors.push(earlier.clone());
-            own.blockers += 1;
+        match theirs.filter(|_| !earlier.is_finished()) {
+            Some(mut theirs) => {
+                theirs.dependants.push((self.clone(), inherits_failure));
+                own.predecessors.push(earlier.clone());
+                own.blockers += 1;
+            }
+            None => own.doomed |= inherits_failure && earlier.status() < 0,
         }
     }
 
@@ -253,15 +294,14 @@ impl Event {
         drop(links);
         process().dispatcher.withdraw(self);
 
-        let was_inside = INSIDE_COMMAND.replace(true);
-        drop(predecessors);
-        let status = if doomed || queue.context.is_terminated() {
-            drop(work);
-            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-        } else {
+        let status = inside_command(|| {
+            drop(predecessors);
+            if doomed || queue.context.is_terminated() {
+                drop(work);
+                return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+            }
             self.perform(work, queue)
-        };
-        INSIDE_COMMAND.set(was_inside);
+        });
         Some(self.finish(if queue.context.is_terminated() { CL_CONTEXT_TERMINATED_KHR } else { status }))
     }
 
@@ -277,9 +317,6 @@ impl Event {
         let report = outcome.unwrap_or_else(|bug| Some(Report::of_command(error!(CL_OUT_OF_RESOURCES, "{bug}"))));
         let Some(report) = report.filter(|_| !queue.context.is_terminated()) else { return CL_COMPLETE };
         let status = report.code;
-        if status < 0 && self.raw().is_null() {
-            queue.note_unseen_failure();
-        }
         report.post(&queue.context);
         status
     }
@@ -291,6 +328,10 @@ impl Event {
             }
             self.context().timelines.settle(turn);
         }
+        if let Some(Queue { failures, .. }) = self.queue().map(Arc::as_ref) {
+            let number = if status < 0 { failures.add(self, status) } else { failures.last_number() };
+            self.last_failure.store(number, Relaxed);
+        }
         let mut links = lock(&self.links);
         self.advance(&mut links, status);
         let (dependants, has_sleepers) = (mem::take(&mut links.dependants), links.has_sleepers);
@@ -299,7 +340,7 @@ impl Event {
         drop(links);
         let mut ready = Events::new();
         for (dependant, inherits_failure) in dependants {
-            if dependant.unblock(inherits_failure && status < 0) {
+            if !dependant.is_stranded() && dependant.unblock(inherits_failure && status < 0) {
                 ready.push(dependant);
             }
         }
@@ -328,7 +369,11 @@ impl Event {
         for (wanted, callback) in links.callbacks.extract_if(.., |(wanted, _)| status <= *wanted) {
             let event = self.clone();
             process().callbacks.post(move || {
-                event.observed_status();
+                if status < 0 {
+                    event.reported_status()
+                } else {
+                    event.observed_status()
+                };
                 callback(&event, if status < 0 { status } else { wanted });
             });
         }

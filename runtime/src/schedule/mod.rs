@@ -2,20 +2,23 @@
 //!
 //! Commands form a graph of [`Event`]s. A thread that waits for one runs it, and whatever it depends on, itself.
 //! Commands that nobody waits for are started by the [`Dispatcher`]. Whichever thread runs a long command shares
-//! it with the [`Crew`].
+//! it with the [`Crew`], or with the [`Gang`] if its groups may wait for each other.
 
 mod crew;
 mod deadline;
 mod dispatcher;
 mod event;
+mod failures;
+mod gang;
 mod queue;
 mod wait;
 
 pub(crate) use crew::{Cost, Crew};
 pub(crate) use deadline::Deadlines;
 pub(crate) use dispatcher::Dispatcher;
-pub(crate) use event::is_inside_command;
 pub use event::{Event, Work};
+pub(crate) use event::{inside_command, is_inside_command};
+pub(crate) use gang::Gang;
 pub(crate) use queue::Unfinished;
 pub use queue::{Command, Queue};
 pub use wait::wait_for_all;

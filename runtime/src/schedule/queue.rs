@@ -2,20 +2,25 @@
 
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::event::Events;
+use super::failures::UnseenFailures;
 use super::{Event, Work};
 use crate::check::QueueTurns;
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::Device;
 use crate::handle::{Handle, Object, object};
-use crate::host::process;
+use crate::host::{generation, process};
 use crate::{Error, Result, ensure};
+
+/// In a forked child, a lock that is not free after this long was held by a thread of the parent's.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A list of commands that forgets those that are gone. It is weak because commands hold their queue.
 #[derive(Default)]
@@ -43,6 +48,12 @@ struct Tail {
     turns: QueueTurns,
 }
 
+impl Tail {
+    fn commands(&self) -> Events {
+        self.barrier.upgrade().into_iter().chain(self.since_barrier.iter()).collect()
+    }
+}
+
 pub struct Queue {
     handle: Handle,
     pub context: Arc<Context>,
@@ -51,8 +62,9 @@ pub struct Queue {
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
     tail: Mutex<Tail>,
-    /// A command has failed that the application has no event for, and no call has said so yet.
-    unseen_failure: AtomicBool,
+    pub(super) failures: UnseenFailures,
+    /// The [`generation`] of the latest process that is known to be able to use it.
+    generation: AtomicU32,
 }
 
 object!(Queue, "a command queue", CL_INVALID_COMMAND_QUEUE, |this| &this.context);
@@ -85,7 +97,8 @@ impl Queue {
             property_list,
             properties: properties.into(),
             tail: Mutex::default(),
-            unseen_failure: false.into(),
+            failures: UnseenFailures::default(),
+            generation: generation().into(),
         });
         queue.context.note_queue(&queue);
         queue
@@ -113,6 +126,7 @@ impl Queue {
     pub fn enqueue(self: &Arc<Self>, command: Command) -> Result<Arc<Event>> {
         let Command { kind, work, wait_list, blocking, published } = command;
         self.context.check_active()?;
+        self.check_idle_at_fork()?;
         let event = Event::command(self.clone(), kind, work);
         if published {
             event.clone().publish();
@@ -165,9 +179,9 @@ impl Queue {
     }
 
     fn check_outcome(&self, event: &Event) -> Result {
-        self.check_unseen_failure()?;
+        let earlier = self.failures.report_all();
         match event.status() {
-            CL_COMPLETE => Ok(()),
+            CL_COMPLETE => earlier,
             status @ CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Err(Error::new(
                 status,
                 format_args!("the command did not run, because an event in its wait list failed"),
@@ -176,14 +190,19 @@ impl Queue {
         }
     }
 
-    pub(super) fn note_unseen_failure(&self) {
-        self.unseen_failure.store(true, Relaxed);
-    }
-
-    /// Without this, a program that asks for no events would take a failed kernel's output for a result.
-    fn check_unseen_failure(&self) -> Result {
-        let failed = self.unseen_failure.load(Relaxed) && self.unseen_failure.swap(false, Relaxed);
-        ensure!(!failed, CL_OUT_OF_RESOURCES, "an earlier command of queue {:p} failed", self.raw());
+    /// A forked child has none of the threads that were to finish its parent's commands.
+    fn check_idle_at_fork(&self) -> Result {
+        if self.generation.load(Relaxed) == generation() {
+            return Ok(());
+        }
+        let last = self.tail.try_lock_for(LOCK_PATIENCE).map(|tail| tail.commands());
+        ensure!(
+            last.is_some_and(|last| !last.iter().any(|event| event.is_stranded())),
+            CL_OUT_OF_RESOURCES,
+            "queue {:p} had work in flight when this process was forked; call clFinish before fork, or make a new queue",
+            self.raw()
+        );
+        self.generation.store(generation(), Relaxed);
         Ok(())
     }
 
@@ -193,14 +212,18 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result {
+        self.check_idle_at_fork()?;
         self.drain();
         self.context.check_active()?;
-        self.check_unseen_failure()
+        self.failures.report_all()
     }
 
     pub(crate) fn drain(&self) {
+        if self.check_idle_at_fork().is_err() {
+            return;
+        }
         let tail = self.tail.lock();
-        let last: Events = tail.barrier.upgrade().into_iter().chain(tail.since_barrier.iter()).collect();
+        let last = tail.commands();
         let turns = tail.turns.all();
         drop(tail);
         if last.len() > 1 {

@@ -11,21 +11,27 @@ use crate::cl::CL_COMMAND_USER;
 use crate::handle::Object;
 use crate::host::process;
 use crate::host::thread::{lock, sleep, spin_until};
-use crate::{Result, ensure};
+use crate::{Result, error};
 
 /// About what it costs to sleep and be woken.
 const SPIN: Duration = Duration::from_micros(30);
 /// How long a wait is drawn out so that the reports and destructors of its commands come before it returns.
 const CALLBACK_GRACE: Duration = Duration::from_millis(200);
 
-/// Waits for every event, and then refuses if any of them failed.
+/// Waits for every event, and then refuses if any of them failed, or an earlier command that has no event.
 pub fn wait_for_all(events: &[Arc<Event>]) -> Result {
     events.iter().for_each(Event::wait);
+    let mut outcome = Ok(());
     for event in events {
-        let (raw, status) = (event.raw(), event.status());
-        ensure!(status >= 0, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "event {raw:p} failed with status {status}");
+        let (raw, status) = (event.raw(), event.reported_status());
+        if status < 0 && outcome.is_ok() {
+            let fate =
+                if event.is_stranded() { "was in flight when this process was forked, so it failed" } else { "failed" };
+            outcome =
+                Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "event {raw:p} {fate} with status {status}"));
+        }
     }
-    Ok(())
+    events.iter().map(|event| event.check_earlier_commands()).fold(outcome, Result::and)
 }
 
 impl Event {

@@ -67,8 +67,8 @@ fn a_stray_write_is_reported_and_a_failed_kernel_ends_the_run() {
     assert_eq!(finalise(buffer), 0);
     let run = submit(buffer, gate);
     must!(clSetUserEventStatus(gate, CL_COMPLETE));
-    call!(clFinish(cl.queue));
-    assert_eq!((status_of(run), cl.take_messages().len()), (CL_OUT_OF_RESOURCES, 2));
+    assert_eq!(call!(clFinish(cl.queue)), CL_OUT_OF_RESOURCES);
+    assert_eq!((status_of(run), cl.take_messages().len()), (CL_OUT_OF_RESOURCES, 3));
     assert_eq!(data.read::<i32>(), [2, 1]);
 }
 

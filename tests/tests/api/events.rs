@@ -52,6 +52,7 @@ fn failure_passes_along_wait_lists_only() {
         [1, -5, 0].map(|status| call!(clSetUserEventStatus(gate, status))),
         [CL_INVALID_VALUE, 0, CL_INVALID_OPERATION]
     );
+    assert_eq!(call!(clFinish(cl.queue)), CL_OUT_OF_RESOURCES);
     assert_eq!(buffer.read::<u8>(), [0, 0, 1]);
     let failed = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     assert_eq!(events.map(status_of), [failed, failed, CL_COMPLETE]);

@@ -87,3 +87,62 @@ fn an_endless_kernel_does_not_hold_up_other_queues() {
         assert_eq!(data.read::<i32>(), [1; 9999]);
     });
 }
+
+#[test]
+fn output_past_the_printf_buffer_is_all_written_in_order() {
+    let source =
+        r#"kernel void k() { for (int i = 0; i < 20; i++) printf("@%d %d %500000d\n", (int)get_global_id(0), i, 0); }"#;
+    let printed = in_own_process(&[], || Cl::new().kernel(source).run(&[4], Some(&[1]), &[]));
+    let Some(Printed { stdout, .. }) = printed else { return };
+    for item in 0..4 {
+        let lines = stdout.lines().filter_map(|line| Some(line.split_once(&format!("@{item} "))?.1));
+        assert!(lines.eq((0..20).map(|index| format!("{index} {}0", " ".repeat(499_999)))));
+    }
+}
+
+#[test]
+fn live_programs_share_their_mappings() {
+    in_own_process(&[], || {
+        let cl = Cl::new();
+        let data = cl.buffer(&[0]);
+        let start = |index: i32| {
+            let source = format!("global int n = {index}; kernel void k(global int *p) {{ *p = n++; }}");
+            let kernel = cl.kernel_with(&source, "-cl-std=CL3.0");
+            kernel.run(&[1], None, &[&data]);
+            kernel
+        };
+        let mappings = || std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
+        let (_first, before) = (start(0), mappings());
+        let kernels: Vec<_> = (0..300).map(start).collect();
+        assert!(mappings() < before + 40, "{before} became {}", mappings());
+        for (index, kernel) in (0..).zip(kernels) {
+            kernel.run(&[1], None, &[]);
+            assert_eq!(data.read::<i32>(), [index + 1]);
+        }
+    });
+}
+
+#[test]
+fn running_out_of_address_space_is_an_error_that_says_so() {
+    in_own_process(&[], || {
+        let cl = Cl::new();
+        let (add, data, program) = (cl.kernel(ADD), cl.buffer(&[0]), cl.program(ADD));
+        let set_limit = |bytes| unsafe {
+            assert_eq!(
+                libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY }),
+                0
+            );
+        };
+        let pages: u64 =
+            std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap();
+        set_limit(pages * 4096 + (32 << 20));
+        let build = || call!(clBuildProgram(program.raw, 0, null(), null(), None, null_mut()));
+        assert_eq!([build(), add.try_run(None, &[1], None, &[&data, &1])], [CL_OUT_OF_HOST_MEMORY; 2]);
+        for message in cl.take_messages().into_iter().chain([program.log()]) {
+            assert!(message.contains("address space") && !message.contains("bug"), "{message}");
+        }
+        set_limit(libc::RLIM_INFINITY);
+        assert_eq!(build(), CL_SUCCESS);
+        add.run(&[1], None, &[]);
+    });
+}

@@ -40,6 +40,13 @@ pub struct Subject {
     pub image: Option<Image>,
 }
 
+impl Subject {
+    /// Memory of which nothing more is known.
+    pub fn plain(own: Region) -> Self {
+        Self { allocation: own, own, is_read_only: false, is_write_only: false, unset: None, image: None }
+    }
+}
+
 /// The addresses, from the least to the greatest, that a launch read and wrote through an argument.
 pub type Touched = [Range<u64>; 2];
 
@@ -81,12 +88,8 @@ fn usage<'a>(accesses: impl Iterator<Item = &'a Probe> + Clone) -> (Option<u8>, 
 
 impl Inspection {
     /// `subjects` has an entry for each argument. `others` is the rest of the global and constant memory.
-    pub fn new(blob: &Blob, range: &NdRange, subjects: Vec<Option<Subject>>, others: &[Region]) -> Self {
+    pub fn new(blob: &Blob, range: &NdRange, subjects: Vec<Option<Subject>>, others: Vec<Subject>) -> Self {
         let (checks, probes, arguments) = (blob.variant.policy.checks, &blob.manifest.probes.all, subjects.len());
-        let plain = |&own: &Region| {
-            let (is_read_only, is_write_only, unset, image) = Default::default();
-            Some(Subject { allocation: own, own, is_read_only, is_write_only, unset, image })
-        };
         let (mut histories, mut allocations) = (BTreeMap::new(), Vec::new());
         let area = |subject: Option<Subject>| {
             let allocation = subject.as_ref()?.allocation;
@@ -96,7 +99,7 @@ impl Inspection {
             });
             Some(Area { subject: subject?, history })
         };
-        let areas: Vec<_> = subjects.into_iter().chain(others.iter().map(plain)).map(area).collect();
+        let areas: Vec<_> = subjects.into_iter().chain(others.into_iter().map(Some)).map(area).collect();
         let region = |index: &usize| areas[*index].as_ref().map(|area| area.subject.own).unwrap_or_default();
         let mut by_address: Vec<usize> = (0..areas.len()).filter(|index| region(index).bytes > 0).collect();
         by_address.sort_by_key(|index| (region(index).address, std::cmp::Reverse(*index)));

@@ -1,0 +1,77 @@
+//! Reads signed normalised texels on OpenGL ES, whose `glReadPixels` clamps the negative ones to 0.
+//!
+//! `glCopyImageSubData` converts nothing, so the texels are copied to an integer texture, and that is read instead.
+
+use std::ptr::null_mut;
+
+use super::format::GlFormat;
+use super::functions::*;
+use super::object::{Source, binding_point, is_cube_face};
+
+impl Gl {
+    /// Whether texels of this format must be read by [`Gl::read_snorm`].
+    pub(super) fn clamps(&self, format: GlFormat) -> bool {
+        self.is_es && format.as_signed_integers().is_some()
+    }
+
+    /// Copies one layer of an object to `address`.
+    ///
+    /// # Safety
+    /// There must be room there for the layer.
+    pub(super) unsafe fn read_snorm(
+        &self,
+        source: Source,
+        layer: i32,
+        format: GlFormat,
+        size: [i32; 2],
+        address: usize,
+    ) {
+        let Some(integers) = format.as_signed_integers() else { return };
+        self.with_texture(integers, size, |bits| {
+            self.copy_bits(source, layer, bits, size);
+            if self.take_error().is_some() {
+                // Only a complete texture can be copied so, but any can be drawn into one that is.
+                self.with_texture(format, size, |whole| {
+                    self.attach(GL_READ_FRAMEBUFFER, source, layer);
+                    self.draw_attachment_into(whole, size);
+                    self.copy_bits(whole, 0, bits, size);
+                });
+            }
+            // SAFETY: the caller's promise, and the formats have pixels of one size.
+            unsafe { self.read_layer(bits, 0, integers, size, address) };
+        });
+    }
+
+    fn copy_bits(&self, from: Source, layer: i32, to: Source, [width, height]: [i32; 2]) {
+        let (target, level, z) = match from {
+            Source::Texture { target, level, .. } if is_cube_face(target) => {
+                (binding_point(target), level, (target - GL_TEXTURE_CUBE_MAP_POSITIVE_X) as i32)
+            }
+            Source::Texture { target, level, .. } => (target, level, layer),
+            _ => (GL_RENDERBUFFER, 0, 0),
+        };
+        if let Some(copy) = self.copy_image {
+            // SAFETY: it takes no pointer.
+            unsafe {
+                copy(from.name(), target, level, 0, 0, z, to.name(), GL_TEXTURE_2D, 0, 0, 0, 0, width, height, 1)
+            };
+        }
+    }
+
+    /// Lends a complete texture, and leaves the bindings as they were.
+    fn with_texture(&self, format: GlFormat, [width, height]: [i32; 2], body: impl FnOnce(Source)) {
+        let (GlFormat { internal, transfer: (format, data_type), .. }, mut name, mut bound) = (format, 0, 0);
+        // SAFETY: the pointers are to one integer each, and null gives no pixels.
+        unsafe {
+            (self.glGetIntegerv)(GL_TEXTURE_BINDING_2D, &mut bound);
+            (self.glGenTextures)(1, &mut name);
+            (self.glBindTexture)(GL_TEXTURE_2D, name);
+            (self.glTexImage2D)(GL_TEXTURE_2D, 0, internal, width, height, 0, format, data_type, null_mut());
+            (self.glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+            (self.glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+            (self.glBindTexture)(GL_TEXTURE_2D, bound as u32);
+            body(Source::Texture { name, target: GL_TEXTURE_2D, level: 0 });
+            (self.glDeleteTextures)(1, &name);
+        }
+    }
+}
