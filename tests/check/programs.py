@@ -7,6 +7,7 @@ In a kernel, `BUG(wrong, right)` picks between the twins, and `// bug: CHECK` ma
 Kernels run 64 work-items in groups of 16, and the names of their arguments say what they are given.
 """
 
+import contextlib
 import ctypes
 import sys
 from pathlib import Path
@@ -53,7 +54,9 @@ def run_kernels(path, is_buggy, only=None):
             given = arguments()
             kernel.set_args(*(given[kernel.get_arg_info(k, cl.kernel_arg_info.NAME)] for k in range(kernel.num_args)))
             launch = cl.enqueue_nd_range_kernel(queue, kernel, (64,), (16,))
-            queue.finish()
+            # Some bugs fail their launch.
+            with contextlib.suppress(cl.RuntimeError) if is_buggy else contextlib.nullcontext():
+                queue.finish()
             assert is_buggy or launch.command_execution_status == 0
 
 
