@@ -100,5 +100,6 @@ SUITES = {
     **client("clpeak", apt=["clpeak"]),
     **client("ffmpeg", apt=["ffmpeg"]),
     **client("darktable", apt=["darktable"]),
+    **client("mandelbulber", apt=["mandelbulber2", "mandelbulber2-data"], pip=["pillow"]),
     **client("hashcat", apt=["libminizip1", "libxxhash0"], pip=["bcrypt", "pycryptodome"]),
 }
