@@ -6,13 +6,6 @@ use crate::prelude::*;
 
 const SKIPPED: cl_int = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
-/// Launches a kernel that follows a null pointer.
-fn failing_launch(cl: &Cl, queue: cl_command_queue) -> cl_event {
-    let kernel = cl.kernel(ADD);
-    kernel.set(&[&0usize, &1]);
-    launch_after(queue, &kernel, 4, &[])
-}
-
 /// A command whose wait list fails.
 fn skipped_command(cl: &Cl, queue: cl_command_queue) -> cl_event {
     let gate = user_event(cl);
@@ -22,15 +15,18 @@ fn skipped_command(cl: &Cl, queue: cl_command_queue) -> cl_event {
     event
 }
 
-/// Calls `body` for each kind of failure in each kind of queue. The failed command comes before any other.
-fn for_each_failure(body: impl Fn(&Cl, cl_command_queue, cl_event)) {
+/// Calls `body` with each of `cases`, for each kind of failure in each kind of queue. The failed command comes first.
+fn for_each_failure<T: Copy>(cases: &[T], body: impl Fn(T, &Cl, cl_command_queue, cl_event)) {
     let cl = Cl::new();
+    let follows_null = cl.kernel(ADD);
+    follows_null.set(&[&0usize, &1]);
     for properties in [0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE] {
-        for fail in [failing_launch, skipped_command] {
+        for (case, is_skipped) in cases.iter().flat_map(|&case| [(case, false), (case, true)]) {
             let queue = queue_with(&cl, properties);
-            let event = fail(&cl, queue);
+            let event =
+                if is_skipped { skipped_command(&cl, queue) } else { launch_after(queue, &follows_null, 4, &[]) };
             must!(clEnqueueBarrierWithWaitList(queue, 0, null(), null_mut()));
-            body(&cl, queue, event);
+            body(case, &cl, queue, event);
             must!(clFinish(queue));
             must!(clReleaseCommandQueue(queue));
         }
@@ -56,19 +52,17 @@ fn every_blocking_call_reports_an_unseen_failure_once() {
         },
         |_, queue| enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, [0].as_mut_ptr().cast(), pointer(&1), 4)),
     ];
-    for call in calls {
-        for keeps_event in [false, true] {
-            for_each_failure(|cl, queue, event| {
-                if !keeps_event {
-                    release(&[event]);
-                }
-                assert_eq!(call(cl, queue), CL_OUT_OF_RESOURCES);
-                assert_heard(cl, &["an earlier command"]);
-                if keeps_event {
-                    release(&[event]);
-                }
-            });
-        }
+    for keeps_event in [false, true] {
+        for_each_failure(&calls, |call, cl, queue, event| {
+            if !keeps_event {
+                release(&[event]);
+            }
+            assert_eq!(call(cl, queue), CL_OUT_OF_RESOURCES);
+            assert_heard(cl, &["an earlier command"]);
+            if keeps_event {
+                release(&[event]);
+            }
+        });
     }
 }
 
@@ -87,12 +81,10 @@ fn a_failure_that_was_seen_on_its_event_is_not_reported_again() {
             eventually(|| status.load(SeqCst) < 0);
         },
     ];
-    for see in ways {
-        for_each_failure(|_, _, event| {
-            see(event);
-            release(&[event]);
-        });
-    }
+    for_each_failure(&ways, |see, _, _, event| {
+        see(event);
+        release(&[event]);
+    });
 }
 
 #[test]
@@ -109,7 +101,7 @@ fn seeing_some_failures_hides_no_other() {
 
 #[test]
 fn waiting_for_a_later_event_reports_a_failure_whose_own_event_is_gone() {
-    for_each_failure(|_, queue, event| {
+    for_each_failure(&[()], |(), _, queue, event| {
         let later = after!([], clEnqueueMarkerWithWaitList(queue));
         must!(clWaitForEvents(1, &later));
         release(&[event]);
@@ -120,7 +112,7 @@ fn waiting_for_a_later_event_reports_a_failure_whose_own_event_is_gone() {
 
 #[test]
 fn a_blocking_call_that_is_skipped_says_so() {
-    for_each_failure(|cl, queue, event| {
+    for_each_failure(&[()], |(), cl, queue, event| {
         let (buffer, host) = (cl.buffer(&[0]), &mut [0]);
         let host = host.as_mut_ptr().cast();
         assert_eq!(call!(clEnqueueReadBuffer(queue, buffer.raw, CL_TRUE, 0, 4, host, 1, &event, null_mut())), SKIPPED);
