@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use davit_clc::Stored;
+use davit_clc::{Edition, Stored};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -12,12 +12,23 @@ use crate::program::{Input, Recipe, Unit};
 use crate::{Il, Options, Program, Specialisation, Specialised, Stage};
 
 const MAGIC: &[u8; 8] = b"DAVITBIN";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Contents {
     recipe: Recipe,
-    units: Vec<StoredUnit>,
+    units: Vec<(Edition, StoredUnit)>,
+}
+
+impl Contents {
+    /// Reads them, and gives the bytes that follow. Version 1 names no editions, for there was only one.
+    fn read(version: u32, bytes: &[u8]) -> postcard::Result<(Self, &[u8])> {
+        if version > 1 {
+            return postcard::take_from_bytes(bytes);
+        }
+        let ((recipe, units), rest) = postcard::take_from_bytes::<(Recipe, Vec<StoredUnit>)>(bytes)?;
+        Ok((Self { recipe, units: units.into_iter().map(|unit| (Edition::First, unit)).collect() }, rest))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,9 +48,10 @@ impl StoredUnit {
         }
     }
 
-    fn compile(self, recipe: Recipe) -> Result<Arc<Unit>, String> {
+    fn compile(self, edition: Edition, recipe: Recipe) -> Result<Arc<Unit>, String> {
         let (Self::OpenClC { options, .. } | Self::SpirV { options, .. }) = &self;
-        let options = Options::parse(options.as_bytes(), Stage::Compile)?;
+        let mut options = Options::parse(options.as_bytes(), Stage::Compile)?;
+        options.settings.edition = edition;
         match self {
             Self::OpenClC { source, .. } => {
                 let outcome = davit_clc::recompile(source.load()?, &options.settings, recipe.roots());
@@ -70,8 +82,8 @@ impl Program {
     }
 
     fn contents(&self) -> Vec<u8> {
-        let contents =
-            Contents { recipe: self.recipe, units: self.units.iter().map(|unit| StoredUnit::new(unit)).collect() };
+        let units = self.units.iter().map(|unit| (unit.edition, StoredUnit::new(unit))).collect();
+        let contents = Contents { recipe: self.recipe, units };
         postcard::to_stdvec(&contents).expect("every sequence has a known length")
     }
 
@@ -80,19 +92,23 @@ impl Program {
         let rest = bytes.strip_prefix(MAGIC).ok_or("this is not a program binary of Davit")?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
         let version = u32::from_le_bytes(*version);
-        if version != VERSION {
-            return Err(format!("the program binary has format version {version}, and this release reads {VERSION}"));
+        if !(1..=VERSION).contains(&version) {
+            return Err(format!(
+                "the program binary has format version {version}, and this release reads 1 to {VERSION}"
+            ));
         }
         let (checksum, contents) = rest.split_first_chunk::<32>().ok_or_else(|| damaged("it is cut short"))?;
         if Sha256::digest(contents)[..] != checksum[..] {
             return Err(damaged("its checksum does not match"));
         }
-        let (Contents { recipe, units }, []) = postcard::take_from_bytes(contents).map_err(damaged)? else {
+        let (Contents { recipe, units }, []) = Contents::read(version, contents).map_err(damaged)? else {
             return Err(damaged("it has bytes after its end"));
         };
-        let units = units.into_iter().map(|unit| unit.compile(recipe).map_err(damaged));
+        let units = units.into_iter().map(|(edition, unit)| unit.compile(edition, recipe).map_err(damaged));
         let program = Self::new(recipe, units.collect::<Result<_, _>>()?).map_err(damaged)?;
-        program.digest.get_or_init(|| *checksum);
+        if version == VERSION {
+            program.digest.get_or_init(|| *checksum);
+        }
         Ok(program)
     }
 }

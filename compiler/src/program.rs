@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use davit_clc::{Outcome, Preprocessed, Roots, Source};
+use davit_clc::{Edition, Outcome, Preprocessed, Roots, Source};
 use davit_ir::{Kernel, Module, Span};
 use davit_spirv::{Il, Specialisation};
 
@@ -51,19 +51,29 @@ pub(crate) enum Input {
 pub(crate) struct Unit {
     pub input: Input,
     pub options: String,
+    pub edition: Edition,
     module: Arc<Module>,
 }
 
 impl Unit {
+    fn new(input: Input, options: &Options, module: Module) -> Arc<Self> {
+        Arc::new(Self {
+            input,
+            options: options.lasting(),
+            edition: options.settings.edition,
+            module: Arc::new(module),
+        })
+    }
+
     pub fn of_source((source, module): (Preprocessed, Module), options: &Options) -> Arc<Self> {
-        Arc::new(Self { input: Input::OpenClC(source), options: options.lasting(), module: Arc::new(module) })
+        Self::new(Input::OpenClC(source), options, module)
     }
 
     /// The error is a log.
     pub fn of_il(input: Specialised, options: &Options) -> Result<Arc<Self>, String> {
         let module = input.il.translate(&input.name, &input.constants, &options.settings);
-        let module = Arc::new(module.map_err(|problem| format!("{}: error: {problem}\n", input.name))?);
-        Ok(Arc::new(Self { input: Input::SpirV(input), options: options.lasting(), module }))
+        let module = module.map_err(|problem| format!("{}: error: {problem}\n", input.name))?;
+        Ok(Self::new(Input::SpirV(input), options, module))
     }
 }
 

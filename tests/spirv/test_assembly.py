@@ -56,6 +56,25 @@ def test_phis_of_structs_swap_and_blocks_come_in_any_order(context):
     assert run(program, count=2) == [3, 1]
 
 
+def test_a_parameter_by_value_is_a_copy_even_if_the_callee_never_writes_it(context):
+    notes = "OpDecorate %copy FuncParamAttr ByVal\nOpDecorate %copy FuncParamAttr NoWrite"
+    declarations = """%private = OpTypePointer Function %int
+        %reads = OpTypeFunction %int %private %private
+        %change_then_read = OpFunction %int None %reads
+        %copy = OpFunctionParameter %private
+        %original = OpFunctionParameter %private
+        %start = OpLabel
+        OpStore %original %n3
+        %kept = OpLoad %int %copy
+        OpReturnValue %kept
+        OpFunctionEnd"""
+    body = """%variable = OpVariable %private Function %n1
+        %seen = OpFunctionCall %int %change_then_read %variable %variable
+        %changed = OpLoad %int %variable"""
+    module = assemble(body, NUMBERS + declarations, notes, results=["%seen", "%changed"])
+    assert run(cl.Program(context, module).build(), count=2) == [1, 3]
+
+
 @pytest.mark.parametrize("note", ["OpDecorate %out Volatile", "OpMemberDecorate %box 0 Volatile"])
 def test_volatile_memory_stays_so_through_derived_pointers(tmp_path, note):
     body = """

@@ -51,6 +51,16 @@ pub enum Warnings {
     Deny,
 }
 
+/// The rules that a unit was first compiled under. It keeps them in a program binary, whose user may have no source
+/// to change, and a host program that relies on its layouts. Binaries hold these by their positions here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Edition {
+    /// Of release 0.1.0, which ignored more attributes and decorations. Only a binary can ask for it.
+    First,
+    #[default]
+    Second,
+}
+
 /// What the options ask of the front end.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -66,6 +76,13 @@ pub struct Settings {
     pub has_doubles: bool,
     /// Whether a unit keeps its files, for [`Preprocessed::line`].
     pub keeps_text: bool,
+    pub edition: Edition,
+}
+
+impl Settings {
+    pub fn is_first_edition(&self) -> bool {
+        self.edition == Edition::First
+    }
 }
 
 impl Default for Settings {
@@ -80,6 +97,7 @@ impl Default for Settings {
             uniform_work_groups: false,
             has_doubles: true,
             keeps_text: false,
+            edition: Edition::default(),
         }
     }
 }

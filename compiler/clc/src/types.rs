@@ -163,6 +163,8 @@ pub struct Array<'a> {
     pub length: Option<u64>,
     pub stride: u64,
     pub align: u64,
+    /// What its size is rounded up to a multiple of.
+    pub granule: u64,
 }
 
 /// A struct or a union.
@@ -341,7 +343,7 @@ impl<'a> Type<'a> {
     pub fn size(self) -> Option<u64> {
         match self.shape {
             Shape::Void | Shape::Function(_) => None,
-            Shape::Array(array) => array.length.map(|length| (length * array.stride).next_multiple_of(array.align)),
+            Shape::Array(array) => array.length.map(|length| (length * array.stride).next_multiple_of(array.granule)),
             Shape::Record(record) => record.layout.get().map(|layout| layout.bytes),
             _ => Some(u64::from(self.lower().bytes().next_power_of_two())),
         }

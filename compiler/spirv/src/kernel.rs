@@ -86,7 +86,7 @@ fn apply_mode(unit: &Unit, it: &Instruction, kernel: &mut Kernel) -> Result {
         ExecutionMode::ContractionOff => {}
         // The application enqueues these itself, as C++ for OpenCL has it.
         ExecutionMode::Initializer | ExecutionMode::Finalizer => {}
-        other => bail!("the device lacks the execution mode {other:?}"),
+        other => ensure!(!unit.is_strict, "the device lacks the execution mode {other:?}"),
     }
     Ok(())
 }
@@ -96,7 +96,8 @@ fn argument(unit: &Unit, id: Id, ty: &Type) -> Result<KernelArg> {
     let sign = if note.is_unsigned { Sign::Unsigned } else { Sign::Signed };
     let aggregate = |ty: &Type| {
         ensure!(ty.bytes()? <= ARGUMENT_BYTES, "argument {name} exceeds the limit of {ARGUMENT_BYTES} bytes");
-        Ok(ArgKind::Aggregate { bytes: ty.bytes()? as u32, align: unit.alignment(id, ty)? })
+        let align = if unit.is_strict { unit.alignment(id, ty)? } else { ty.align as u32 };
+        Ok(ArgKind::Aggregate { bytes: ty.bytes()? as u32, align })
     };
     let (kind, type_name) = match ty.shape {
         Shape::Number(Kind::Int | Kind::Float, _) => (ArgKind::Value { bytes: ty.bytes()? as u32 }, ty.name(sign)),

@@ -42,6 +42,8 @@ pub struct Unit<'a> {
     pub module: Module,
     /// See [`Unit::spend`].
     pub spent: u64,
+    /// Whether decorations and execution modes that are not honoured are refused, as in all but the first edition.
+    pub is_strict: bool,
     has_doubles: bool,
     defined: FxHashSet<Id>,
     files: FxHashMap<Id, u16>,
@@ -99,6 +101,7 @@ impl<'a> Unit<'a> {
             library: Library::default(),
             module: Module { files: vec![name.into()], ..Module::default() },
             spent: 0,
+            is_strict: !settings.is_first_edition(),
             has_doubles: settings.has_doubles,
             defined: FxHashSet::default(),
             files: FxHashMap::default(),
@@ -140,7 +143,7 @@ impl<'a> Unit<'a> {
             self.types.insert(id, ty);
         } else if let Some(constant) = self.read_constant(it)? {
             let (ty, id) = (self.ty(it.word(0)?)?, self.claim(it.word(1)?)?);
-            ensure!(self.notes.of(id).built_in.is_none(), "only a variable can be built in");
+            ensure!(!self.is_strict || self.notes.of(id).built_in.is_none(), "only a variable can be built in");
             self.constants.insert(id, (ty, constant));
         } else {
             self.read_other(it)?;
@@ -185,7 +188,9 @@ impl<'a> Unit<'a> {
             Op::Nop | Op::Line | Op::NoLine | Op::String | Op::Name | Op::MemberName | Op::ModuleProcessed => {}
             Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ExecutionMode | Op::ExecutionModeId => {}
             Op::Decorate | Op::DecorateId | Op::DecorateString | Op::MemberDecorate | Op::MemberDecorateString => {
-                check_decoration(it)?
+                if self.is_strict {
+                    check_decoration(it)?
+                }
             }
             Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate => {}
             _ => bail!("the device takes no such instruction outside a function"),

@@ -1,6 +1,7 @@
 //! Program binaries.
 
 use davit_compiler::{Program, ProgramKind};
+use davit_ir::ArgKind;
 
 use crate::{build, compile, link, program};
 
@@ -47,6 +48,28 @@ fn the_sample_of_version_1_opens() {
     let loaded = Program::from_binary(include_bytes!("version-1.bin")).unwrap();
     assert_eq!(loaded.kind(), ProgramKind::Executable);
     assert_eq!(loaded.module().to_string(), linked().module().to_string());
+}
+
+/// Release 0.1.0 made the binary of the source beside it, which asserts that release's layouts and values.
+#[test]
+fn a_unit_of_version_1_keeps_its_edition() {
+    assert!(build(include_str!("first-edition.cl"), "").program.is_none());
+    let loaded = Program::from_binary(include_bytes!("first-edition.bin")).unwrap();
+    assert_eq!(loaded.kernels()[0].args[1].kind, ArgKind::Aggregate { bytes: 128, align: 128 });
+    assert_same(&Program::from_binary(&loaded.to_binary()).unwrap(), &loaded);
+
+    let fresh = "typedef struct { int a; } __attribute__((aligned)) S; kernel void fresh(S s) {}";
+    let mixed = program(link(&[&loaded, &compile("fresh.cl", fresh, "")], ""));
+    assert_eq!(mixed.kernels()[1].args[0].kind, ArgKind::Aggregate { bytes: 16, align: 16 });
+    assert_same(&Program::from_binary(&mixed.to_binary()).unwrap(), &mixed);
+}
+
+/// Release 0.1.0 made the binary of the assembly beside it.
+#[test]
+fn spirv_of_version_1_opens_with_what_is_now_refused() {
+    let loaded = Program::from_binary(include_bytes!("first-edition-spirv.bin")).unwrap();
+    assert_eq!(loaded.kernels()[0].name, "sample");
+    assert_same(&Program::from_binary(&loaded.to_binary()).unwrap(), &loaded);
 }
 
 #[test]

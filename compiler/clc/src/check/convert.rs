@@ -127,7 +127,9 @@ impl<'a> Checker<'a> {
     fn convert_plainly(&mut self, value: Expr<'a>, to: Type<'a>) -> Option<Expr<'a>> {
         Some(match (value.ty.shape, to.shape) {
             // True is -1 in each lane, of a floating type too. As an operand, or in a vector literal, it is 1.
-            (Shape::Value(Elem::Bool, 1), Shape::Value(elem, lanes @ 2..)) => {
+            (Shape::Value(Elem::Bool, 1), Shape::Value(elem, lanes @ 2..))
+                if !(elem.is_floating() && self.settings.is_first_edition()) =>
+            {
                 let all_bits = self.cast_op(Cast::Sext, Type::INT, value);
                 self.convert_arithmetic(all_bits, (elem, lanes))
             }

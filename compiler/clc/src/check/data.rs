@@ -37,7 +37,8 @@ impl<'a> Checker<'a> {
     /// A string literal, whose bytes lack the final zero.
     pub fn string(&mut self, bytes: &[u8], span: Span) -> Expr<'a> {
         let id = self.strings.get(bytes).copied().unwrap_or_else(|| {
-            let array = Array { element: Type::CHAR, length: Some(bytes.len() as u64 + 1), stride: 1, align: 1 };
+            let array =
+                Array { element: Type::CHAR, length: Some(bytes.len() as u64 + 1), stride: 1, align: 1, granule: 1 };
             let ty = Type::of(Shape::Array(self.arena.alloc(array))).in_space(Space::Constant);
             let data = Some(Data { bytes: bytes.into(), relocations: Vec::new() });
             let id = self.globals.push(Global { name: Symbol::NONE, ty, linkage: Linkage::Internal, data });

@@ -70,7 +70,7 @@ impl<'a> Checker<'a> {
         let (name, ty) = (declaration.name, Type { alias: declaration.name, ..declaration.aligned_type() });
         match self.names.get_here(name) {
             Some(Binding::Typedef(&old)) if old.is_like(ty) && old.is_qualified_like(ty) => {
-                let aligned = old.aligned.max(ty.aligned);
+                let aligned = if self.settings.is_first_edition() { old.aligned } else { old.aligned.max(ty.aligned) };
                 self.names.bind(name, Binding::Typedef(self.arena.alloc(Type { aligned, ..old })));
                 Ok(())
             }

@@ -48,7 +48,9 @@ impl<'a> Checker<'a> {
         if length.unwrap_or(0).saturating_mul(stride.max(1)) > limits::TYPE_BYTES {
             return self.error(span, "array is too large");
         }
-        let array = self.arena.alloc(Array { element: element.unqualified(), length, stride, align: element.align() });
+        let align = element.align();
+        let granule = if self.settings.is_first_edition() { 1 } else { align };
+        let array = self.arena.alloc(Array { element: element.unqualified(), length, stride, align, granule });
         Ok(Type::of(Shape::Array(array)).within(element))
     }
 

@@ -86,6 +86,7 @@ impl<'a> Checker<'a> {
         }
         match &mut function.kernel {
             _ if attributes.kernel.written.is_empty() => {}
+            Some(kernel) if self.settings.is_first_edition() => kernel.clone_from(&attributes.kernel),
             Some(kernel)
                 if kernel.required_group.zip(attributes.kernel.required_group).is_some_and(|(a, b)| a != b) =>
             {

@@ -72,7 +72,8 @@ impl<'a> Checker<'a> {
         let (elem, lanes) = ty.arithmetic().unwrap_or((Elem::Int, 1));
         if let ([part], false) = (parts, is_braced) {
             let value = self.value(part)?;
-            let value = if value.ty.is_bool() { self.convert_lanes(value, elem) } else { value };
+            let true_is_one = value.ty.is_bool() && !self.settings.is_first_edition();
+            let value = if true_is_one { self.convert_lanes(value, elem) } else { value };
             return self.cast(value, ty, span);
         }
         let mut values = SmallVec::<[Expr; 16]>::new();

@@ -89,6 +89,8 @@ pub fn attribute_matters(name: &str) -> bool {
 
 /// What `aligned` asks for with no argument, as in clang and in the host's compiler, whose structs must match.
 const DEFAULT_ALIGNMENT: u64 = 16;
+/// The same in the first edition: the alignment of the largest type.
+const FIRST_DEFAULT_ALIGNMENT: u64 = 128;
 
 impl<'a> Parser<'_, 'a> {
     /// `{ __attribute__ ( ( [attribute] {, [attribute]} ) ) }`
@@ -112,9 +114,14 @@ impl<'a> Parser<'_, 'a> {
     fn attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         let Token { symbol: name, span, .. } = self.advance();
         let has_arguments = self.peek() == Tok::LParen;
-        match find(&self.check.symbols[name]) {
+        let is_first_edition = self.check.settings.is_first_edition();
+        let is_later = |it: &Attribute| matches!(it, Attribute::SubGroupSize | Attribute::Mode | Attribute::Refused);
+        match find(&self.check.symbols[name]).filter(|it| !(is_first_edition && is_later(it))) {
             Some(Attribute::Aligned) if has_arguments => self.alignment(attributes)?,
-            Some(Attribute::Aligned) => attributes.aligned = attributes.aligned.max(DEFAULT_ALIGNMENT),
+            Some(Attribute::Aligned) => {
+                let bytes = if is_first_edition { FIRST_DEFAULT_ALIGNMENT } else { DEFAULT_ALIGNMENT };
+                attributes.aligned = attributes.aligned.max(bytes);
+            }
             Some(Attribute::Packed) => attributes.is_packed = true,
             Some(Attribute::Overloadable) => attributes.is_overloadable = true,
             Some(Attribute::Weak) => attributes.is_weak = true,
@@ -201,10 +208,11 @@ impl<'a> Parser<'_, 'a> {
         }
         let Some((count, in_bytes)) = attributes.vector.take() else { return Ok(ty) };
         let unit = if in_bytes { ty.size().unwrap_or(0) } else { 1 };
-        let lanes = count.is_multiple_of(unit).then(|| count / unit);
+        let is_strict = !self.check.settings.is_first_edition();
+        let lanes = count.checked_div(unit).filter(|&lanes| !is_strict || lanes > 1 && lanes * unit == count);
         match (ty.arithmetic(), lanes) {
-            (Some((elem, 1)), Some(lanes @ (2..=4 | 8 | 16))) if elem != Elem::Bool => {
-                Ok(Type { is_gnu_vector: in_bytes, ..Type::value(elem, lanes as u8).within(ty) })
+            (Some((elem, 1)), Some(lanes @ (1..=4 | 8 | 16))) if elem != Elem::Bool => {
+                Ok(Type { is_gnu_vector: in_bytes && is_strict, ..Type::value(elem, lanes as u8).within(ty) })
             }
             _ => self.check.error(self.span(), "a vector must have 2, 3, 4, 8 or 16 elements of an arithmetic type"),
         }

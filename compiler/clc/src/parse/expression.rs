@@ -143,6 +143,7 @@ impl<'a> Parser<'_, 'a> {
         let size = ty.size().or(ty.is_void().then_some(1));
         let (result, value) = match keyword.kind {
             Tok::Sizeof => (Type::ULONG, size),
+            Tok::Alignof if self.check.settings.is_first_edition() => (Type::ULONG, size.map(|_| ty.align())),
             Tok::Alignof => (Type::ULONG, size.map(|_| ty.place_align())),
             _ => (Type::INT, ty.arithmetic().map(|(_, lanes)| lanes.next_power_of_two().into())),
         };
@@ -188,6 +189,7 @@ impl<'a> Parser<'_, 'a> {
             [(_, value)] if ty.vector().is_some() && value.is_constant() => value,
             _ => self.check.literal(init.ty, &init.entries, init.has_gaps, span),
         };
+        self.last_literal = Some((literal, init.members_in_use));
         self.postfix(literal)
     }
 

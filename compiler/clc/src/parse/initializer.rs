@@ -18,6 +18,8 @@ pub struct Initializer<'a> {
     /// An entry may override part of an earlier one whose value is a whole struct or union.
     pub entries: SmallVec<[Entry<'a>; 1]>,
     pub has_gaps: bool,
+    /// An [`Action::Hold`] for each choice of a union's member, in order.
+    pub members_in_use: Vec<Step<'a>>,
 }
 
 /// An initialiser that is being read.
@@ -36,6 +38,14 @@ impl<'a> Draft<'a> {
     fn set(&mut self, part: Part<'a>, value: Expr<'a>) {
         self.reached = self.reached.max(part.end());
         self.steps.push((part, Action::Set(value)));
+    }
+
+    fn members_in_use(&self) -> Vec<Step<'a>> {
+        let held = |&(part, action): &Step<'a>| match action {
+            Action::Choose(member) | Action::Hold(member) => Some((part, Action::Hold(member))),
+            _ => None,
+        };
+        self.steps.iter().filter_map(held).collect()
     }
 
     /// Notes a step that matters only if the part may have a value already.
@@ -115,7 +125,7 @@ impl<'a> Parser<'_, 'a> {
             let value = self.assignment()?;
             if ty.array().is_none() {
                 let entries = SmallVec::from_buf([(0, self.check.convert(value, ty, Use::Initializer)?)]);
-                return Ok(Initializer { ty, entries, has_gaps: false });
+                return Ok(Initializer { ty, entries, has_gaps: false, members_in_use: Vec::new() });
             }
             if !self.takes_whole(ty, value) {
                 return self.check.error(span, "array initializer must be an initializer list or a string literal");
@@ -126,9 +136,10 @@ impl<'a> Parser<'_, 'a> {
             ty.shape = self.check.array_of(array.element, Some(length), span)?.shape;
         }
         let may_overlap = draft.goes_back;
+        let members_in_use = draft.members_in_use();
         let entries = self.entries(draft, span);
         let covered = entries.iter().fold(0u64, |sum, (_, value)| sum.saturating_add(value.ty.size().unwrap_or(0)));
-        Ok(Initializer { ty, entries, has_gaps: may_overlap || Some(covered) < ty.size() })
+        Ok(Initializer { ty, entries, has_gaps: may_overlap || Some(covered) < ty.size(), members_in_use })
     }
 
     fn entries(&mut self, draft: Draft<'a>, span: Span) -> SmallVec<[Entry<'a>; 1]> {
@@ -140,7 +151,7 @@ impl<'a> Parser<'_, 'a> {
                 let zeros = self.check.literal(ty, &[], true, span);
                 Some((part.offset, self.check.node(Kind::Load(zeros), ty, span)))
             }
-            Action::Enter | Action::Choose(_) => None,
+            Action::Enter | Action::Choose(_) | Action::Hold(_) => None,
         };
         let mut entries: SmallVec<[Entry; 1]> = steps.into_iter().filter_map(entry).collect();
         if let Some((_, first)) = entries.first_mut().filter(|_| !draft.prelude.is_empty()) {
@@ -162,6 +173,11 @@ impl<'a> Parser<'_, 'a> {
     fn leaf(&mut self, part: Part<'a>, value: Expr<'a>, draft: &mut Draft<'a>) -> Result<u64> {
         let Some((array, bytes)) = part.ty.array().zip(self.check.string_bytes(value)) else {
             draft.set(part, self.check.convert(value, part.ty, Use::Initializer)?);
+            if let Some((_, members)) = self.last_literal.take().filter(|&(literal, _)| std::ptr::eq(literal, value)) {
+                let within =
+                    |own: Part<'a>| Part { offset: part.offset + own.offset, depth: part.depth + own.depth, ..own };
+                draft.steps.extend(members.into_iter().map(|(own, action)| (within(own), action)));
+            }
             return Ok(1);
         };
         let (count, room) = (bytes.len() as u64, array.length.unwrap_or(u64::MAX));
@@ -233,7 +249,8 @@ impl<'a> Parser<'_, 'a> {
         }
         let value = if self.peek() == Tok::LBrace { None } else { Some(self.assignment()?) };
         let Some(part) = self.next_part(path, value, draft)? else {
-            if path[0].is_at_flexible_array() && (value.is_some() || self.ahead(1).kind != Tok::RBrace) {
+            let is_empty = value.is_none() && self.ahead(1).kind == Tok::RBrace;
+            if path[0].is_at_flexible_array() && !is_empty && !self.check.settings.is_first_edition() {
                 return self.check.error(span, "initialization of a flexible array member is not supported");
             }
             self.check.warn(span, "excess elements in initializer");

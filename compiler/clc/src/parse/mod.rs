@@ -23,6 +23,7 @@ use crate::diagnostics::{Reported, Result};
 use crate::limits;
 use crate::preprocess::{Pragma, library_tokens};
 use crate::token::{Tok, Token};
+use crate::tree::Expr;
 use crate::tree::{FunctionId, Library};
 
 struct Parser<'p, 'a> {
@@ -41,6 +42,8 @@ struct Parser<'p, 'a> {
     open_expressions: u32,
     operators: u32,
     repeated_elements: u64,
+    /// The latest compound literal, and the members in use of its unions.
+    last_literal: Option<(Expr<'a>, Vec<overrides::Step<'a>>)>,
 }
 
 /// Reads a unit into the checker's tables, and leaves none of its names in scope.
@@ -80,6 +83,7 @@ impl<'p, 'a> Parser<'p, 'a> {
             check,
             tokens,
             at: 0,
+            last_literal: None,
             pragmas,
             packing: 0,
             unroll: Unroll::Auto,

@@ -37,6 +37,8 @@ pub enum Action<'a> {
     Enter,
     /// It is a union, and the member with this index is the one in use.
     Choose(u64),
+    /// It is a union in a compound literal that has just been set, and holds the member with this index.
+    Hold(u64),
 }
 
 pub type Step<'a> = (Part<'a>, Action<'a>);
@@ -68,6 +70,7 @@ impl<'a> Survivors<'a> {
         match action {
             Action::Set(_) | Action::Clear => self.replace(part, action),
             Action::Enter => _ = self.contents.entry(key).and_modify(|step| step.1 = Action::Clear),
+            Action::Hold(member) => _ = self.members_in_use.insert(key, member),
             Action::Choose(member) => {
                 if self.members_in_use.get(&key).is_some_and(|&other| other != member) {
                     self.replace(part, Action::Clear);

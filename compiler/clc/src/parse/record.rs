@@ -59,7 +59,8 @@ impl<'a> Parser<'_, 'a> {
             record.is_packed.update(|is_packed| is_packed || attributes.is_packed);
             record.aligned.update(|aligned| aligned.max(attributes.aligned));
         };
-        if known.is_none() || matches!(self.peek(), Tok::LBrace | Tok::Semicolon) {
+        let declares = known.is_none() || matches!(self.peek(), Tok::LBrace | Tok::Semicolon);
+        if declares && !self.check.settings.is_first_edition() {
             note(&attributes);
         }
         let ty = Type::of(Shape::Record(record));
@@ -130,6 +131,9 @@ impl<'a> Parser<'_, 'a> {
         let elem = holding(&elems[if attributes.is_packed { 0 } else { 4 }..], least, greatest);
         let elem =
             elem.ok_or_else(|| self.check.log.error(span, "enumeration values exceed range of largest integer"))?;
+        if self.check.settings.is_first_edition() {
+            attributes = Attributes::default();
+        }
         let ty = self.apply_type_attributes(Type::value(elem, 1), &mut attributes)?;
         let ty = Type { alias, ..ty.aligned_to(attributes.aligned) };
         if !tag.is_none() {

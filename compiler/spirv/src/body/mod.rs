@@ -121,7 +121,9 @@ impl<'b, 'a> Body<'b, 'a> {
             self.sampled.insert(id, pair);
             return Ok(None);
         }
-        self.check_conversion_decorations(it)?;
+        if self.unit.is_strict {
+            self.check_conversion_decorations(it)?;
+        }
         let families =
             [Self::memory, Self::arithmetic, Self::composite, Self::convert, Self::extended, Self::group, Self::image];
         let made = families.iter().find_map(|family| family(self, it, &ty).transpose());

@@ -75,4 +75,14 @@ kernel void k(global int *out) {
     int count = 0, once[4] = {[0 ... 3] = next(&count), [3] = 9}, never[1] = {++count, [0] = 4};
     *out++ = count * 1000 + once[0] * 100 + once[2] * 10 + never[0];  // out: 1114
     *out++ = ((Pair[]){{1, 2}, [0] = {one}})[0].b;                 // out: 0
+
+    // Another member of a union than a literal's starts from zeros. The same member keeps the rest of its value.
+    Tagged unions[4] = {
+        {.u = (Either){.row = {0x1111, one}}, .u.low = 2},
+        {.u = (Either){.row = {one, 7}}, .u.pair.a = 3},
+        {.u = (Either){.pair = {one, 7}}, .u.pair.a = 4},
+        [3] = (Tagged){9, (Either){.row = {one, 7}}}, [3].u.pair.a = 5,
+    };
+    for (int i = 0; i < 4; i++) *out++ = unions[i].z * 100 + unions[i].u.row[0] * 10 + unions[i].u.row[1];
+    // out: 20 30 47 950
 }
