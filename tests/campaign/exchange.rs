@@ -19,9 +19,9 @@ const CHANCES: &[(Feature, f32)] = &[
     (Feature::Large, 15.0),
     (Feature::Ragged, 15.0),
     (Feature::Offsets, 10.0),
-    (Feature::OneLine, 50.0),
-    (Feature::Loops, 35.0),
-    (Feature::Branches, 35.0),
+    (Feature::OneLine, 70.0),
+    (Feature::Loops, 25.0),
+    (Feature::Branches, 25.0),
     (Feature::Calls, 15.0),
     (Feature::Volatile, 8.0),
     (Feature::Barriers, 20.0),
@@ -133,10 +133,10 @@ pub fn generate(seed: u64, wishes: Wishes) -> Box<dyn Specimen> {
     let mut rng = Rng::with_seed(seed);
     let features = wishes.draw(&mut rng, CHANCES).without(&[Feature::NullLocal]);
     let launch = launch::choose(&mut rng, features);
-    let (is_local, is_planar, fields) = (rng.bool(), rng.one_in(5), rng.pick(&[1, 2, 2, 2, 3, 4]));
+    let (is_local, is_planar, fields) = (rng.one_in(3), rng.one_in(6), rng.pick(&[1, 2, 2, 2, 2, 3, 3, 4]));
     let mut exchange = Exchange { launch, features, is_local, is_planar, fields, steps: Vec::new() };
     let combines = rng.one_in(if features.has(Feature::SubGroups) { 2 } else { 4 });
-    exchange.steps = (0..rng.usize(1..4)).map(|_| exchange.step(&mut rng, 0, combines)).collect();
+    exchange.steps = (0..rng.usize(2..5)).map(|_| exchange.step(&mut rng, 0, combines)).collect();
     Box::new(exchange)
 }
 
@@ -197,8 +197,9 @@ impl Exchange {
             0 | 1 if depth < 2 && self.features.has(Feature::Loops) => Step::Repeat(rng.pick(COUNTS), inner(rng)),
             2 | 3 if depth < 2 && self.features.has(Feature::Branches) => Step::When(rng.pick(COUNTS), inner(rng)),
             _ => {
-                let is_written: Vec<bool> = (0..self.fields).map(|_| rng.bool()).collect();
-                let actions = (0..rng.usize(1..5)).map(|_| self.action(rng, &is_written, combines)).collect();
+                let mut is_written: Vec<bool> = (0..self.fields).map(|_| rng.one_in(5)).collect();
+                is_written[rng.usize(..self.fields)] = self.fields > 1 || rng.bool();
+                let actions = (0..rng.usize(2..5)).map(|_| self.action(rng, &is_written, combines)).collect();
                 let is_for_group = depth == 0 && self.features.has(Feature::Barriers) && rng.bool();
                 Step::Round(actions, if is_for_group { "barrier(FENCE);" } else { self.barrier(rng) })
             }
@@ -207,16 +208,21 @@ impl Exchange {
 
     fn action(&self, rng: &mut Rng, is_written: &[bool], combines: bool) -> Action {
         use Partner::*;
-        let (field, target, by) = (rng.usize(..self.fields), rng.usize(..self.fields), rng.usize(1..5));
-        let partners = [Itself, Itself, Next, Next, Next, Previous, Previous, First, Mirror, Rotated(by)];
+        let mut any_field = |written: bool| {
+            let fitting: Vec<usize> = (0..self.fields).filter(|&it| is_written[it] == written).collect();
+            rng.choice(fitting).unwrap_or(0)
+        };
+        let (target, settled) = (any_field(true), any_field(false));
+        let (field, by) = (if rng.one_in(5) { target } else { settled }, rng.usize(1..5));
+        let partners = [Itself, Next, Next, Next, Next, Previous, Previous, Previous, First, Mirror, Rotated(by)];
         let partner = if is_written[field] { Itself } else { rng.pick(&partners) };
         match rng.u8(..8) {
             0 if combines => Action::Combine(rng.pick(COLLECTIVES)),
             1..=3 if is_written[target] => {
-                Action::Write { field: target, plus: rng.u32(..100), every: rng.pick(&[1, 1, 1, 1, 2, 3]) }
+                Action::Write { field: target, plus: rng.u32(..100), every: rng.pick(&[1, 1, 1, 1, 1, 1, 1, 1, 2, 3]) }
             }
-            4 | 5 if is_written[target] => Action::Copy { to: target, from: field, partner },
-            _ => Action::Read { field, partner, is_eager: !rng.one_in(4) },
+            4 if is_written[target] => Action::Copy { to: target, from: field, partner },
+            _ => Action::Read { field, partner, is_eager: !rng.one_in(6) },
         }
     }
 
@@ -278,8 +284,11 @@ impl Exchange {
         format!("{indent}{}", steps.iter().map(step).collect::<Vec<_>>().join(&between))
     }
 
-    /// The kernel's steps, after a round that sets every field.
+    /// The kernel's steps. Global memory starts as zeros, and local memory needs a round that sets every field.
     fn all_steps(&self) -> Vec<Step> {
+        if !self.is_local {
+            return self.steps.clone();
+        }
         let writes = (0..self.fields).map(|field| Action::Write { field, plus: 1000 * field as u32, every: 1 });
         [&[Step::Round(writes.collect(), self.barrier(&mut Rng::with_seed(0)))], &self.steps[..]].concat()
     }

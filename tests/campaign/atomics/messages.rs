@@ -26,14 +26,14 @@ const FENCES: &[&str] = &[
 ];
 
 pub fn part(rng: &mut Rng, setting: &Setting) -> Part {
-    let (items, fields) = (setting.items.len(), rng.i32(2..5));
+    let (items, fields) = (setting.items.len(), rng.pick(&[2, 2, 3, 4]));
     let (message, neighbour) = (rng.i32(0..fields), rng.pick(&[1, -1]));
     let cell = |record: i32, field: i32| format!("mail@[(g + 1) * {fields} + {}]", record * fields + field);
     let bystander = |rng: &mut Rng| {
         let field = (message + rng.i32(1..fields)) % fields;
-        match rng.u8(..4) {
+        match rng.u8(..5) {
             0 => String::new(),
-            1 => format!("{} = 0;", cell(0, field)),
+            1 | 2 => format!("{} = 0;", cell(0, field)),
             _ => format!("zero@ |= {};", cell(rng.pick(&[0, 0, neighbour]), field)),
         }
     };
@@ -42,9 +42,9 @@ pub fn part(rng: &mut Rng, setting: &Setting) -> Part {
         "int zero@ = 0, seen@;".into(),
         bystander(rng),
         format!("{} = g + 5;", cell(0, message)),
-        bystander(rng),
+        if rng.one_in(3) { bystander(rng) } else { String::new() },
         raise.replace("MINE", "(flags@ + g + 1)"),
-        bystander(rng),
+        if rng.one_in(3) { bystander(rng) } else { String::new() },
         look.replace("THEIRS", &format!("(flags@ + g + 1 + {neighbour})")),
         format!("int got@ = {};", cell(neighbour, message)),
         bystander(rng),

@@ -24,7 +24,7 @@ const CHANCES: &[(Feature, f32)] = &[
     (Feature::Branches, 35.0),
     (Feature::Calls, 15.0),
     (Feature::Halves, 25.0),
-    (Feature::OneLine, 40.0),
+    (Feature::OneLine, 70.0),
     // A message is read whether or not it has been sent.
     (Feature::Undefined, 100.0),
 ];
@@ -85,9 +85,9 @@ pub fn generate(seed: u64, wishes: Wishes) -> Box<dyn Specimen> {
 
 fn part(seed: u64, setting: &Setting) -> Part {
     let rng = &mut Rng::with_seed(seed);
-    match rng.u8(..5) {
-        0 if setting.features.has(Feature::Undefined) => messages::part(rng, setting),
-        0..=2 => updates::part(rng, setting),
+    match rng.u8(..7) {
+        0 | 1 if setting.features.has(Feature::Undefined) => messages::part(rng, setting),
+        0..=4 => updates::part(rng, setting),
         _ => tickets::part(rng, setting),
     }
 }

@@ -54,6 +54,7 @@ const VARIABLES: &[(&str, &str, &str, &str)] = &[
 #[rustfmt::skip]
 const FUNCTIONS: &[(&str, &str)] = &[
     ("table", "constant int table[8] = {3, -1, 0, 7, 2, 12, 5, 1};"),
+    ("Box", "typedef struct { uint cells[3]; } Box;"),
     ("Word", "typedef $WordName Word;"),
     ("Real", "typedef $RealName Real;"),
     ("advanced", "__attribute__((noinline)) global const int *advanced(global const int *from, int by) { return from + by; }"),
@@ -216,6 +217,7 @@ impl Expander {
         for (declarator, value) in [("int n", n), ("int m", m), ("int width", launch.global[0] as i32)] {
             self.declare_parameter(declarator, Argument::Value(value.to_le_bytes().into()));
         }
+        self.declare_parameter("Box given", Argument::Value(Element::Int.encode([7, 100, 3])));
         let t: f32 = self.rng.pick(&[1.5, 0.3, -2.25, 7.0, 100.5, 3e5, 1e20]);
         self.declare_parameter("float t", Argument::Value(t.to_le_bytes().into()));
     }
@@ -253,6 +255,7 @@ impl Expander {
             ("global const int *brief", Element::Int, brief, &small),
             ("global uint *spill", Element::Int, brief, &small),
             ("global uint *rows", Element::Int, items * row, &small),
+            ("global float *sums", Element::Float, 4, &Fill::ZEROS),
             ("global uint *counts", Element::Int, 16, &mixed),
             ("global uchar *byte_results", Element::Char, SLOTS * items, &small),
             ("global half *half_results", Element::Half, SLOTS * items, &small),

@@ -29,6 +29,13 @@ pub struct Scope {
     calls: usize,
 }
 
+impl Scope {
+    /// A helper may be called in loops, so its own do not nest.
+    fn may_loop(&self) -> bool {
+        self.loops < if self.calls == 0 { DEEPEST_LOOP } else { 1 }
+    }
+}
+
 impl Expander {
     pub fn kernel_body(&mut self, count: usize) -> String {
         (self.scope.is_converged, self.budget) = (true, STATEMENTS_INSIDE * count + 1);
@@ -62,12 +69,9 @@ impl Expander {
         let tables = [
             (SIMPLE, true),
             (CONTROL, may_nest),
-            (LOOPS, self.scope.blocks <= DEEPEST_BLOCK && self.scope.loops < DEEPEST_LOOP),
+            (LOOPS, self.scope.blocks <= DEEPEST_BLOCK && self.scope.may_loop()),
             (JUMPS, self.scope.may_break),
-            (
-                CONVERGED,
-                self.scope.is_converged && self.scope.loops < DEEPEST_LOOP && self.scope.blocks < DEEPEST_BLOCK,
-            ),
+            (CONVERGED, self.scope.is_converged && self.scope.may_loop() && self.scope.blocks < DEEPEST_BLOCK),
         ];
         let tables: Vec<_> = tables.into_iter().filter_map(|(rules, is_allowed)| is_allowed.then_some(rules)).collect();
         let template = self.choose(&tables).unwrap_or(SIMPLE[0].2);
@@ -106,7 +110,7 @@ impl Expander {
         let looping = Scope { loops: here.loops + 1, may_break: true, ..inner.clone() };
         match name {
             "block" => self.block(inner),
-            "loop" if here.loops < DEEPEST_LOOP => {
+            "loop" if here.may_loop() => {
                 let template = self.choose(&[LOOPS]).unwrap_or(SIMPLE[0].2);
                 self.within(inner, |this| this.line(template))
             }
