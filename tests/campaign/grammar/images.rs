@@ -24,6 +24,8 @@ const CHANNELS: &[(u32, Element, &str)] = &[
     (CL_UNORM_INT16, Element::Short, "float"),
 ];
 const EXACT_CHANNELS: usize = 7;
+/// The least limit that a device may have.
+const WIDEST_3D: usize = 2048;
 
 /// A kind of image, its type, how many sizes it has, and the template of its coordinates with `@` for their type.
 const KINDS: &[(u32, &str, usize, &str)] = &[
@@ -45,6 +47,9 @@ impl Expander {
         let (kind, type_name, dimensions, coordinates) = self.rng.pick(KINDS);
         let mut size = [self.rng.pick(&[width, width, width + 3, 5, 40]), self.rng.pick(&[height, height + 1, 3]), 2];
         size[dimensions..].fill(1);
+        if kind == CL_MEM_OBJECT_IMAGE3D {
+            size[0] = size[0].min(WIDEST_3D);
+        }
         let texel = self.declare_image(&format!("read_only {type_name} picture"), kind, size);
         self.set("read", format!("read_image{}", suffix(texel)));
         self.set("fromTexel", if texel == "float" { "convert_uint_sat(64 * " } else { "(uint)(" });
