@@ -59,14 +59,19 @@ SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
     "chain of ?:": (300, lambda size: kernel("x = " + repeat("x == @ ? p[i + @] : ", size) + "0;")),
     "chain of else-ifs": (300, lambda size: kernel(repeat("if (x == @) x = p[i + @]; else ", size) + "x = 0;")),
     "chain of ||": (300, lambda size: kernel("if (" + repeat("p[i + @] == x || ", size) + "n) x = 0;")),
-    "cases that fall through": (300, lambda size: kernel("switch (x) {" + repeat("case @: x += p[i + @];", size) + "}")),
+    "cases that fall through": (
+        300,
+        lambda size: kernel("switch (x) {" + repeat("case @: x += p[i + @];", size) + "}"),
+    ),
     "many returns": (300, lambda size: kernel(repeat("x += p[i + @]; if (x == n) { p[i] = @; return; }", size))),
     "many breaks": (300, lambda size: loop(repeat("x += p[j + @]; if (x == n) break;", size))),
     "many continues": (300, lambda size: loop(repeat("x += p[j + @]; if (x == n) continue;", size))),
     "many ways out": (300, lambda size: loop(repeat("uint t@ = p[j + @]; if (t@ == x) { p[l] = t@; break; }", size))),
     "state machine": (
         300,
-        lambda size: loop("switch (x) {" + repeat("case @: x = p[j + @]; if (x & 1) break; continue;", size) + "} x++;"),
+        lambda size: loop(
+            "switch (x) {" + repeat("case @: x = p[j + @]; if (x & 1) break; continue;", size) + "} x++;"
+        ),
     ),
     "forward gotos": (300, lambda size: labels(size, lambda it: min(it + 1 + it * 7 % 50, size - 1))),
     "backward gotos": (300, lambda size: labels(size, lambda it: it - it % 16 + it * 7 % 16)),

@@ -20,6 +20,7 @@ use davit_ir::*;
 use crate::abi::{Below, MAX_THREAD_BYTES, Manifest, Nest, Probes, Site, Summary, Variant};
 
 use crate::analysis::dependence::Dependence;
+use crate::analysis::waiting::Waiting;
 use crate::builder::Builder;
 use crate::lower::barriers::{self, Regions};
 use crate::lower::{aggregates, driver, guard, inline, private};
@@ -89,11 +90,14 @@ pub fn lower(job: &Job) -> Result<Lowered, String> {
     let may_rearrange = job.optimise && !job.variant.policy.checks.any();
     let tallies =
         if may_rearrange && job.variant.disjoint { analysis::tallies::find(&module, job.summary) } else { vec![] };
-    let may_turn = may_rearrange && !job.summary.uses_sub_groups;
+    let waiting = Waiting::new(&module);
+    // A work-item that waits for an earlier one relies on the order of their linear ids.
+    let may_turn =
+        may_rearrange && !job.summary.uses_sub_groups && !module.functions.values().any(|f| waiting.may_wait(f));
     let exchanged = may_turn && vectorise::direction::choose(&mut module, &job.nest);
     let job = &Job { nest: job.nest.oriented(exchanged), ..*job };
     let can_spin = analysis::waiting::can_spin(&module, FuncId::new(0));
-    let mut out = Output::new(job, module);
+    let mut out = Output::new(job, module, &waiting);
     (out.manifest.exchanged, out.manifest.tallies, out.manifest.can_spin) = (exchanged, tallies, can_spin);
     let (mut bodies, regions) = out.split();
     let (plans, mut regrouped): (Vec<Plan>, Vec<_>) =
@@ -142,7 +146,7 @@ fn check(f: &Function, level: Level, pass: &str) {
 /// The lowered kernel, as it is being made.
 struct Output<'a> {
     job: &'a Job<'a>,
-    circumstances: Circumstances,
+    circumstances: Circumstances<'a>,
     has_barriers: bool,
     callees: Callees,
     module: Module,
@@ -153,7 +157,7 @@ struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// `guarded` has the kernel as function 0.
-    fn new(job: &'a Job, guarded: Module) -> Self {
+    fn new(job: &'a Job, guarded: Module, waiting: &'a Waiting) -> Self {
         let called = || guarded.functions.values().skip(1);
         let has_barriers = barriers::has_barriers(&guarded.functions[FuncId::new(0)]);
         let sizes = || called().map(|f| analysis::flow::insts(f).len() as f32);
@@ -161,7 +165,8 @@ impl<'a> Output<'a> {
             has_barriers,
             private_bytes: guarded.functions.values().map(private::bytes).fold(0, u64::saturating_add),
             call_cycles: sizes().reduce(f32::max),
-            callee_waits: called().any(analysis::waiting::may_wait),
+            callee_waits: called().any(|f| waiting.may_wait(f)),
+            waiting,
         };
         let (module, below, manifest, report) = Default::default();
         let mut callees = Callees::default();

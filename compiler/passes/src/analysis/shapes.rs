@@ -253,6 +253,7 @@ impl Shapes {
         let operand = |arg: Value| self.so_far(f, arg, setting).unwrap_or(Shape::UNIFORM);
         let rows = args.iter().any(|&arg| operand(arg).rows);
         let is_uniform = |args: &[Value]| args.iter().all(|&arg| operand(arg).lanes == Lanes::UNIFORM);
+        let is_unset = |arg: Value| self.so_far(f, arg, setting).is_none();
         let lanes = match (op, setting.lockstep) {
             (Op::AnyItem | Op::Unanimous | Op::Agreed, Some(_)) => return Shape::UNIFORM,
             (Op::Item(axis), Some(lockstep)) => {
@@ -275,8 +276,8 @@ impl Shapes {
             }
             _ if is_uniform(args) => Lanes::UNIFORM,
             // What leaves a loop is idle until an exit sets it.
-            (Op::Select, _) if is_uniform(&args[..1]) && self.so_far(f, args[2], setting).is_none() => {
-                operand(args[1]).lanes
+            (Op::Select, _) if is_uniform(&args[..1]) && is_unset(args[1]) != is_unset(args[2]) => {
+                operand(if is_unset(args[1]) { args[2] } else { args[1] }).lanes
             }
             _ => {
                 let operands: smallvec::SmallVec<[Lanes; 3]> = args.iter().map(|&arg| operand(arg).lanes).collect();

@@ -2,6 +2,7 @@
 //! those that may be waiting for another group.
 
 use cranelift_entity::SecondaryMap;
+use davit_ir::cfg::Cfg;
 use davit_ir::*;
 use rustc_hash::FxHashSet;
 
@@ -12,29 +13,79 @@ use crate::abi::{callee, reachable};
 /// How many trips a value is followed round a loop.
 const ROUNDS: usize = 4;
 
-pub fn may_wait(f: &Function) -> bool {
-    if !f.values.values().any(|inst| watches(inst.op)) {
-        return false;
-    }
-    let flow = Flow::new(f);
-    let waits = |data: &Loop| {
-        let ops = || data.blocks.iter().flat_map(|&block| &f[block].insts).map(|&value| f[value].op);
-        // What it sees may reach the exit by way of memory that the loop writes.
-        let written: FxHashSet<Origin> = ops().filter_map(|op| origin_of(op, AccessKind::Store)).collect();
-        let may_be_any = |origin: &Origin| matches!(origin, Origin::Several | Origin::Unknown);
-        let writes_anywhere = written.iter().any(may_be_any);
-        let is_written =
-            |origin: Origin| writes_anywhere || written.contains(&origin) || may_be_any(&origin) && !written.is_empty();
-        let is_unsure = |op: Op| watches(op) || origin_of(op, AccessKind::Load).is_some_and(is_written);
-        ops().any(watches) && !is_counted(f, &flow, data, is_unsure) && is_steered(f, data, is_unsure)
-    };
-    flow.loops.all.values().any(waits)
+/// What some code does, with all that it calls, by which a work-item may wait for another.
+#[derive(Clone, Default)]
+struct Conduct {
+    /// It may see what another work-item does meanwhile.
+    polls: bool,
+    /// It has a fence, beside which a plain read polls too.
+    is_fenced: bool,
+    written: FxHashSet<Origin>,
 }
 
-fn origin_of(op: Op, kind: AccessKind) -> Option<Origin> {
-    match op {
-        Op::Guarded(access) if access.kind == kind => Some(access.origin),
-        _ => None,
+impl Conduct {
+    /// Whether a plain read may bring news: by itself, or as the memory in which the code has left what it saw.
+    fn informs(&self, origin: Origin) -> bool {
+        let is_vague = |origin: &Origin| matches!(origin, Origin::Several | Origin::Unknown);
+        self.is_fenced
+            || self.written.contains(&origin)
+            || [Origin::Several, Origin::Unknown].iter().any(|vague| self.written.contains(vague))
+            || is_vague(&origin) && !self.written.is_empty()
+    }
+}
+
+/// The conduct of each function that a kernel calls.
+pub struct Waiting(SecondaryMap<FuncId, Conduct>);
+
+impl Waiting {
+    /// `module` has the kernel as function 0.
+    pub fn new(module: &Module) -> Self {
+        let mut waiting = Self(SecondaryMap::new());
+        for id in reachable(module, FuncId::from_u32(0)).into_iter().filter(|id| id.as_u32() > 0) {
+            let f = &module.functions[id];
+            let mut conduct = waiting.conduct(f, &Cfg::new(f).order);
+            conduct.written.retain(|origin| !matches!(origin, Origin::Slot(_)));
+            waiting.0[id] = conduct;
+        }
+        waiting
+    }
+
+    fn conduct(&self, f: &Function, blocks: &[Block]) -> Conduct {
+        let mut conduct = Conduct::default();
+        for op in blocks.iter().flat_map(|&block| &f[block].insts).map(|&value| f[value].op) {
+            conduct.polls |= self.polls(op);
+            match op {
+                Op::Guarded(access) if access.kind != AccessKind::Load => _ = conduct.written.insert(access.origin),
+                Op::Call(callee) => {
+                    conduct.is_fenced |= self.0[callee].is_fenced;
+                    conduct.written.extend(&self.0[callee].written);
+                }
+                _ => conduct.is_fenced |= op == Op::Fence,
+            }
+        }
+        conduct
+    }
+
+    fn polls(&self, op: Op) -> bool {
+        if let Op::Call(callee) = op { self.0[callee].polls } else { watches(op) }
+    }
+
+    /// Whether a function has a loop that may be waiting for another work-item.
+    pub fn may_wait(&self, f: &Function) -> bool {
+        if !f.values.values().any(|inst| self.polls(inst.op)) {
+            return false;
+        }
+        let flow = Flow::new(f);
+        let waits = |data: &Loop| {
+            let conduct = self.conduct(f, &data.blocks);
+            let is_unsure = |op: Op| match op {
+                Op::Guarded(Access { kind: AccessKind::Load, volatile: false, origin, .. }) => conduct.informs(origin),
+                Op::Call(_) => true,
+                _ => watches(op),
+            };
+            conduct.polls && !is_counted(f, &flow, data, is_unsure) && is_steered(f, data, is_unsure)
+        };
+        flow.loops.all.values().any(waits)
     }
 }
 
@@ -93,11 +144,11 @@ fn orders_global(op: Op) -> bool {
     }
 }
 
-/// Whether an instruction may see what another work-item does meanwhile.
+/// Whether an instruction may see what another work-item does meanwhile, or let later reads see it.
 pub fn watches(op: Op) -> bool {
     match op {
         Op::Guarded(access) => access.kind != AccessKind::Store && (access.volatile || access.kind != AccessKind::Load),
-        _ => matches!(op, Op::Call(_)),
+        _ => matches!(op, Op::Call(_) | Op::Fence),
     }
 }
 

@@ -85,7 +85,7 @@ pub fn select(b: &mut Builder, ty: Type, test: Value, yes: Value, no: Value) -> 
     if yes == no || b.f.bits(test) == Some(1) || b.f[no].op == Op::Idle {
         return Some(yes);
     }
-    if b.f.bits(test) == Some(0) {
+    if b.f.bits(test) == Some(0) || b.f[yes].op == Op::Idle {
         return Some(no);
     }
     if let Some(opposite) = complement_of(b.f, test) {

@@ -104,7 +104,7 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
 /// Anywhere else, two work-items that read different values at one address would be racing with the write between.
 fn after_acquiring(f: &Function, cfg: &cfg::Cfg, starts: &[(Block, Span)]) -> After {
     let (used, starts): (_, FxHashSet<Block>) = (flow::used(f, cfg), starts.iter().map(|&(start, _)| start).collect());
-    let acquires = |value: Value| watches(f[value].op) && (used[value] || matches!(f[value].op, Op::Call(_)));
+    let acquires = |value: Value| watches(f[value].op) && (used[value] || !matches!(f[value].op, Op::Guarded(_)));
     After::new(f, cfg, acquires, |block| starts.contains(&block))
 }
 

@@ -10,7 +10,7 @@ use crate::Job;
 use crate::abi::{MAX_LANES, SUB_GROUP};
 use crate::analysis::flow;
 use crate::analysis::shapes::Lockstep;
-use crate::analysis::waiting::may_wait;
+use crate::analysis::waiting::Waiting;
 
 /// The machine instructions that interleaving may take a body to.
 const SIZE_BUDGET: f32 = 1800.0;
@@ -41,13 +41,14 @@ impl Plan {
 
 /// What holds for all regions of a kernel.
 #[derive(Clone, Copy)]
-pub struct Circumstances {
+pub struct Circumstances<'a> {
     pub has_barriers: bool,
     pub private_bytes: u64,
     /// What a call is taken to cost, if there are any.
     pub call_cycles: Option<f32>,
     /// Whether a function that is called may wait for another work-item.
     pub callee_waits: bool,
+    pub waiting: &'a Waiting,
 }
 
 /// Also gives the version of the body that the plan is for, if that is a new one.
@@ -61,7 +62,7 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     };
     let refusal = match () {
         () if !job.optimise => Some("the plain path does not vectorise"),
-        () if circumstances.callee_waits || may_wait(body) => {
+        () if circumstances.callee_waits || circumstances.waiting.may_wait(body) => {
             Some("a loop's exit depends on an atomic or volatile read")
         }
         () if circumstances.private_bytes.saturating_mul(MAX_LANES as u64) > PRIVATE_BYTES => {
