@@ -97,6 +97,18 @@ def test_a_stray_write_is_dropped_and_reported_at_its_line(context, capfd):
     assert "edge.cl:42:" in capfd.readouterr().err
 
 
+def test_a_struct_in_local_memory_that_optimising_has_given_undefined_members(context):
+    source = """typedef struct { int a, b; } Pair;
+        kernel void k(global int *out) {
+            local volatile Pair shared;
+            if (get_local_id(0) == 0) shared = (Pair){3, 4};
+            barrier(CLK_LOCAL_MEM_FENCE);
+            Pair own = shared;
+            out[get_local_id(0)] = own.a * 10 + own.b;
+        }"""
+    assert run(cl.Program(context, from_clang(source, "-O2")).build(), count=2, items=2, group=(2,)) == [34, 34]
+
+
 def test_printf(context, capfd):
     source = 'kernel void k(global int *o) { printf("%s %d %.1f %v2hhd\\n", "is", *o - 1, 2.5f, (char2)(-3, 4)); }'
     run(cl.Program(context, from_clang(source, "-O2")).build())

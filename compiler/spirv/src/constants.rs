@@ -82,7 +82,10 @@ impl Unit<'_> {
                 ensure!(ty.is_aggregate() || ty.parts() > 0, "its type is not a composite");
                 ensure!(ids.len() as u64 == ty.parts(), "it has {} parts, and its type {}", ids.len(), ty.parts());
                 let part = |(index, &id)| self.constant_like(id, &ty.part(index)?.1);
-                Constant::Parts((0..).zip(ids).map(part).collect::<Result<_>>()?)
+                let parts: Rc<[Constant]> = (0..).zip(ids).map(part).collect::<Result<_>>()?;
+                // This is how an optimised module says that a struct in local memory has no initial value.
+                let is_blank = parts.iter().all(|part| matches!(part, Constant::Zero));
+                if is_blank { Constant::Zero } else { Constant::Parts(parts) }
             }
             Op::SpecConstantOp => self.fold(it)?,
             _ => return Ok(None),
