@@ -42,6 +42,9 @@ pub trait Rewrite {
         b.emit(source[value].op, source.ty(value), args)
     }
 
+    /// Hears of the copy of each block but the first.
+    fn block(&mut self, _original: Block, _copy: Block) {}
+
     /// The copy of a value that the piece does not define, or of a floating one.
     fn outside(&mut self, _b: &mut Builder, _source: &Function, value: Value) -> Value {
         value
@@ -83,8 +86,11 @@ impl<'a> Copier<'a> {
         let mut copier = Self { source, piece, values, targets: FxHashMap::default(), exits: vec![] };
         let fallback = b.span;
         for (index, &block) in piece.blocks.iter().enumerate() {
-            if index > 0 && !copier.enter(b, block) {
-                continue;
+            if index > 0 {
+                if !copier.enter(b, block) {
+                    continue;
+                }
+                rewrite.block(block, b.block);
             }
             for &value in &source[block].insts {
                 let args = copier.map(b, &source[value].args, rewrite);

@@ -30,7 +30,10 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 /// What comes first, what is repeated, and what comes last. `@` is each copy's number, and `#` some other copy's.
-const SHAPES: [[&str; 3]; 6] = [
+/// Parts with a `|` between are repeated one after the other.
+const SHAPES: [[&str; 3]; 8] = [
+    ["", "x = x * 3 + p[i]; if (x & 8) goto L@; p[i] = x; | L@: p[i + @] += x;", ""],
+    ["if (i >= n) return;", "if (n > @) { p[i] = x; barrier(CLK_GLOBAL_MEM_FENCE); } x += p[i + @];", ""],
     ["x = ", "x == @ ? p[i + @] : ", "0;"],
     ["", "if (x == @) x = p[i + @]; else ", "x = 0;"],
     ["", "L@: x = x * 3 + @; if (++i > n) goto end; if (x & 8) goto L#;", "end:;"],
@@ -41,8 +44,9 @@ const SHAPES: [[&str; 3]; 6] = [
 
 /// The most bytes that are in use while a shape of this size is built.
 fn peak([first, repeated, last]: [&str; 3], size: usize) -> usize {
-    let copy = |it: usize| repeated.replace('@', &it.to_string()).replace('#', &((it * 7 + 3) % size).to_string());
-    let body: String = (0..size).map(copy).collect();
+    let copy =
+        |part: &str, it: usize| part.replace('@', &it.to_string()).replace('#', &((it * 7 + 3) % size).to_string());
+    let body: String = repeated.split(" | ").flat_map(|part| (0..size).map(move |it| copy(part, it))).collect();
     let text = format!(
         "kernel void k(global uint *p, uint n) {{ uint i = get_global_id(0), x = p[i]; {first}{body}{last} p[i] = x; }}"
     );

@@ -35,6 +35,8 @@ struct Builder<'b, 'u, 'a> {
     block: Block,
     locals: SecondaryMap<LocalId, Option<Place<'a>>>,
     labels: SecondaryMap<Label, Option<Block>>,
+    /// That of the loop that began last.
+    newest_header: Option<Block>,
     /// Where an aggregate result goes.
     result: Option<Value>,
     /// The places of the enclosing assignments, each with its old value once that has been read.
@@ -129,7 +131,17 @@ impl<'a> Unit<'_, 'a> {
         let (result, parameters) = parameters.split_at(has_aggregate_result.into());
         let (block, result) = (function.entry(), result.first().copied());
         let (locals, labels) = (SecondaryMap::new(), SecondaryMap::new());
-        let mut builder = Builder { unit: self, body, function, block, locals, labels, result, targets: Vec::new() };
+        let mut builder = Builder {
+            unit: self,
+            body,
+            function,
+            block,
+            locals,
+            labels,
+            newest_header: None,
+            result,
+            targets: Vec::new(),
+        };
         for (index, &value) in parameters.iter().enumerate() {
             builder.parameter(LocalId::new(index), value, is_kernel);
         }

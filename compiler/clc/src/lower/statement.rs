@@ -16,7 +16,13 @@ impl<'a> Builder<'_, '_, 'a> {
             Stmt::Loop(it) => self.loop_statement(it),
             Stmt::Switch(switch) => self.switch(switch),
             Stmt::Label(label) => {
-                let block = self.label(label);
+                let mut block = self.label(label);
+                // A loop's header must be its first block, even if a jump into the loop has made this one before.
+                if self.newest_header.is_some_and(|header| block < header) {
+                    let (early, late) = (block, self.function.add_block());
+                    self.function[early].term = Terminator::Jump(late.into());
+                    (block, self.labels[label]) = (late, Some(late));
+                }
                 self.enter(block);
             }
             Stmt::Goto(label) => {
@@ -60,6 +66,7 @@ impl<'a> Builder<'_, '_, 'a> {
     fn loop_statement(&mut self, it: &Loop<'a>) {
         let (header, next, end) = (self.function.add_block(), self.label(it.next), self.label(it.end));
         self.function[header].unroll = it.unroll;
+        self.newest_header = Some(header);
         self.enter(header);
         if it.tests_first {
             let body = self.function.add_block();

@@ -18,6 +18,9 @@ use super::ranges::{Range, Ranges};
 use super::restart::Restarts;
 use crate::fold::{binary_of, complement_of, number, with_number};
 
+/// After this many sweeps, all that loops carry counts as varying. A long chain of it would take a sweep for each link.
+const MOST_SWEEPS: u32 = 24;
+
 /// The work-items that run together: `rows` vectors of `lanes` neighbours along axis 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lockstep {
@@ -106,6 +109,9 @@ pub struct Setting<'a> {
     pub restarts: Option<&'a Restarts>,
     /// For a whole group: the code in which work-items may take turns, and so read different values at one address.
     pub in_turns: Option<&'a After>,
+    /// For a whole group: the blocks that lead to a barrier. Work-items that leave them never meet the others again, so
+    /// shapes there speak only of those that stay.
+    pub leads_on: Option<&'a SecondaryMap<Block, bool>>,
 }
 
 #[derive(Default)]
@@ -117,6 +123,8 @@ pub struct Shapes {
     pub blends: SecondaryMap<Block, bool>,
     /// Work-items leave the loop at different times.
     pub divergent: SecondaryMap<LoopId, bool>,
+    /// Only some work-items may leave the blocks that [`Setting::leads_on`].
+    pub some_drop_out: bool,
     /// For each point that parted work-items have been followed through, where they were all together again.
     reunions: FxHashMap<Point, (Point, Block)>,
 }
@@ -131,8 +139,13 @@ impl Shapes {
         shapes.values.resize(f.values.len());
         f.params().iter().zip(setting.params).for_each(|(&param, &shape)| shapes.values[param] = Some(shape));
         let mut parted = SecondaryMap::<Block, bool>::new();
-        let mut changed = true;
+        let (mut changed, mut sweeps) = (true, 0);
         while std::mem::take(&mut changed) {
+            sweeps += 1;
+            if sweeps == MOST_SWEEPS {
+                let carried = flow.loops.all.values().flat_map(|data| &f[data.header].params);
+                carried.for_each(|&param| _ = shapes.lower(param, setting.varying()));
+            }
             for &block in nesting.map_or(&flow.cfg.order, |nesting| &nesting.order) {
                 for (index, &param) in f[block].params.iter().enumerate() {
                     let args = incoming(f, &flow.cfg, block).map(|(_, edge)| edge.args[index]);
@@ -147,11 +160,15 @@ impl Shapes {
                 for &value in &f[block].insts {
                     changed |= shapes.lower(value, shapes.transfer(f, value, setting));
                 }
-                if let (Terminator::Branch(test, _), Some(nesting)) = (&f[block].term, nesting)
+                if let (Terminator::Branch(test, [yes, no]), Some(nesting)) = (&f[block].term, nesting)
                     && !shapes.is_uniform(*test)
                     && !std::mem::replace(&mut parted[block], true)
                 {
-                    shapes.part_ways(f, flow, nesting, block);
+                    if setting.leads_on.is_some_and(|leads_on| leads_on[yes.block] != leads_on[no.block]) {
+                        shapes.some_drop_out = true;
+                    } else {
+                        shapes.part_ways(f, flow, nesting, block);
+                    }
                     changed = true;
                 }
             }

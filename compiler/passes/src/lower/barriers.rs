@@ -76,28 +76,41 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     let flow = loop_form::close(&mut f);
     let nesting = Nesting::new(&flow);
     let in_turns = after_acquiring(&f, &flow.cfg, &starts);
-    let mut shapes =
-        Shapes::new(&f, &flow, Some(&nesting), Setting { in_turns: Some(&in_turns), ..Setting::default() });
+    let leads_on = leading_to_barriers(&flow.cfg, &starts);
+    let setting = Setting { in_turns: Some(&in_turns), leads_on: Some(&leads_on), ..Setting::default() };
+    let mut shapes = Shapes::new(&f, &flow, Some(&nesting), setting);
     let strides = job.optimise.then(|| Shapes::in_lanes(&f, &flow, &nesting, 4));
     let under = shapes.under_divergence(&flow, &nesting);
     // Saved bounds must never be stale, even if a race makes a branch that should be uniform diverge.
     let has_own_bounds =
         |&value: &Value| matches!(f[value].op, Op::Guarded(Access { origin: Origin::Several, .. }) | Op::Call(_));
-    let may_disagree = starts.iter().any(|&(start, _)| under[start])
+    let may_disagree = shapes.some_drop_out
+        || starts.iter().any(|&(start, _)| under[start])
         || flow.cfg.order.iter().flat_map(|&block| &f[block].insts).any(has_own_bounds);
     let outcome =
         if may_disagree { Outcome::Each(below.take(4 * room(job), 64)) } else { Outcome::Shared(below.take(4, 4)) };
-    if !may_disagree {
+    add_meeting_points(&mut f, &flow.cfg, &mut starts, |block| {
+        let all_arrive = !under[block] && (leads_on[block] || !shapes.some_drop_out);
         // A work-item that stopped while it held a lock would keep the others from ever arriving.
-        add_meeting_points(&mut f, &flow.cfg, &mut starts, |block| {
-            !under[block] && !in_turns.blocks[block] && flow.loops.headed_by(block).is_none()
-        });
-    }
+        all_arrive && !in_turns.blocks[block] && flow.loops.headed_by(block).is_none()
+    });
 
     let numbers: FxHashMap<Block, usize> = starts.iter().map(|&(start, _)| start).zip(0..).skip(1).collect();
     let crossing = Crossing::new(&mut f, &mut shapes, strides.as_ref(), &numbers, job, below);
-    let splitter = Splitter { f: &f, job, numbers: &numbers, crossing: &crossing, outcome };
+    let splitter = Splitter { f: &f, cfg: cfg::Cfg::new(&f), job, numbers: &numbers, crossing: &crossing, outcome };
     Regions { all: starts.iter().map(|&(start, span)| splitter.region(start, span)).collect(), outcome }
+}
+
+/// The blocks from which a barrier can still be reached.
+fn leading_to_barriers(cfg: &cfg::Cfg, starts: &[(Block, Span)]) -> SecondaryMap<Block, bool> {
+    let mut leads_on = SecondaryMap::new();
+    let mut pending: Vec<Block> = starts.iter().flat_map(|&(start, _)| &cfg.preds[start]).copied().collect();
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut leads_on[block], true) {
+            pending.extend(&cfg.preds[block]);
+        }
+    }
+    leads_on
 }
 
 /// The code that a work-item may reach after it has heard from another, with no barrier since: under a lock, say.
@@ -137,6 +150,7 @@ fn add_meeting_points(
 
 struct Splitter<'a> {
     f: &'a Function,
+    cfg: cfg::Cfg,
     job: &'a Job<'a>,
     /// The number of the barrier before each region's first block.
     numbers: &'a FxHashMap<Block, usize>,
@@ -149,6 +163,8 @@ struct Splitter<'a> {
 struct ToRegion {
     vars: FxHashMap<Var, Var>,
     assigned: FxHashSet<Var>,
+    /// The kernel's block that each is a copy of.
+    originals: FxHashMap<Block, Block>,
 }
 
 impl ToRegion {
@@ -168,6 +184,10 @@ impl Rewrite for ToRegion {
             op => op,
         };
         b.emit(op, source.ty(value), args)
+    }
+
+    fn block(&mut self, original: Block, copy: Block) {
+        self.originals.insert(copy, original);
     }
 
     fn outside(&mut self, b: &mut Builder, source: &Function, value: Value) -> Value {
@@ -240,6 +260,11 @@ impl Splitter<'_> {
             if let Place::Once { next, current } = place {
                 uniforms.push((Place::stored_type(ty), next, current));
             }
+        }
+        if self.job.summary.uses_sub_groups {
+            let last = self.cfg.order.len();
+            let rank = |block: Block| to_region.originals.get(&block).map_or(last, |&it| self.cfg.position(it));
+            reducible::keep_headers(&mut body, rank);
         }
         ssa::run(&mut body);
         reducible::run(&mut body);

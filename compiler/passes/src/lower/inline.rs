@@ -47,7 +47,7 @@ pub fn run(job: &Job) -> Result<Module, String> {
     let order = reachable(job.program, job.kernel.function);
     let mut templates = Templates::default();
     for &id in &order {
-        let template = Template::new(&job.program.functions[id], &mut templates, job.optimise);
+        let template = Template::new(&job.program.functions[id], &mut templates, job);
         templates.insert(id, template);
     }
     // Checks learn the place of the library's code, and follow values through it, only where it is inlined.
@@ -81,13 +81,16 @@ pub fn run(job: &Job) -> Result<Module, String> {
 }
 
 impl Template {
-    fn new(source: &Function, others: &mut Templates, optimise: bool) -> Self {
+    fn new(source: &Function, others: &mut Templates, job: &Job) -> Self {
         let mut f = source.clone();
+        if job.summary.uses_sub_groups && reducible::is_needed(&f) {
+            reducible::keep_headers(&mut f, Block::index);
+        }
         ssa::run(&mut f);
         reducible::run(&mut f);
         if f.blocks.len() > 1 {
             dead_code::run(&mut f);
-            simplify::run(&mut f, optimise);
+            simplify::run(&mut f, job.optimise);
         }
         let piece = Piece::new(&f, Cfg::new(&f).order);
         let (mut size, mut calls, mut must_inline) = (0, vec![], false);

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::{Cfg, Dominators};
 use davit_ir::*;
 
-use crate::analysis::flow::{Frontiers, frontiers, preorder};
+use crate::analysis::flow::{Frontiers, frontiers, homes, preorder, uses};
 
 pub fn run(f: &mut Function) {
     if f.vars.is_empty() {
@@ -143,6 +143,22 @@ fn rename(f: &mut Function, cfg: &Cfg, dominators: &Dominators, merged: &Seconda
                 f[block].term.edges_mut()[index].args.push(value);
             }
         }
+    }
+}
+
+/// Puts in a variable each value that is used outside its block, so that edges may change freely until [`run`].
+pub fn demote(f: &mut Function, cfg: &Cfg) {
+    let (homes, mut vars) = (homes(f, cfg), SecondaryMap::<Value, Option<Var>>::new());
+    let foreign_home = |value: Value, block: Block| homes[value].expand().filter(|&home| home != block);
+    for &block in &cfg.order {
+        for value in uses(f, block).collect::<Vec<_>>() {
+            if let (Some(home), None) = (foreign_home(value, block), vars[value]) {
+                let var = f.vars.push(f.ty(value));
+                assign(f, home, var, value);
+                vars[value] = Some(var);
+            }
+        }
+        read_variables(f, block, |value| foreign_home(value, block).and(vars[value]));
     }
 }
 

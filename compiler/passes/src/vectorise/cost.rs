@@ -55,6 +55,12 @@ impl Model {
         Self { slots: private::usage([&f].into_iter()), f, flow, nesting, restarts, shares }
     }
 
+    /// About how many blends and copies it takes to put masks in place of the branches. That can be a square of the size.
+    pub fn tangle(&self) -> usize {
+        let passed = |block: Block| self.f[block].term.edges().iter().map(|edge| edge.args.len()).sum::<usize>();
+        self.nesting.order.iter().map(|&block| passed(block) + self.nesting.frontier[block].len()).sum()
+    }
+
     /// `call_cycles` is the cost of a call for one work-item by itself.
     pub fn estimate(&self, job: &Job, candidates: &[Lockstep], call_cycles: f32) -> Vec<Estimate> {
         let ranges = candidates.iter().any(|it| it.lanes > 1).then(|| Ranges::new(&self.f, &self.flow, &job.nest));

@@ -18,6 +18,9 @@ const SIZE_BUDGET: f32 = 1800.0;
 const LARGEST_TWICE: usize = 1200;
 /// The private memory that all work-items in lockstep may have together.
 const PRIVATE_BYTES: u64 = 8 << 20;
+/// The [tangle](Model::tangle) that any body may have, and how much more each instruction allows.
+const MOST_TANGLE: usize = 20_000;
+const TANGLE_PER_INSTRUCTION: usize = 8;
 /// How much quicker a candidate must be than a smaller one.
 const WORTH_IT: f32 = 0.95;
 
@@ -90,6 +93,9 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
     let call_cycles = circumstances.call_cycles.unwrap_or(0.0);
     let Circumstances { has_barriers, .. } = circumstances;
     let model = Model::new(body.clone(), Shares::default(), has_barriers);
+    if model.tangle() > MOST_TANGLE + TANGLE_PER_INSTRUCTION * insts.len() {
+        return (Plan { reason: "its branches are too tangled", ..fewest }, None);
+    }
     let looped = (narrow.len() == 1).then(|| trips::run(body, job)).flatten();
     let mut estimates = match looped.clone() {
         Some((looped, shares)) => Model::new(looped, shares, has_barriers).estimate(job, &narrow, call_cycles),

@@ -58,7 +58,7 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
         params: &params,
         ranges: ranges.as_ref(),
         restarts: restarts.as_ref(),
-        in_turns: None,
+        ..Setting::default()
     };
     let mut shapes = Shapes::new(body, &flow, None, setting);
     if setting.ranges.is_some() && idle_lanes_may_dissent(body, &flow, &shapes) {
