@@ -25,7 +25,7 @@ pub enum Feature {
     Overruns,
     /// Accesses that are partly in range
     Straddles,
-    /// Signed overflow, division by zero, and accesses under another type
+    /// Signed overflow, division by zero, jumps into loops, and accesses under another type
     Undefined,
     /// A store comes first, after which a fast body can no longer assume anything
     EarlyStore,

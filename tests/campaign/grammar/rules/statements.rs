@@ -57,7 +57,7 @@ pub const LOOPS: &[Rule] = &[
     (1, &[Loops], "{ int $j = 0; do {\n$body} while (++$j < $trips); }"),
     (1, &[Loops], "_Pragma(\"unroll\") for (int $j = 0; $j < $small; $j++) {\n$body}"),
     (1, &[Loops, Jumps], "for (int $j = 0; $j < $trips; $j++) {\n$body if ($C) break;\n$body}"),
-    (1, &[Loops, Jumps], "{ int $j = 0; if ($C) goto $label#1;\nfor (; $j < $trips; $j++) {\n$body$label#1:;\n$body} }"),
+    (1, &[Loops, Jumps, Undefined], "{ int $j = 0; if ($C) goto $label#1;\nfor (; $j < $trips; $j++) {\n$body$label#1:;\n$body} }"),
     (2, &[Loops, Differences], "$gapLoop"),
     (4, &[Loops, Differences, Jumps], "for (int $j = 0; $j < $trips; $j++) {\n$c += $step;\nif ($UC) break;\n$body}"),
     (3, &[Loops], "for (int $j = 0, trips = $trips; $j < trips; $j++) {\n$body}"),
