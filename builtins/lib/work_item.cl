@@ -23,10 +23,11 @@ size_t get_global_linear_id(void) {
 
 void barrier(cl_mem_fence_flags flags) = barrier;
 void _fence(void) = fence;
+void _group_fence(void) = group_fence;
 
-// A group runs on one thread, so only memory that other groups see needs a fence.
+// A group runs on one thread, so only memory that other groups see needs the CPU's fence.
 @for KIND: - read_ write_
-void $KINDmem_fence(cl_mem_fence_flags flags) { if (flags != CLK_LOCAL_MEM_FENCE) _fence(); }
+void $KINDmem_fence(cl_mem_fence_flags flags) { if (flags != CLK_LOCAL_MEM_FENCE) _fence(); else _group_fence(); }
 
 @since 200
 void work_group_barrier(cl_mem_fence_flags flags) = barrier;

@@ -259,6 +259,8 @@ pub enum Op {
     Atomic(Atomic),
     /// Orders this thread's memory accesses before it with those after it, for all threads.
     Fence,
+    /// The same for the work-items of its group, which share its thread. So it only keeps accesses from moving.
+    GroupFence,
     /// `[to, from]`: copies this many bytes between ranges that are the same or disjoint. The ranges are usually
     /// aligned as stated, which only guides the size of the pieces.
     Copy {
@@ -390,7 +392,7 @@ impl Op {
             Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Barrier(_) => level != Level::Lowered,
             Self::SubGroupShuffle | Self::SubGroupBallot | Self::SubGroupBarrier => level != Level::Lowered,
             Self::Require | Self::Fits(_) => level == Level::Guarded,
-            Self::Context | Self::Field(_) | Self::Item(_) => level != Level::Lowered,
+            Self::Context | Self::Field(_) | Self::Item(_) | Self::GroupFence => level != Level::Lowered,
             Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous | Self::Agreed => level == Level::Guarded,
             Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => level == Level::Lowered,
             Self::Gather(_) | Self::Scatter(_) | Self::Prefetch => level == Level::Lowered,

@@ -164,7 +164,7 @@ impl Verifier<'_> {
             (Op::Guarded(access), [Type::I64, Type::I64, Type::I64, Type::BOOL, rest @ ..]) => {
                 access_fits(access.kind, rest, ty)
             }
-            (Op::Fence | Op::Barrier(_) | Op::SubGroupBarrier, [])
+            (Op::Fence | Op::GroupFence | Op::Barrier(_) | Op::SubGroupBarrier, [])
             | (Op::Require, [Type::BOOL])
             | (Op::Prefetch, [Type::I64]) => ty.is_void(),
             (Op::Copy { .. }, &[Type::PTR, Type::PTR]) | (Op::Zero { .. }, &[Type::PTR]) => ty.is_void(),

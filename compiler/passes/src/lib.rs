@@ -189,8 +189,10 @@ impl<'a> Output<'a> {
                 scalarise::run(&mut kernel, true);
                 optimise::clean(&mut kernel, Level::Guarded);
             }
+            let Circumstances { waiting, callee_waits, .. } = self.circumstances;
+            let has_locks = callee_waits || waiting.may_wait(&kernel);
             regions
-                .insert(barriers::run(kernel, job, &mut self.below))
+                .insert(barriers::run(kernel, job, waiting, has_locks, &mut self.below))
                 .all
                 .iter_mut()
                 .map(|region| take(&mut region.body))

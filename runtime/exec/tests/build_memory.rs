@@ -33,7 +33,11 @@ static ALLOCATOR: Counting = Counting;
 /// Parts with a `|` between are repeated one after the other.
 const SHAPES: [[&str; 3]; 8] = [
     ["", "x = x * 3 + p[i]; if (x & 8) goto L@; p[i] = x; | L@: p[i + @] += x;", ""],
-    ["if (i >= n) return;", "if (n > @) { p[i] = x; barrier(CLK_GLOBAL_MEM_FENCE); } x += p[i + @];", ""],
+    [
+        "if (i >= n || atomic_inc(p) == 0) return;",
+        "if (n > @) { p[i] = x; barrier(CLK_GLOBAL_MEM_FENCE); } x += p[i + @];",
+        "",
+    ],
     ["x = ", "x == @ ? p[i + @] : ", "0;"],
     ["", "if (x == @) x = p[i + @]; else ", "x = 0;"],
     ["", "L@: x = x * 3 + @; if (++i > n) goto end; if (x & 8) goto L#;", "end:;"],

@@ -24,6 +24,7 @@ fn primitive(name: &str) -> Option<Op> {
             "shuffle" => Op::Shuffle,
             "barrier" => Op::Barrier(0),
             "fence" => Op::Fence,
+            "group_fence" => Op::GroupFence,
             "sub_group_shuffle" => Op::SubGroupShuffle,
             "sub_group_barrier" => Op::SubGroupBarrier,
             "sub_group_ballot" => Op::SubGroupBallot,

@@ -15,7 +15,7 @@ const SCALARS: [(Scalar, &str); 8] = [
     (Scalar::Ptr, "ptr"),
 ];
 
-const PLAIN_OPS: [(Op, &str); 24] = [
+const PLAIN_OPS: [(Op, &str); 25] = [
     (Op::Require, "require"),
     (Op::Idle, "idle"),
     (Op::Fma, "fma"),
@@ -25,6 +25,7 @@ const PLAIN_OPS: [(Op, &str); 24] = [
     (Op::Shuffle, "shuffle"),
     (Op::PtrAdd, "ptr_add"),
     (Op::Fence, "fence"),
+    (Op::GroupFence, "group_fence"),
     (Op::Prefetch, "prefetch"),
     (Op::SubGroupShuffle, "sub_group_shuffle"),
     (Op::SubGroupBallot, "sub_group_ballot"),

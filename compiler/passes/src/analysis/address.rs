@@ -137,8 +137,16 @@ pub fn first_lane_zeros(f: &Function, value: Value, lanes: u8, depth: u32) -> u3
 }
 
 /// Whether a scattered access's rows lie side by side, as in `a[x * n + y]`, so that each lane can move them all at
-/// once. Unless the body `restarts` on a failed test, that must not blur a stray store's report, or hide a wrap.
-pub fn rows_adjoin(f: &Function, shapes: &Shapes, value: Value, lockstep: Lockstep, restarts: bool) -> bool {
+/// once. Unless the body `restarts` on a failed test, that must not blur a stray store's report. An index may wrap
+/// between rows only where that is out of range, so the variant must be `small`.
+pub fn rows_adjoin(
+    f: &Function,
+    shapes: &Shapes,
+    value: Value,
+    lockstep: Lockstep,
+    restarts: bool,
+    small: bool,
+) -> bool {
     fn gain(f: &Function, shapes: &Shapes, value: Value, restarts: bool, depth: u32) -> Option<i64> {
         let of = |operand: Value| gain(f, shapes, operand, restarts, depth.checked_sub(1)?);
         match (f[value].op, &f[value].args[..], scaled(f, value)) {
@@ -157,6 +165,7 @@ pub fn rows_adjoin(f: &Function, shapes: &Shapes, value: Value, lockstep: Lockst
     };
     let ty = moved_type(f, value);
     lockstep.rows > 1
+        && small
         && (restarts || access.kind == AccessKind::Load)
         && !(ty.is_vector() || ty.bytes() < 4 || access.volatile || access.origin == Origin::Unknown)
         && ![base, limit, mask].into_iter().any(|operand| shapes.of(operand).rows)

@@ -5,6 +5,7 @@
 //! [places](Place) differ by a constant. Other work-items matter only through what orders memory: fences, atomics,
 //! volatile accesses, barriers and calls. Nothing passes those, unless the launch never writes what it reads.
 
+use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
 use rustc_hash::FxHashSet;
@@ -20,7 +21,7 @@ pub enum Effect {
     Writes(Origin),
     /// An atomic or volatile access to memory that only this thread can reach.
     Signals(Origin),
-    /// A barrier, after which the writes of other work-items show.
+    /// A barrier, or a fence within the group, after which the writes of other work-items show.
     Meets,
     /// It may write anything, or order this work-item after the host or another group.
     Anything,
@@ -35,7 +36,7 @@ impl Effect {
                 origin: origin @ (Origin::LocalArgument(_) | Origin::LocalObject(_) | Origin::Slot(_)),
                 ..
             }) => Self::Signals(origin),
-            Op::Barrier(_) | Op::SubGroupBarrier => Self::Meets,
+            Op::Barrier(_) | Op::SubGroupBarrier | Op::GroupFence => Self::Meets,
             // No helper writes a kernel's memory, but `printf` reads it.
             Op::Native(Native { pure: false, .. }) => Self::Reads(Origin::Unknown),
             _ if op.has_effect() => Self::Anything,
@@ -113,6 +114,36 @@ impl Dependence {
     /// Whether nothing changes this memory while the launch runs.
     pub fn is_read_only(&self, origin: Origin) -> bool {
         self.class(origin).zip(self.shared_writes.as_ref()).is_some_and(|(class, written)| !written.contains(&class))
+    }
+
+    /// The loads whose memory a later access may change, on a path that enters no block that `ends` picks.
+    pub fn overwritten_loads(&self, f: &Function, cfg: &Cfg, ends: impl Fn(Block) -> bool) -> Vec<Value> {
+        // A set of origins is a word, in which several may share a bit.
+        let bits = |origin: Origin| match self.class(origin) {
+            Some(Origin::Argument(index) | Origin::LocalArgument(index)) => 1 << (index % 32),
+            Some(Origin::Object(index) | Origin::LocalObject(index)) => 1 << (32 + index % 32),
+            Some(_) => 0,
+            None => u64::MAX,
+        };
+        let mut from_start = SecondaryMap::<Block, u64>::new();
+        loop {
+            let (mut loads, mut changed) = (vec![], false);
+            for &block in cfg.order.iter().rev() {
+                let onward = f[block].term.edges().iter().filter(|edge| !ends(edge.block));
+                let mut later = onward.fold(0, |later, edge| later | from_start[edge.block]);
+                for &value in f[block].insts.iter().rev() {
+                    let Op::Guarded(Access { kind, origin, .. }) = f[value].op else { continue };
+                    match kind {
+                        AccessKind::Load => loads.extend((later & bits(origin) != 0).then_some(value)),
+                        _ => later |= bits(origin),
+                    }
+                }
+                changed |= std::mem::replace(&mut from_start[block], later) != later;
+            }
+            if !changed {
+                return loads;
+            }
+        }
     }
 
     /// Sums up the effects of some blocks, so that each load need not be compared with each of them.

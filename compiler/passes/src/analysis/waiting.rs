@@ -6,7 +6,7 @@ use davit_ir::cfg::Cfg;
 use davit_ir::*;
 use rustc_hash::FxHashSet;
 
-use super::flow::{Flow, insts, used};
+use super::flow::{Flow, used};
 use super::loops::Loop;
 use crate::abi::{callee, reachable};
 
@@ -60,13 +60,14 @@ impl Waiting {
                     conduct.is_fenced |= self.0[callee].is_fenced;
                     conduct.written.extend(&self.0[callee].written);
                 }
-                _ => conduct.is_fenced |= op == Op::Fence,
+                _ => conduct.is_fenced |= matches!(op, Op::Fence | Op::GroupFence),
             }
         }
         conduct
     }
 
-    fn polls(&self, op: Op) -> bool {
+    /// Whether an instruction may see what another work-item does meanwhile, or let later reads see it.
+    pub fn polls(&self, op: Op) -> bool {
         if let Op::Call(callee) = op { self.0[callee].polls } else { watches(op) }
     }
 
@@ -93,34 +94,47 @@ impl Waiting {
 /// afresh on each trip, and is not ended by a counter alone. What it sees may reach the exit by any way, through local
 /// memory too. A wrong `true` only costs time.
 pub fn can_spin(module: &Module, kernel: FuncId) -> bool {
-    let mut polling_functions = SecondaryMap::<FuncId, bool>::new();
+    let is_relevant = |op: Op| reads_global(op).is_some_and(is_fresh) || orders_global(op);
+    if !module.functions.values().any(|f| f.values.values().any(|inst| is_relevant(inst.op))) {
+        return false;
+    }
+    let mut callees = SecondaryMap::<FuncId, GlobalReads>::new();
     for id in reachable(module, kernel) {
         let f = &module.functions[id];
-        let calls_poller = |op: Op| callee(op).is_some_and(|callee| polling_functions[callee]);
-        let is_relevant = |op: Op| reads_global(op).is_some_and(is_fresh) || orders_global(op) || calls_poller(op);
-        if !f.values.values().any(|inst| is_relevant(inst.op)) {
-            continue;
-        }
         let flow = Flow::new(f);
         let is_used = used(f, &flow.cfg);
-        let polls = |values: Vec<Value>| {
-            let is_fenced = values.iter().any(|&value| orders_global(f[value].op));
-            values.iter().any(|&value| match reads_global(f[value].op) {
-                Some(access) => is_used[value] && (is_fenced || is_fresh(access)),
-                None => calls_poller(f[value].op),
-            })
+        let reads_in = |blocks: &[Block]| {
+            let mut reads = GlobalReads::default();
+            for &value in blocks.iter().flat_map(|&block| &f[block].insts) {
+                let (op, read) = (f[value].op, reads_global(f[value].op).filter(|_| is_used[value]));
+                let inner = callee(op).map_or_else(GlobalReads::default, |callee| callees[callee]);
+                reads.any |= inner.any || read.is_some();
+                reads.fresh |= inner.fresh || read.is_some_and(is_fresh);
+                reads.fenced |= inner.fenced || orders_global(op);
+            }
+            reads
         };
         let spins = |data: &Loop| {
-            let reads_memory = |op| matches!(op, Op::Guarded(_) | Op::Call(_) | Op::Get(_));
-            polls(data.blocks.iter().flat_map(|&block| &f[block].insts).copied().collect())
+            let (reads, reads_memory) = (reads_in(&data.blocks), |op| matches!(op, Op::Guarded(_) | Op::Call(_)));
+            (reads.fresh || reads.any && reads.fenced)
                 && (data.exits.is_empty() || !is_counted(f, &flow, data, reads_memory))
         };
         if flow.loops.all.values().any(spins) {
             return true;
         }
-        polling_functions[id] = polls(insts(f));
+        callees[id] = reads_in(&flow.cfg.order);
     }
     false
+}
+
+/// How some code, with all that it calls, looks at memory that other groups can write.
+#[derive(Clone, Copy, Default)]
+struct GlobalReads {
+    any: bool,
+    /// By an atomic or volatile access.
+    fresh: bool,
+    /// It has a fence.
+    fenced: bool,
 }
 
 /// The access, if it may read memory that other groups can write.
@@ -144,11 +158,11 @@ fn orders_global(op: Op) -> bool {
     }
 }
 
-/// Whether an instruction may see what another work-item does meanwhile, or let later reads see it.
-pub fn watches(op: Op) -> bool {
+/// As [`Waiting::polls`], for any call.
+fn watches(op: Op) -> bool {
     match op {
         Op::Guarded(access) => access.kind != AccessKind::Store && (access.volatile || access.kind != AccessKind::Load),
-        _ => matches!(op, Op::Call(_) | Op::Fence),
+        _ => matches!(op, Op::Call(_) | Op::Fence | Op::GroupFence),
     }
 }
 

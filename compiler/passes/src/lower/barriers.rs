@@ -10,10 +10,11 @@ use super::counters;
 use super::crossing::{Crossing, Place};
 use crate::Job;
 use crate::abi::Below;
+use crate::analysis::dependence::Dependence;
 use crate::analysis::flow::{self, After, Flow};
 use crate::analysis::nesting::Nesting;
 use crate::analysis::shapes::{Setting, Shapes};
-use crate::analysis::waiting::watches;
+use crate::analysis::waiting::Waiting;
 use crate::builder::Builder;
 use crate::copy::{Copier, Piece, Rewrite, import};
 use crate::optimise::simplify::expand_all;
@@ -54,7 +55,8 @@ pub fn room(job: &Job) -> u64 {
     u64::from(job.nest.most).next_multiple_of(16) + 16
 }
 
-pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
+/// `has_locks` says that some loop of the kernel, or of what it calls, may wait for another work-item.
+pub fn run(mut f: Function, job: &Job, waiting: &Waiting, has_locks: bool, below: &mut Below) -> Regions {
     if job.optimise {
         counters::split(&mut f);
     }
@@ -75,7 +77,11 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     loop_form::unite_returns(&mut f);
     let flow = loop_form::close(&mut f);
     let nesting = Nesting::new(&flow);
-    let in_turns = after_acquiring(&f, &flow.cfg, &starts);
+    let is_start: FxHashSet<Block> = starts.iter().map(|&(start, _)| start).collect();
+    let mut in_turns = after_acquiring(&f, &flow.cfg, waiting, &is_start);
+    // All read a word and one then changes it. That is a race, but harmless if only that one uses what it read.
+    let overwritten = Dependence::new(job.variant).overwritten_loads(&f, &flow.cfg, |block| is_start.contains(&block));
+    overwritten.into_iter().for_each(|load| in_turns.insts[load] = true);
     let leads_on = leading_to_barriers(&flow.cfg, &starts);
     let setting = Setting { in_turns: Some(&in_turns), leads_on: Some(&leads_on), ..Setting::default() };
     let mut shapes = Shapes::new(&f, &flow, Some(&nesting), setting);
@@ -92,7 +98,7 @@ pub fn run(mut f: Function, job: &Job, below: &mut Below) -> Regions {
     add_meeting_points(&mut f, &flow.cfg, &mut starts, |block| {
         let all_arrive = !under[block] && (leads_on[block] || !shapes.some_drop_out);
         // A work-item that stopped while it held a lock would keep the others from ever arriving.
-        all_arrive && !in_turns.blocks[block] && flow.loops.headed_by(block).is_none()
+        all_arrive && !(has_locks && in_turns.blocks[block]) && flow.loops.headed_by(block).is_none()
     });
 
     let numbers: FxHashMap<Block, usize> = starts.iter().map(|&(start, _)| start).zip(0..).skip(1).collect();
@@ -115,9 +121,9 @@ fn leading_to_barriers(cfg: &cfg::Cfg, starts: &[(Block, Span)]) -> SecondaryMap
 
 /// The code that a work-item may reach after it has heard from another, with no barrier since: under a lock, say.
 /// Anywhere else, two work-items that read different values at one address would be racing with the write between.
-fn after_acquiring(f: &Function, cfg: &cfg::Cfg, starts: &[(Block, Span)]) -> After {
-    let (used, starts): (_, FxHashSet<Block>) = (flow::used(f, cfg), starts.iter().map(|&(start, _)| start).collect());
-    let acquires = |value: Value| watches(f[value].op) && (used[value] || !matches!(f[value].op, Op::Guarded(_)));
+fn after_acquiring(f: &Function, cfg: &cfg::Cfg, waiting: &Waiting, starts: &FxHashSet<Block>) -> After {
+    let used = flow::used(f, cfg);
+    let acquires = |value: Value| waiting.polls(f[value].op) && (used[value] || !matches!(f[value].op, Op::Guarded(_)));
     After::new(f, cfg, acquires, |block| starts.contains(&block))
 }
 

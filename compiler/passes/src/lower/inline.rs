@@ -15,7 +15,7 @@ use crate::abi::{callee, reachable};
 use crate::analysis::flow::Flow;
 use crate::builder::Builder;
 use crate::copy::{Copier, Piece, Rewrite, import, join};
-use crate::optimise::{dead_code, reducible, simplify, ssa};
+use crate::optimise::{dead_code, loop_form, reducible, simplify, ssa};
 
 /// The instructions that a kernel may grow to by choice.
 const BUDGET: u64 = 60_000;
@@ -72,6 +72,9 @@ pub fn run(job: &Job) -> Result<Module, String> {
         let args = if is_kernel { specialise::arguments(&mut b, job, source) } else { b.f.params().into() };
         let result = inliner.expand(&mut b, id, &args);
         b.f[b.block].term = Terminator::Return(result);
+        if is_kernel && job.summary.uses_sub_groups {
+            loop_form::separate_for_sub_groups(&mut f);
+        }
         if f.blocks.len() > LOOP_DEPTH as usize && Flow::new(&f).loops.all.values().any(|it| it.depth > LOOP_DEPTH) {
             return Err(format!("its loops nest more than {LOOP_DEPTH} deep"));
         }

@@ -49,6 +49,29 @@ pub fn normalise(f: &mut Function) -> Flow {
     if f.blocks.len() == blocks { flow } else { Flow::new(f) }
 }
 
+/// Makes two loops of one that some trips go round without a sub-group function and others with one. They may have been
+/// two in the source, and the work-items of a sub-group must then wait for each other before the function.
+pub fn separate_for_sub_groups(f: &mut Function) {
+    let flow = Flow::new(f);
+    let (mut is_after, mut new_headers) = (SecondaryMap::<Block, Option<LoopId>>::new(), vec![]);
+    for (id, data) in flow.loops.all.iter().filter(|(_, data)| data.latches.len() > 1) {
+        let has_function = |&block: &Block| f[block].insts.iter().any(|&value| f[value].op.needs_sub_group());
+        let mut pending: Vec<Block> = data.blocks.iter().copied().filter(has_function).collect();
+        while let Some(block) = pending.pop() {
+            if is_after[block].replace(id) != Some(id) {
+                let next = f[block].term.edges().iter().map(|edge| edge.block);
+                pending.extend(next.filter(|&next| next != data.header && flow.loops.contains(id, next)));
+            }
+        }
+        let (inner, outer): (Vec<_>, Vec<_>) = flow::edges_to(f, &flow.cfg, data.header)
+            .partition(|&(from, _)| flow.loops.contains(id, from) && is_after[from] != Some(id));
+        if (1..data.latches.len()).contains(&inner.len()) {
+            new_headers.push(outer);
+        }
+    }
+    new_headers.iter().for_each(|edges| _ = funnel(f, edges));
+}
+
 /// Normalises loops, has their exit edges lead to blocks that only exit edges do, and passes all that leaves a loop
 /// through those.
 pub fn close(f: &mut Function) -> Flow {

@@ -343,7 +343,8 @@ impl Costs<'_> {
         let (registers, lanes) = (self.registers_for(ty), f32::from(self.lockstep.lanes));
         let (check, is_load) = (if access.proven { 0.0 } else { 0.4 }, access.kind == AccessKind::Load);
         let whole = registers * if is_load { 0.5 } else { 1.0 };
-        let adjoins = rows_adjoin(f, &self.shapes, value, self.lockstep, self.model.restarts.allowed(value));
+        let restarts = self.model.restarts.allowed(value);
+        let adjoins = rows_adjoin(f, &self.shapes, value, self.lockstep, restarts, self.job.variant.small);
         let rows = if adjoins { self.lockstep.rows } else { 1 };
         let moves = match ty.bytes() * u32::from(rows) {
             _ if ty.elem.bytes() < 4 => f32::from(ty.lanes),

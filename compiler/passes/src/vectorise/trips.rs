@@ -69,7 +69,11 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<(Reductions, u32)> {
                 return None;
             }
         }
-        let wraps = matches!(extension(f, value), Some((cast, x)) if f.ty(x).bytes() < 4 || cast == Cast::Zext && x != params[walk.counter]);
+        // The loop's test keeps its counter from wrapping. Where a signed word wraps, it is out of any small range.
+        let wraps = extension(f, value).is_some_and(|(cast, x)| {
+            let is_tested = x == params[walk.counter] && (cast == Cast::Zext) == (walk.cond == Cond::LtU);
+            f.ty(x).bytes() < 4 || !(is_tested || cast == Cast::Sext && job.variant.small)
+        });
         if wraps && walk.gains[&value] != Some(0) || args.iter().any(|arg| may_wrap.contains(arg)) {
             may_wrap.insert(value);
         }

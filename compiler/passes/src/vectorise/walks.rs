@@ -24,7 +24,7 @@ pub struct Walk {
     pub counter: usize,
     step: i64,
     bound: Value,
-    cond: Cond,
+    pub cond: Cond,
 }
 
 /// `f` has closed loops.

@@ -248,7 +248,7 @@ impl Widener<'_, '_, '_> {
         };
         if matches!(op, Op::Guarded(_)) {
             let restarts = self.setting.restarts.is_some_and(|restarts| restarts.allowed(value));
-            if rows_adjoin(self.body, self.shapes, value, self.lockstep, restarts) {
+            if rows_adjoin(self.body, self.shapes, value, self.lockstep, restarts, self.out.job.variant.small) {
                 self.row = 0;
                 self.choose_checks(value, 1);
                 return self.forms[value] = self.access(value, rows);
@@ -276,7 +276,7 @@ impl Widener<'_, '_, '_> {
         let single = match (op, &args[..]) {
             (Op::Guarded(_), _) => return self.access(value, 1),
             // Lanes make each access together, and back ends keep accesses in order.
-            (Op::SubGroupBarrier, _) => return Parts::new(),
+            (Op::SubGroupBarrier | Op::GroupFence, _) => return Parts::new(),
             (Op::Call(callee), _) => return self.call(callee, value),
             (Op::Build | Op::Splat, _) if self.lanes > 1 => {
                 let parts = args.iter().cycle().take(ty.lanes.into());
