@@ -132,3 +132,27 @@ fn only_loops_that_look_at_global_memory_afresh_count_as_waiting() {
         eventually(has_gang);
     });
 }
+
+#[test]
+fn a_read_and_a_fence_in_different_functions_count_as_waiting() {
+    in_own_process(&[("DAVIT_THREADS", "2")], || {
+        let cl = Cl::new();
+        let kernel = cl.kernel(
+            "__attribute__((noinline)) int peek(global int *p) { return *p; }
+            __attribute__((noinline)) void fence(void) { mem_fence(CLK_GLOBAL_MEM_FENCE); }
+            kernel void k(global int *p, int waits) {
+                int me = get_group_id(0);
+                p[me] = 1;
+                do fence();
+                while (waits && !peek(p + 1 - me));
+                p[2 + me] = 1;
+            }",
+        );
+        // Launches that have been quick are not shared, unless they can spin.
+        for waits in [0; 50].into_iter().chain([1]) {
+            let flags = cl.buffer(&[0; 4]);
+            kernel.run(&[2], Some(&[1]), &[&flags, &waits]);
+            assert_eq!(flags.read::<i32>(), [1; 4]);
+        }
+    });
+}

@@ -18,7 +18,7 @@ use super::ranges::{Range, Ranges};
 use super::restart::Restarts;
 use crate::fold::{binary_of, complement_of, number, with_number};
 
-/// After this many sweeps, all that loops carry counts as varying. A long chain of it would take a sweep for each link.
+/// After this many sweeps, the numbers that loops carry count as varying. A long chain of them would take a sweep for each link.
 const MOST_SWEEPS: u32 = 24;
 
 /// The work-items that run together: `rows` vectors of `lanes` neighbours along axis 0.
@@ -109,9 +109,9 @@ pub struct Setting<'a> {
     pub restarts: Option<&'a Restarts>,
     /// For a whole group: the code in which work-items may take turns, and so read different values at one address.
     pub in_turns: Option<&'a After>,
-    /// For a whole group: the blocks that lead to a barrier. Work-items that leave them never meet the others again, so
-    /// shapes there speak only of those that stay.
-    pub leads_on: Option<&'a SecondaryMap<Block, bool>>,
+    /// For a whole group: the branches at which work-items may leave for good. They never meet the others again, so
+    /// shapes further on speak only of those that stay.
+    pub drop_outs: Option<&'a SecondaryMap<Block, bool>>,
 }
 
 #[derive(Default)]
@@ -123,7 +123,7 @@ pub struct Shapes {
     pub blends: SecondaryMap<Block, bool>,
     /// Work-items leave the loop at different times.
     pub divergent: SecondaryMap<LoopId, bool>,
-    /// Only some work-items may leave the blocks that [`Setting::leads_on`].
+    /// Work-items may disagree at one of the [`Setting::drop_outs`].
     pub some_drop_out: bool,
     /// For each point that parted work-items have been followed through, where they were all together again.
     reunions: FxHashMap<Point, (Point, Block)>,
@@ -144,6 +144,8 @@ impl Shapes {
             sweeps += 1;
             if sweeps == MOST_SWEEPS {
                 let carried = flow.loops.all.values().flat_map(|data| &f[data.header].params);
+                // The lineariser's flags are branched on as they are.
+                let carried = carried.filter(|&&param| f.ty(param) != Type::BOOL);
                 carried.for_each(|&param| _ = shapes.lower(param, setting.varying()));
             }
             for &block in nesting.map_or(&flow.cfg.order, |nesting| &nesting.order) {
@@ -160,11 +162,11 @@ impl Shapes {
                 for &value in &f[block].insts {
                     changed |= shapes.lower(value, shapes.transfer(f, value, setting));
                 }
-                if let (Terminator::Branch(test, [yes, no]), Some(nesting)) = (&f[block].term, nesting)
+                if let (Terminator::Branch(test, _), Some(nesting)) = (&f[block].term, nesting)
                     && !shapes.is_uniform(*test)
                     && !std::mem::replace(&mut parted[block], true)
                 {
-                    if setting.leads_on.is_some_and(|leads_on| leads_on[yes.block] != leads_on[no.block]) {
+                    if setting.drop_outs.is_some_and(|drop_outs| drop_outs[block]) {
                         shapes.some_drop_out = true;
                     } else {
                         shapes.part_ways(f, flow, nesting, block);

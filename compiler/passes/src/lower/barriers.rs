@@ -82,8 +82,9 @@ pub fn run(mut f: Function, job: &Job, waiting: &Waiting, has_locks: bool, below
     // All read a word and one then changes it. That is a race, but harmless if only that one uses what it read.
     let overwritten = Dependence::new(job.variant).overwritten_loads(&f, &flow.cfg, |block| is_start.contains(&block));
     overwritten.into_iter().for_each(|load| in_turns.insts[load] = true);
-    let leads_on = leading_to_barriers(&flow.cfg, &starts);
-    let setting = Setting { in_turns: Some(&in_turns), leads_on: Some(&leads_on), ..Setting::default() };
+    let leads_on = leading_to(&flow.cfg, starts.iter().flat_map(|&(start, _)| &flow.cfg.preds[start]).copied());
+    let drop_outs = drop_outs(&f, &flow.cfg, &leads_on);
+    let setting = Setting { in_turns: Some(&in_turns), drop_outs: Some(&drop_outs), ..Setting::default() };
     let mut shapes = Shapes::new(&f, &flow, Some(&nesting), setting);
     let strides = job.optimise.then(|| Shapes::in_lanes(&f, &flow, &nesting, 4));
     let under = shapes.under_divergence(&flow, &nesting);
@@ -107,16 +108,26 @@ pub fn run(mut f: Function, job: &Job, waiting: &Waiting, has_locks: bool, below
     Regions { all: starts.iter().map(|&(start, span)| splitter.region(start, span)).collect(), outcome }
 }
 
-/// The blocks from which a barrier can still be reached.
-fn leading_to_barriers(cfg: &cfg::Cfg, starts: &[(Block, Span)]) -> SecondaryMap<Block, bool> {
-    let mut leads_on = SecondaryMap::new();
-    let mut pending: Vec<Block> = starts.iter().flat_map(|&(start, _)| &cfg.preds[start]).copied().collect();
+/// These blocks, and those from which they can be reached.
+fn leading_to(cfg: &cfg::Cfg, goals: impl Iterator<Item = Block>) -> SecondaryMap<Block, bool> {
+    let (mut leads_on, mut pending) = (SecondaryMap::new(), Vec::from_iter(goals));
     while let Some(block) = pending.pop() {
         if !std::mem::replace(&mut leads_on[block], true) {
             pending.extend(&cfg.preds[block]);
         }
     }
     leads_on
+}
+
+/// The branches of which one side `leads_on` to a barrier, and the other to nothing at which work-items meet.
+fn drop_outs(f: &Function, cfg: &cfg::Cfg, leads_on: &SecondaryMap<Block, bool>) -> SecondaryMap<Block, bool> {
+    let needs_sub_group = |&block: &Block| f[block].insts.iter().any(|&value| f[value].op.needs_sub_group());
+    let meets_sub_group = leading_to(cfg, cfg.order.iter().copied().filter(needs_sub_group));
+    let mut drop_outs = SecondaryMap::new();
+    for &block in cfg.order.iter().filter(|&&block| leads_on[block]) {
+        drop_outs[block] = f[block].term.edges().iter().any(|it| !leads_on[it.block] && !meets_sub_group[it.block]);
+    }
+    drop_outs
 }
 
 /// The code that a work-item may reach after it has heard from another, with no barrier since: under a lock, say.
