@@ -9,6 +9,8 @@ pub enum Feature {
     Large,
     /// Those launches have at least 8 rows, and loads that rows share
     Rows,
+    /// Launches too small to fill a vector, so that the trips of loops do
+    Tiny,
     /// The last group in a dimension is smaller
     Ragged,
     /// Global offsets

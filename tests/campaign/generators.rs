@@ -4,12 +4,12 @@ use crate::features::Feature::*;
 use crate::features::Wishes;
 use crate::grammar::{self, Profile};
 use crate::specimen::Specimen;
-use crate::{atomics, edges, evaluated, exchange, wild};
+use crate::{atomics, edges, evaluated, exchange, meetings, wild};
 
 pub struct Generator {
     pub name: &'static str,
     pub about: &'static str,
-    /// Its kernels among a thousand.
+    /// Its weight, which is about its kernels among a thousand.
     pub share: u32,
     /// Without the [`crate::features::UNPORTABLE`] features, any driver must give its results.
     pub is_portable: bool,
@@ -37,6 +37,13 @@ pub const GENERATORS: &[Generator] = &[
         share: 50,
         is_portable: true,
         make: exchange::generate,
+    },
+    Generator {
+        name: "meetings",
+        about: "Barriers and sub-group functions among branches and loops that part ways, against a model",
+        share: 30,
+        is_portable: false,
+        make: meetings::generate,
     },
     Generator {
         name: "atomics",
@@ -224,7 +231,15 @@ const INDICES: Profile = Profile {
 
 const WALKS: Profile = Profile {
     focus: &[Walks],
-    chances: &[(Walks, 100.0), (Floats, 40.0), (Branches, 30.0), (OneLine, 40.0), (Volatile, 10.0), (Jumps, 15.0)],
+    chances: &[
+        (Walks, 100.0),
+        (Tiny, 30.0),
+        (Floats, 40.0),
+        (Branches, 30.0),
+        (OneLine, 40.0),
+        (Volatile, 10.0),
+        (Jumps, 15.0),
+    ],
     statements: 1..=2,
     ..USUAL
 };

@@ -23,6 +23,9 @@ const LARGE: &[[usize; 3]] = &[
 
 /// Unless it is large, it has at most 256 work-items.
 pub fn choose(rng: &mut Rng, features: Features) -> Launch {
+    if features.has(Feature::Tiny) {
+        return Launch { global: [rng.usize(1..4), 1, 1], ..Launch::default() };
+    }
     let mut launch = if features.has(Feature::Large) { large(rng, features) } else { few_groups(rng) };
     for dimension in 0..launch.dimensions {
         if features.has(Feature::Ragged) {

@@ -12,6 +12,7 @@ mod grammar;
 mod jury;
 mod launch;
 mod marked;
+mod meetings;
 mod specimen;
 mod summary;
 mod wild;

@@ -42,6 +42,7 @@ samples! {
     evaluated: 300,
     wild: 400,
     exchange: 60,
+    meetings: 60,
     atomics: 100,
     edges: 40,
     rows: 60,

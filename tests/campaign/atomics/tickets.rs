@@ -28,6 +28,7 @@ const LOCKS: &[&str] = &[
     "for (bool done = false; !done;)\n    if (!atomic_xchg(LOCK, 1)) { FENCE WORK FENCE atomic_xchg(LOCK, 0); done = true; }",
     "do { *busy = atomic_xchg(LOCK, 1); CHORE } while (*busy);\n  FENCE WORK FENCE\n  atomic_xchg(LOCK, 0);",
     "int tries[2] = {1, 1};\n  while (tries[step & 1]) { CHORE tries[step & 1] = atomic_exchange(GATE, 1); }\n  WORK\n  atomic_store(GATE, 0);",
+    "int got;\n  do try@(LOCK, &got); while (!got);\n  FENCE WORK FENCE\n  atomic_xchg(LOCK, 0);",
     "do { while (atomic_load(GATE)) {} } while (atomic_fetch_or(GATE, 1));\n  WORK\n  atomic_fetch_and(GATE, 0);",
 ];
 /// Arithmetic that makes lanes worth while. `busy` points at two words of the work-item's own.
@@ -88,6 +89,10 @@ pub fn part(rng: &mut Rng, setting: &Setting) -> Part {
         is_for_each_group,
         ..Part::default()
     };
+    if body.contains("try@") {
+        let attempt = format!("void try@({space} uint *lock, int *got) {{ *got = !atomic_cmpxchg(lock, 0, 1); }}");
+        part.functions.insert_str(0, &format!("__attribute__((noinline)) {attempt}\n"));
+    }
     let own = if is_local { "0" } else { which };
     part.first = format!(
         "  uint ticket@ = 0;\n  {guard}ticket@ = take@(({space} uint *)(counter@ + {own}), lock@ + {own}, {step}, busy@ + 2 * g);\n"

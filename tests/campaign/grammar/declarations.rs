@@ -226,6 +226,7 @@ impl Expander {
         // A walk takes `length` steps. Few work-items have room for long ones, whose trips may fill the lanes.
         let length: usize = match items {
             _ if !self.features.has(Walks) => 2,
+            _ if self.features.has(Tiny) => self.rng.pick(&[33, 37, 70]),
             ..=LARGEST_GROUP => self.rng.pick(&[5, 16, 33, 37, 70]),
             _ if items <= 2048 => self.rng.pick(&[3, 8, 9, 17]),
             _ => self.rng.pick(&[3, 4, 9]),

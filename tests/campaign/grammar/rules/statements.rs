@@ -143,13 +143,17 @@ pub const SYMBOLS: &[Symbol] = &[
         (4, &[], "g * $ROW + $walker"), (2, &[], "i * length + $walker"), (3, &[], "$walker * $ITEMS + g"), (3, &[], "y * length + $walker"),
         (3, &[], "$walker * width + x"), (2, &[], "$walker"), (2, &[], "i + $walker"), (1, &[], "i + 2 * $walker + 1"),
         (1, &[], "(uchar)($walker + 250)"), (1, &[Overruns], "(uint)(i + $walker - 9)"), (1, &[Overruns], "$S + $walker"),
+        (30, &[Tiny], "$walker + $small"),
+        (1, &[Overruns], "$wrapping"), (12, &[Overruns, Tiny], "$wrapping"),
     ]),
+    // An index that is in range until it wraps.
+    choice("wrapping", &[(8, &[], "(int)($walker + 0x7ffffff0u + $small) - 0x7ffffff0L"), (8, &[], "(uint)($walker - 20) - 0xffffffecL")]),
     choice("walked", &[
         (5, &[], "(uint)in[$along]"), (2, &[], "(uint)bytes[$along]"), (3, &[], "$cell"), (3, &[], "(uint)in[$along] * other[$along]"),
         (1, &[], "(uint)$walker"), (1, &[], "$v"), (1, &[], "$V"), (1, &[Overruns], "(uint)brief[$along]"),
     ]),
     choice("walkStep", &[
-        (5, &[], "$v += $walked;"), (2, &[], "$v $operator= $walked;"), (1, &[], "$v#1 = max($v#1, $walked);"),
+        (5, &[], "$v += $walked;"), (12, &[Tiny], "$v $operator= in[$along];"), (2, &[], "$v $operator= $walked;"), (1, &[], "$v#1 = max($v#1, $walked);"),
         (1, &[], "$v#1 = $v#1 * 33 + $walked;"), (1, &[], "$v = $walked;"), (3, &[], "$cell = $walked + $small;"),
         (2, &[], "$cell += $walked;"), (3, &[], "$output += $walked;"), (1, &[Overruns], "spill[$spilt] += $walked;"),
         (5, &[Floats], "f0 += floats[$along] * floats[$along];"), (1, &[Floats], "float_results[g] += floats[$along];"),
