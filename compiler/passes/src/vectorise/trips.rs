@@ -21,10 +21,10 @@ pub fn run(body: &Function, job: &Job) -> Option<(Function, Shares)> {
     let mut f = body.clone();
     let (flow, mut shares) = (loop_form::close(&mut f), Shares::default());
     for walk in walks::find(&f, &flow) {
-        if let Some((reductions, widest)) = examine(&f, &walk, job) {
-            let lanes = (2 * job.machine.vector_bytes / widest).min(32) as u8;
+        if let Some(findings) = examine(&f, &walk, job) {
+            let lanes = (2 * job.machine.vector_bytes / findings.widest).min(32) as u8;
             shares.extend([
-                (widen(&mut f, &walk, &reductions, lanes, job), 1.0 / f32::from(lanes)),
+                (widen(&mut f, &walk, &findings, lanes, job), 1.0 / f32::from(lanes)),
                 (walk.header, LEFT_OVER),
             ]);
         }
@@ -38,22 +38,52 @@ pub fn run(body: &Function, job: &Job) -> Option<(Function, Shares)> {
 /// For each parameter that is no counter, the integer operation that it gathers by, and its neutral operand.
 type Reductions = FxHashMap<Value, (Binary, i64)>;
 
-/// The unsigned index and its factor, if that is the whole offset. In a small allocation it may be taken as signed,
-/// so that lanes which pass zero still lie side by side.
-fn sole_index(f: &Function, offset: Value, job: &Job) -> Option<(Value, i64)> {
-    let (wide, factor) = scaled(f, offset).unwrap_or((offset, 1));
-    let (cast, index) = extension(f, wide)?;
-    (cast == Cast::Zext && f.ty(index) == Type::I32 && job.variant.small).then_some((index, factor))
+/// What a loop whose trips may run together needs.
+struct Findings {
+    reductions: Reductions,
+    /// The bytes of its widest element.
+    widest: u32,
+    /// The extensions of 32-bit indices that must be shown not to wrap before it starts.
+    to_test: Vec<Value>,
 }
 
-/// The reductions and the widest element's bytes, if trips may run together.
-fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<(Reductions, u32)> {
+/// The 32-bit index and its factor, if that is the whole offset. In a small allocation it may be taken as signed, and is
+/// then out of range wherever it wraps.
+fn sole_index(f: &Function, offset: Value, job: &Job) -> Option<(Value, i64)> {
+    let (wide, factor) = scaled(f, offset).unwrap_or((offset, 1));
+    let (_, index) = extension(f, wide)?;
+    (f.ty(index) == Type::I32 && job.variant.small).then_some((index, factor))
+}
+
+/// Adds the extensions in an offset's sum that may wrap as the loop goes on. Fails if one cannot be tested.
+fn find_wrapping(f: &Function, walk: &Walk, offset: Value, found: &mut Vec<Value>) -> Option<()> {
+    let (mut pending, mut seen) = (vec![offset], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        let gain = walk.gain(value)?;
+        if !walk.gains.contains_key(&value) || !seen.insert(value) {
+            continue;
+        }
+        if let Some((cast, narrow)) = extension(f, value).filter(|_| gain != 0) {
+            // The loop's own test keeps its counter from wrapping.
+            let is_counter = narrow == f[walk.header].params[walk.counter];
+            if f.ty(narrow) != Type::I32 || gain.unsigned_abs() >= 1 << 20 {
+                return None;
+            } else if !(is_counter && (cast == Cast::Zext) == (walk.cond == Cond::LtU)) && !found.contains(&value) {
+                found.push(value);
+            }
+        }
+        pending.extend(&f[value].args);
+    }
+    Some(())
+}
+
+fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<Findings> {
     let BlockData { params, insts, term, .. } = &f[walk.header];
     let ([back, exit], is_invariant) = ([&term.edges()[0], &term.edges()[1]], |value| !walk.gains.contains_key(&value));
     // Each value that a parameter has gathered so far in a trip.
     let mut partial: FxHashMap<Value, Value> =
         params.iter().filter(|it| walk.gains[it].is_none()).map(|&it| (it, it)).collect();
-    let (mut reductions, mut spent, mut may_wrap) = (Reductions::default(), FxHashSet::default(), FxHashSet::default());
+    let (mut reductions, mut spent, mut to_test) = (Reductions::default(), FxHashSet::default(), vec![]);
     let (mut accesses, mut widest) = (vec![], 1);
     for &value in insts {
         let Inst { op, ty, ref args, .. } = f[value];
@@ -69,22 +99,15 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<(Reductions, u32)> {
                 return None;
             }
         }
-        // The loop's test keeps its counter from wrapping. Where a signed word wraps, it is out of any small range.
-        let wraps = extension(f, value).is_some_and(|(cast, x)| {
-            let is_tested = x == params[walk.counter] && (cast == Cast::Zext) == (walk.cond == Cond::LtU);
-            f.ty(x).bytes() < 4 || !(is_tested || cast == Cast::Sext && job.variant.small)
-        });
-        if wraps && walk.gains[&value] != Some(0) || args.iter().any(|arg| may_wrap.contains(arg)) {
-            may_wrap.insert(value);
-        }
         match op {
             Op::Guarded(Access { kind: AccessKind::Load | AccessKind::Store, volatile: false, origin, .. }) => {
                 let ty = moved_type(f, value);
                 let is_row = !ty.is_vector() && walk.gain(args[1]) == Some(ty.bytes().into());
-                let is_sure = !may_wrap.contains(&args[1])
-                    || sole_index(f, args[1], job).is_some_and(|(it, _)| !may_wrap.contains(&it));
                 let is_plain = !matches!(origin, Origin::Slot(_) | Origin::Unknown);
-                (is_row && is_sure && is_plain && [0, 2, 3].iter().all(|&at| is_invariant(args[at]))).then_some(())?;
+                if !(is_row && is_plain && [0, 2, 3].iter().all(|&at| is_invariant(args[at]))) {
+                    return None;
+                }
+                find_wrapping(f, walk, sole_index(f, args[1], job).map_or(args[1], |it| it.0), &mut to_test)?;
                 accesses.push(value);
                 widest = widest.max(ty.bytes());
             }
@@ -107,11 +130,43 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<(Reductions, u32)> {
     };
     let may_leave = |&arg: &Value| is_invariant(arg) || back.args.contains(&arg);
     let is_fit = params.iter().zip(&back.args).all(closes) && accesses.iter().all(keeps_to_its_trip);
-    (is_fit && !accesses.is_empty() && exit.args.iter().all(may_leave)).then_some((reductions, widest))
+    (is_fit && !accesses.is_empty() && exit.args.iter().all(may_leave)).then_some(Findings {
+        reductions,
+        widest,
+        to_test,
+    })
+}
+
+/// Whether none of these extensions wraps in any trip. `first` has the loop's arguments for its first.
+fn never_wrap(b: &mut Builder, walk: &Walk, first: &[Value], extensions: &[Value]) -> Value {
+    let mut all = b.bool(true);
+    if extensions.is_empty() {
+        return all;
+    }
+    let BlockData { params, insts, .. } = b.f[walk.header].clone();
+    let mut at_first: FxHashMap<Value, Value> = params.into_iter().zip(first.iter().copied()).collect();
+    for value in insts.into_iter().filter(|value| walk.gains[value].is_some()) {
+        let Inst { op, ty, args, .. } = b.f[value].clone();
+        let args: Args = args.iter().map(|arg| *at_first.get(arg).unwrap_or(arg)).collect();
+        at_first.insert(value, b.emit(op, ty, &args));
+    }
+    // No more trips than this can follow the first, and any index would wrap in 2^32.
+    let left = b.sub(walk.bound, first[walk.counter]);
+    let left = b.unsigned(left, Scalar::I64);
+    let left = b.with(Binary::MinU, left, 1 << 32);
+    for extension in extensions {
+        let last = b.add_scaled(at_first[extension], left, walk.gains[extension].unwrap_or(0));
+        let narrow = b.unsigned(last, Scalar::I32);
+        let again = b.emit(b.f[*extension].op, Type::I64, &[narrow]);
+        let fits = b.cmp(Cond::Eq, again, last);
+        all = b.and(all, fits);
+    }
+    all
 }
 
 /// Puts a loop of vectors before this one, and gives its header.
-fn widen(f: &mut Function, walk: &Walk, reductions: &Reductions, lanes: u8, job: &Job) -> Block {
+fn widen(f: &mut Function, walk: &Walk, findings: &Findings, lanes: u8, job: &Job) -> Block {
+    let reductions = &findings.reductions;
     let BlockData { params, insts, term, .. } = f[walk.header].clone();
     let (header, last, back) = (f.add_block(), f.add_block(), &term.edges()[0].args);
     let mut b = Builder::new(f, true);
@@ -122,7 +177,9 @@ fn widen(f: &mut Function, walk: &Walk, reductions: &Reductions, lanes: u8, job:
     };
     let starts: Args = params.iter().zip(&first).map(start).collect();
     let has_room = walk.has_room(&mut b, first[walk.counter], lanes.into());
-    b.branch(has_room, edge(header, &starts), edge(walk.header, &first));
+    let never_wrap = never_wrap(&mut b, walk, &first, &findings.to_test);
+    let may_start = b.and(has_room, never_wrap);
+    b.branch(may_start, edge(header, &starts), edge(walk.header, &first));
 
     // Each value in the first trip, and in all.
     let (mut scalars, mut vectors) = (FxHashMap::default(), FxHashMap::default());

@@ -23,7 +23,7 @@ pub struct Walk {
     pub preheader: Block,
     pub counter: usize,
     step: i64,
-    bound: Value,
+    pub bound: Value,
     pub cond: Cond,
 }
 
