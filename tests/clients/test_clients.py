@@ -37,6 +37,10 @@ def test_pyopencl_runs_kernels_before_and_after_a_fork():
     assert on_davit(sys.executable, HERE / "squares.py").stdout == "Davit [0, 1, 4, 9]\n"
 
 
+def test_pyopencl_never_takes_a_failed_launch_for_a_result():
+    assert on_davit(sys.executable, HERE / "failed_launch.py").stdout == "ok\n"
+
+
 def test_java_hears_of_a_fault_from_a_thread_of_ours():
     java = ["java", "-Djava.library.path=/usr/lib/jni", "-cp", "/usr/share/java/lwjgl.jar", HERE / "Callback.java"]
     result, heard = on_davit(*java).stdout.splitlines()

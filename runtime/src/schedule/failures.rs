@@ -29,10 +29,12 @@ struct Failure {
     event: Weak<Event>,
     kind: cl_command_type,
     status: cl_int,
+    /// A wait for a later command has returned it.
+    has_failed_a_wait: bool,
 }
 
 impl Failure {
-    fn report(self) -> Result {
+    fn report(&self) -> Result {
         let is_skipped = self.status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         let fate = if is_skipped {
             "did not run, because an event in its wait list failed".to_owned()
@@ -52,12 +54,18 @@ impl UnseenFailures {
     pub fn add(&self, event: &Arc<Event>, status: cl_int) -> u64 {
         let mut list = self.list.lock();
         if list.len() >= FIRST_PRUNING && list.len().is_power_of_two() {
-            // Of those whose events are gone, the first stands for all.
-            let mut is_first = true;
-            list.retain(|_, failure| failure.event.strong_count() > 0 || std::mem::take(&mut is_first));
+            // Of those whose events are gone, the first stands for all that are as well known.
+            let mut is_first = [true; 2];
+            list.retain(|_, failure| {
+                failure.event.strong_count() > 0
+                    || std::mem::take(&mut is_first[usize::from(failure.has_failed_a_wait)])
+            });
         }
         let number = self.last_number.fetch_add(1, Relaxed) + 1;
-        list.insert(number, Failure { event: Arc::downgrade(event), kind: event.command_type, status });
+        list.insert(
+            number,
+            Failure { event: Arc::downgrade(event), kind: event.command_type, status, has_failed_a_wait: false },
+        );
         self.has_any.store(true, Relaxed);
         number
     }
@@ -77,16 +85,21 @@ impl UnseenFailures {
         }
         let mut list = self.list.lock();
         self.has_any.store(false, Relaxed);
-        std::mem::take(&mut *list).into_values().next().map_or(Ok(()), Failure::report)
+        std::mem::take(&mut *list).into_values().next().map_or(Ok(()), |failure| failure.report())
     }
 
-    /// The same for those up to the number `last` for which the application holds no event, and so cannot ask.
+    /// Reports, once, those up to the number `last` for which the application holds no event, and so cannot ask. They
+    /// stay for [`Self::report_all`], since the wait may be a destructor's, as in PyOpenCL, which can tell nobody.
     pub fn report_those_without_events(&self, last: u64) -> Result {
         if !self.has_any.load(Relaxed) {
             return Ok(());
         }
         let is_lost = |failure: &Failure| !failure.event.upgrade().is_some_and(|event| event.is_held());
-        let lost: Vec<_> = self.list.lock().extract_if(..=last, |_, failure| is_lost(failure)).collect();
-        lost.into_iter().next().map_or(Ok(()), |(_, failure)| failure.report())
+        let mut outcome = Ok(());
+        for (_, failure) in self.list.lock().range_mut(..=last).filter(|(_, it)| !it.has_failed_a_wait && is_lost(it)) {
+            failure.has_failed_a_wait = true;
+            outcome = outcome.and_then(|()| failure.report());
+        }
+        outcome
     }
 }

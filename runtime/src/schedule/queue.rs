@@ -152,7 +152,7 @@ impl Queue {
         }
         if blocking {
             event.wait();
-            self.check_outcome(&event).inspect_err(|_| drop(event.release()))?;
+            self.check_outcome(&event, published).inspect_err(|_| drop(event.release()))?;
         }
         Ok(event)
     }
@@ -178,9 +178,14 @@ impl Queue {
         earlier
     }
 
-    fn check_outcome(&self, event: &Event) -> Result {
+    fn check_outcome(&self, event: &Event, published: bool) -> Result {
         let earlier = self.failures.report_all();
         match event.status() {
+            // Bindings such as PyOpenCL, which always ask for the event, take `CL_OUT_OF_RESOURCES` for a lack of
+            // memory: they collect their garbage and repeat the call, which would then succeed.
+            CL_COMPLETE if published => {
+                earlier.map_err(|error| error.with_code(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
+            }
             CL_COMPLETE => earlier,
             status @ CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Err(Error::new(
                 status,

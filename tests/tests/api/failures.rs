@@ -66,6 +66,17 @@ fn every_blocking_call_reports_an_unseen_failure_once() {
     }
 }
 
+#[test]
+fn a_blocking_call_that_asks_for_its_event_gives_no_code_that_invites_a_retry() {
+    for_each_failure(&[()], |(), cl, queue, event| {
+        release(&[event]);
+        let (buffer, host, mut own) = (cl.buffer(&[0]), &mut [0], null_mut());
+        let host = host.as_mut_ptr().cast();
+        assert_eq!(call!(clEnqueueReadBuffer(queue, buffer.raw, CL_TRUE, 0, 4, host, 0, null(), &mut own)), SKIPPED);
+        assert_heard(cl, &["an earlier command"]);
+    });
+}
+
 extern "C" fn keep_status(_event: cl_event, status: cl_int, place: Raw) {
     unsafe { &*place.cast::<AtomicI32>() }.store(status, SeqCst);
 }
@@ -107,6 +118,8 @@ fn waiting_for_a_later_event_reports_a_failure_whose_own_event_is_gone() {
         release(&[event]);
         assert_eq!([(); 2].map(|()| call!(clWaitForEvents(1, &later))), [CL_OUT_OF_RESOURCES, CL_SUCCESS]);
         release(&[later]);
+        // That wait may have been a destructor's.
+        assert_eq!(call!(clFinish(queue)), CL_OUT_OF_RESOURCES);
     });
 }
 
