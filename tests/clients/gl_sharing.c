@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define CHECK(condition) \
@@ -431,6 +433,30 @@ static void a_fence_is_an_event(void) {
     REFUSED(CL_INVALID_GL_OBJECT, clCreateEventFromGLsyncKHR, context, (cl_GLsync)seen);
 }
 
+static void a_forked_child_gets_errors(void) {
+    GLuint name = new_buffer();
+    cl_mem buffer = clCreateFromGLBuffer(context, 0, name, NULL);
+    GLsync sync = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    CHECK(buffer && !clFinish(queue));
+    pid_t child = fork();
+    if (!child) {
+        alarm(60);
+        REFUSED(CL_OUT_OF_RESOURCES, clCreateFromGLBuffer, context, 0, name);
+        REFUSED(CL_OUT_OF_RESOURCES, clCreateEventFromGLsyncKHR, context, sync);
+        CHECK(clEnqueueAcquireGLObjects(queue, 1, &buffer, 0, NULL, NULL) == CL_OUT_OF_RESOURCES);
+        CHECK(clEnqueueReleaseGLObjects(queue, 1, &buffer, 0, NULL, NULL) == CL_OUT_OF_RESOURCES);
+        CHECK(!clReleaseMemObject(buffer) && !clReleaseCommandQueue(queue) && !clReleaseContext(context));
+        _exit(0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    glDeleteSync(sync);
+    acquire(buffer);
+    CHECK(!clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, BYTES, second, 0, NULL, NULL));
+    release(buffer);
+    CHECK(buffer_holds(second, 0, BYTES) && !clReleaseMemObject(buffer));
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     is_glx = !strcmp(argv[1], "glx"), is_es = !strcmp(argv[1], "gles");
@@ -454,6 +480,7 @@ int main(int argc, char **argv) {
     CHECK(glGetError() == GL_NO_ERROR);
     copies_wait_for_their_turn_and_disturb_no_state();
     a_fence_is_an_event();
+    a_forked_child_gets_errors();
 
     // Programs shut down in either order.
     if (is_glx) glXMakeContextCurrent(x_display, None, None, NULL), XCloseDisplay(x_display);

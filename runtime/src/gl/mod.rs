@@ -76,7 +76,6 @@ impl Sharing {
 
     /// Runs `job` with our OpenGL context current, and waits for it.
     fn call<T: Send + 'static>(&self, job: impl FnOnce(&Gl) -> Result<T> + Send + 'static) -> Result<T> {
-        ensure!(self.generation == generation(), CL_OUT_OF_RESOURCES, "a forked child cannot use its parent's OpenGL");
         let (reply, answer) = mpsc::sync_channel(1);
         self.post(move |gl| drop(reply.send(job(gl))));
         answer.recv().map_err(|_| gone())?
@@ -110,7 +109,14 @@ impl Drop for Sharing {
 impl Context {
     pub fn sharing(&self) -> Result<&Sharing> {
         let refusal = || error!(CL_INVALID_CONTEXT, "context {:p} was not made with CL_GL_CONTEXT_KHR", self.raw());
-        self.properties.sharing.as_ref().ok_or_else(refusal)
+        let sharing = self.properties.sharing.as_ref().ok_or_else(refusal)?;
+        // Even `glFinish` could wait for ever there, for threads that OpenGL had in the parent.
+        ensure!(
+            sharing.generation == generation(),
+            CL_OUT_OF_RESOURCES,
+            "a forked child cannot use its parent's OpenGL"
+        );
+        Ok(sharing)
     }
 
     /// A buffer or an image that stands for an OpenGL object.
