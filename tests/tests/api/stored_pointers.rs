@@ -198,3 +198,29 @@ fn a_running_kernel_finds_new_memory_and_holds_what_it_has_found() {
         eventually(|| destroyed.load(SeqCst) == 1);
     });
 }
+
+#[test]
+fn the_checks_know_the_bounds_of_what_is_allocated_while_a_kernel_runs() {
+    let source = "kernel void k(volatile global ulong *box, int at) {
+        box[1] = 1;
+        while (!box[0]);
+        ((global int *)box[0])[at] = 7;
+    }";
+    in_own_process(&[("DAVIT_CHECK", "bounds,races,uninitialised")], || {
+        let cl = Cl::new();
+        let allocate = || call!(clSVMAlloc(cl.context, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS, 16, 0));
+        let kernel = cl.kernel(source);
+        for (at, written, findings) in [(3, 7, 0), (4, 0, 1)] {
+            let shared = allocate();
+            let [request, reply] = unsafe { &*shared.cast::<[AtomicUsize; 2]>() };
+            must!(clSetKernelArgSVMPointer(kernel.raw, 0, shared));
+            must!(clSetKernelArg(kernel.raw, 1, 4, pointer(&at)));
+            assert_eq!(enqueue!(clEnqueueTask(cl.queue, kernel.raw)), 0);
+            eventually(|| reply.load(SeqCst) == 1);
+            let late = allocate();
+            request.store(late as usize, SeqCst);
+            must!(clFinish(cl.queue));
+            assert_eq!((unsafe { *late.cast::<[i32; 4]>() }[3], cl.take_messages().len()), (written, findings));
+        }
+    });
+}

@@ -170,7 +170,9 @@ impl<'a> Watcher<'a> {
             Zone::Other => {
                 let end = self.private.address + self.private.bytes;
                 let between = crate::Region { address: end, bytes: self.local.address - end, writable: false };
-                Some(between).filter(|it| it.contains(address)).unwrap_or_default()
+                // What has been allocated since the launch started has no area, so only its bounds are checked.
+                let late = || Some(self.launch.allocations.as_ref()?.find(address)?.region);
+                Some(between).filter(|it| it.contains(address)).or_else(late).unwrap_or_default()
             }
         };
         let bounds = region.bounds(address);
