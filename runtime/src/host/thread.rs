@@ -45,7 +45,7 @@ pub(super) fn start(role: &str, body: impl FnOnce() + Send + 'static) -> io::Res
     }
     let started = thread::Builder::new().name(format!("{NAME_PREFIX}{role}")).stack_size(STACK_BYTES).spawn(|| {
         IS_OURS.set(true);
-        body();
+        process().sponsors.run_as_own(body);
     });
     // SAFETY: `callers` was filled in above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, callers.as_ptr(), ptr::null_mut()) };
@@ -129,6 +129,9 @@ pub struct Worker {
 struct Backlog {
     jobs: VecDeque<Job>,
     started: bool,
+    is_asleep: bool,
+    /// Counts the jobs ever posted.
+    count: u64,
 }
 
 thread_local! {
@@ -139,6 +142,7 @@ impl Worker {
     pub fn post(&'static self, job: impl FnOnce() + Send + 'static) {
         let mut backlog = lock(&self.backlog);
         backlog.jobs.push_back(Box::new(job));
+        backlog.count += 1;
         backlog.started = backlog.started || spawn("worker", || self.serve()).is_ok();
         drop(backlog);
         self.posted.notify_one();
@@ -163,12 +167,20 @@ impl Worker {
         }
     }
 
+    /// How many jobs it has had, if all are done.
+    pub(super) fn count_if_idle(&self) -> Option<u64> {
+        let backlog = lock(&self.backlog);
+        (!backlog.started || backlog.is_asleep && backlog.jobs.is_empty()).then_some(backlog.count)
+    }
+
     fn serve(&self) {
         IS_WORKER.set(true);
         let mut backlog = lock(&self.backlog);
         loop {
             let Some(job) = backlog.jobs.pop_front() else {
+                backlog.is_asleep = true;
                 backlog = sleep(&self.posted, backlog);
+                backlog.is_asleep = false;
                 continue;
             };
             drop(backlog);

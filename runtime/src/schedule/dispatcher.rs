@@ -94,6 +94,12 @@ impl Dispatcher {
         }
     }
 
+    /// How many commands it has had, if none is ready or running.
+    pub fn count_if_idle(&self) -> Option<u64> {
+        let state = lock(&self.state);
+        (state.ready.is_empty() && state.asleep == state.runners).then_some(state.last_ticket)
+    }
+
     fn rouse(&'static self, mut state: MutexGuard<State>) {
         if state.roused {
             return;
