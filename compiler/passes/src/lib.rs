@@ -95,8 +95,11 @@ pub fn lower(job: &Job) -> Result<Lowered, String> {
     let may_turn =
         may_rearrange && !job.summary.uses_sub_groups && !module.functions.values().any(|f| waiting.may_wait(f));
     let exchanged = may_turn && vectorise::direction::choose(&mut module, &job.nest);
-    let job = &Job { nest: job.nest.oriented(exchanged), ..*job };
     let can_spin = analysis::waiting::can_spin(&module, FuncId::new(0));
+    // Groups that wait for one that has failed must be stopped.
+    let mut variant = job.variant.clone();
+    variant.policy.stoppable |= can_spin;
+    let job = &Job { nest: job.nest.oriented(exchanged), variant: &variant, ..*job };
     let mut out = Output::new(job, module, &waiting);
     (out.manifest.exchanged, out.manifest.tallies, out.manifest.can_spin) = (exchanged, tallies, can_spin);
     let (mut bodies, regions) = out.split();

@@ -185,6 +185,7 @@ unsafe extern "C" fn agree(context: *mut Header, site: u32, states: *const u32, 
     if most == 0 || least + 1 == most {
         return most;
     }
+    thread.has_diverged.set(true);
     thread.launch.report(FaultKind::DivergentBarrier, || {
         // SAFETY: the header is this thread's.
         let (origin, extent) = unsafe { ((*context).origin, (*context).extent) };

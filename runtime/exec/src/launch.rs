@@ -25,7 +25,8 @@ pub struct Bindings<'a> {
     pub allocations: Option<Arc<dyn Allocations>>,
     /// Takes the output of `printf`, in whole calls.
     pub write_output: fn(&[u8]),
-    /// Once set, the launch ends soon, if its variant is stoppable.
+    /// Once set, the launch ends soon, if its variant is stoppable or its code can spin. In that case the launch sets
+    /// it too when it fails, so no other launch may have the same.
     pub stop: Option<Arc<AtomicBool>>,
 }
 
@@ -36,6 +37,8 @@ struct Outcome {
     fault: Option<Fault>,
     /// The output of `printf` that has not been written yet.
     printed: Vec<u8>,
+    /// The launch was stopped by its own failure.
+    is_abandoned: bool,
 }
 
 /// The most output that a launch holds back.
@@ -104,6 +107,7 @@ impl Launch {
             _ => [0, 1, 2].map(|dim| range.global[dim].div_ceil(range.local[dim])),
         };
         let (gravity, outcome) = Default::default();
+        let stop = stop.or_else(|| manifest.can_spin.then(Arc::default));
         Self {
             executable,
             range,
@@ -186,8 +190,8 @@ impl Launch {
     }
 
     /// Runs the groups of code that can spin, until none is left. The launch's threads share `next_group`, which
-    /// starts at 0, so groups start in order and no thread holds one that it has not started. They start even after
-    /// a fault, since the running ones may be waiting for them.
+    /// starts at 0, so groups start in order and no thread holds one that it has not started. A fault that fails
+    /// the command stops them all, since they may be waiting for what the faulty one was to do.
     ///
     /// # Safety
     /// As for [`Launch::run`].
@@ -209,7 +213,8 @@ impl Launch {
             watcher().into_iter().for_each(|mut watcher| watcher.begin_group(id, extent));
             // SAFETY: the caller vouches for the regions, and the group lies within the index space.
             unsafe { thread.run(id, origin, extent) };
-            watcher().filter(|_| !self.is_stopped()).into_iter().for_each(|mut it| it.end_group(self.has_failed()));
+            let was_cut_short = !thread.has_diverged.take() && self.is_stopped();
+            watcher().filter(|_| !was_cut_short).into_iter().for_each(|mut it| it.end_group(self.has_failed()));
         }
         if watcher().is_some_and(|mut watcher| watcher.finish().is_err()) {
             self.report_no_memory();
@@ -279,12 +284,17 @@ impl Launch {
         }
     }
 
-    /// Keeps a fault if it is the first of its gravity.
+    /// Keeps a fault if it is the first of its gravity. What follows the one that stops the launch is no news.
     pub(crate) fn report(&self, kind: FaultKind, fault: impl FnOnce() -> Fault) {
         if self.gravity.load(Relaxed) <= kind as u8 {
             let mut outcome = self.outcome();
-            if self.gravity.fetch_max(kind as u8 + 1, Relaxed) <= kind as u8 {
+            if !outcome.is_abandoned && self.gravity.fetch_max(kind as u8 + 1, Relaxed) <= kind as u8 {
                 outcome.fault = Some(fault());
+            }
+            if let Some(stop) =
+                self.stop.as_ref().filter(|_| kind > FaultKind::StrayWrite && self.executable.can_spin())
+            {
+                outcome.is_abandoned |= !stop.swap(true, Relaxed);
             }
         }
     }
@@ -298,7 +308,8 @@ impl Launch {
             });
         }
         self.gravity.store(0, Relaxed);
-        let Outcome { fault, printed } = std::mem::take(&mut *self.outcome());
+        let Outcome { fault, printed, is_abandoned } = std::mem::take(&mut *self.outcome());
+        self.stop.iter().filter(|_| is_abandoned).for_each(|stop| stop.store(false, Relaxed));
         if !printed.is_empty() {
             (self.write_output)(&printed);
         }

@@ -1,6 +1,6 @@
 //! One thread's part in a launch: its launch context, and what helpers may ask of it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::AtomicBool;
 
 use davit_builtins::native::{Env, Host};
@@ -16,6 +16,8 @@ pub(crate) struct Thread<'a> {
     /// Generated code and helpers write through this too, so no reference to it outlives a statement.
     pub header: *mut Header,
     pub watcher: Option<Box<RefCell<Watcher<'a>>>>,
+    /// Its group has ended because the work-items reached different barriers.
+    pub has_diverged: Cell<bool>,
     pinned: RefCell<Pinned>,
 }
 
@@ -25,7 +27,13 @@ impl<'a> Thread<'a> {
         let start = scratch.reserve(below + MAX_ALIGNMENT + launch.local_end + SLACK as u64)?;
         // Variables and arguments are aligned by their offsets from the header.
         let header = start.map_addr(|start| (start + below as usize).next_multiple_of(MAX_ALIGNMENT as usize));
-        let mut thread = Self { launch, header: header.cast(), watcher: None, pinned: RefCell::default() };
+        let mut thread = Self {
+            launch,
+            header: header.cast(),
+            watcher: None,
+            has_diverged: Cell::new(false),
+            pinned: RefCell::default(),
+        };
         if let Some(inspection) = launch.inspection.get() {
             thread.watcher = Some(Box::new(Watcher::new(launch, inspection, thread.own_regions())?.into()));
         }
@@ -127,6 +135,9 @@ impl<'a> Thread<'a> {
 
 /// The coordinates of a linear index in a box.
 pub(crate) fn unravel(index: u64, extent: [u64; 3]) -> [u64; 3] {
+    if index < extent[0] {
+        return [index, 0, 0];
+    }
     [index % extent[0], index / extent[0] % extent[1], index / extent[0] / extent[1]]
 }
 

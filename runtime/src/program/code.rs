@@ -15,7 +15,7 @@ use crate::host::thread::lock;
 use crate::host::{machine, process};
 use crate::memory::{Owner, Registration};
 use crate::profile::{self, Activity};
-use crate::schedule::Cost;
+use crate::schedule::{Cost, Pace};
 use crate::{Error, Result, error};
 
 /// An executable program, with its variables and its code so far.
@@ -44,6 +44,7 @@ pub(super) struct Code {
     pub name: String,
     pub executable: Arc<Executable>,
     pub cost: Cost,
+    pub pace: Pace,
 }
 
 impl Linked {
@@ -95,7 +96,8 @@ impl Linked {
             let executable = profile::measure(Activity::Build, || self.make(kernel, &variant), |_| name.clone())
                 .map_err(|why| Error::new(why.code, format_args!("kernel \"{name}\" cannot be compiled: {why}")))?;
             profile::name_for_perf(name, &executable);
-            let code = Arc::new(Code { name: name.clone(), executable: Arc::new(executable), cost: Cost::default() });
+            let (cost, pace) = Default::default();
+            let code = Arc::new(Code { name: name.clone(), executable: Arc::new(executable), cost, pace });
             entry.variants.write().insert(variant, code.clone());
             Ok(code)
         })

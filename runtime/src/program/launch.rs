@@ -47,7 +47,7 @@ pub struct KernelLaunch {
     launch: Launch,
     code: Arc<Code>,
     items: u64,
-    /// What `DAVIT_TIMEOUT` sets.
+    /// What the time limit sets, and termination if the launch cannot share the context's flag.
     overdue: Option<Arc<AtomicBool>>,
     inspected: Option<Box<Inspected>>,
     held: Held,
@@ -88,6 +88,17 @@ impl DeviceKernel {
             Some(local) => self.check_local_size(local, global).map(|()| local),
             None => Ok(within_limit(davit_exec::choose_local_size(self.summary()?, global.map(|size| size.max(1))))),
         }
+    }
+
+    /// Whether each work-item can have a compute unit to itself, as a group, with no harm to a kernel that counts on
+    /// the local size that [`Self::local_size`] gives.
+    fn may_spread(&self, range: &Range, device: &Device) -> Result<bool> {
+        let signature = self.signature();
+        let is_free = range.local.or(signature.required_group).is_none() && signature.required_sub_groups.is_none();
+        if !is_free || range.global.iter().product::<u64>() > device.compute_units as u64 {
+            return Ok(false);
+        }
+        self.summary().map(|summary| !summary.needs_groups && !summary.uses_group_ids)
     }
 
     fn check_local_size(&self, local: [u64; 3], global: [u64; 3]) -> Result {
@@ -200,14 +211,20 @@ impl Kernel {
             return Ok(Work::Nothing);
         }
 
-        let range = NdRange { dims: range.dims, offset: range.offset, global: range.global, local };
+        let is_spread_if_it_spins = definition.may_spread(range, device)?;
+        let mut range = NdRange { dims: range.dims, offset: range.offset, global: range.global, local };
         let policy = context.policy();
         let inspected = policy.checks.any().then(|| {
             let objects = values.iter().map(|it| if let Some(Value::Memory(it)) = it { it.upgrade() } else { None });
             Box::new(Inspected::new(linked.program.clone(), *index, &mut args, objects.collect()))
         });
-        let code = linked.code(*index, &range, &args, policy)?;
-        let overdue = settings().timeout.map(|_| Arc::default());
+        let mut code = linked.code(*index, &range, &args, policy)?;
+        if is_spread_if_it_spins && code.executable.can_spin() {
+            range.local = [1; 3];
+            code = linked.code(*index, &range, &args, policy)?;
+        }
+        let is_timed = settings().timeout.is_some() || context.properties.terminable && code.executable.can_spin();
+        let overdue = is_timed.then(Arc::default);
         let follower = code.executable.follows_pointers().then(|| Follower::new(context));
         let allocations: Option<Arc<dyn Allocations>> = match &follower {
             Some(follower) => Some(follower.clone()),
@@ -284,8 +301,8 @@ impl KernelLaunch {
             reachable.extend(self.follower.iter().flat_map(|follower| follower.all()));
             inspected.begin(&self.launch, &reachable);
         }
-        let run = || match settings().timeout.zip(self.overdue.as_ref()) {
-            Some((limit, stop)) => process().deadlines.enforce(limit, stop, &context.terminated, || self.share(queue)),
+        let run = || match &self.overdue {
+            Some(stop) => process().deadlines.enforce(stop, &context.terminated, || self.share(queue)),
             None => self.share(queue),
         };
         let started = profile::measure(Activity::Launch, run, |_| name.clone());
@@ -311,13 +328,12 @@ impl KernelLaunch {
             process().crew.share(units, threads, self.items, &self.code.cost, &body);
             return Ok(());
         }
-        let next_group = AtomicU64::new(0);
-        // SAFETY: as above.
-        let body =
-            |seat| self.in_seat(queue, seat, |scratch| unsafe { self.launch.run_in_order(&next_group, scratch) });
-        let seats = units.min(threads as u64) as usize;
-        process().gang.run(seats, &body).map_err(|why| {
-            let name = &self.code.name;
+        let body = |seat, next_group: &AtomicU64| {
+            // SAFETY: as above.
+            self.in_seat(queue, seat, |scratch| unsafe { self.launch.run_in_order(next_group, scratch) })
+        };
+        process().gang.run(units, threads, &self.code.pace, &body).map_err(|why| {
+            let (name, seats) = (&self.code.name, units.min(threads as u64));
             error!(CL_OUT_OF_RESOURCES, "the groups of kernel \"{name}\" need {seats} threads at once: {why}")
         })
     }

@@ -16,7 +16,7 @@ use crate::host::thread::{current_core, keep_off, lock, sleep, spawn, spin_until
 use crate::host::{guard, machine, now};
 
 /// Work that takes fewer nanoseconds than this is not worth sharing.
-const WORTH_SHARING: u64 = 8_000;
+pub(super) const WORTH_SHARING: u64 = 8_000;
 /// The least nanoseconds for a chunk, which hide the cost of taking it, and the most, which bound the imbalance.
 const CHUNK_NANOSECONDS: Range<u64> = 2_000..200_000;
 /// How long a helper stays awake for the next launch, which a busy program sends sooner than a thread can wake.

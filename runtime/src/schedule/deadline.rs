@@ -39,17 +39,16 @@ impl Deadlines {
         }
     }
 
-    /// Runs `body`, and sets `stop` if it takes longer than `limit`, which is the same for all, or is `terminated`.
+    /// Runs `body`, and sets `stop` if it outlasts the limit, if there is one, or is `terminated`.
     pub fn enforce<T>(
         &'static self,
-        limit: Duration,
         stop: &Arc<AtomicBool>,
         terminated: &Arc<AtomicBool>,
         body: impl FnOnce() -> T,
     ) -> T {
         let mut state = lock(&self.state);
         state.running.push(Watched { since: Instant::now(), stop: stop.clone(), terminated: terminated.clone() });
-        state.started = state.started || spawn("timer", move || self.serve(limit)).is_ok();
+        state.started = state.started || spawn("timer", || self.serve()).is_ok();
         if std::mem::take(&mut state.asleep) {
             self.signal.notify_one();
         }
@@ -59,7 +58,8 @@ impl Deadlines {
         result
     }
 
-    fn serve(&self, limit: Duration) {
+    fn serve(&self) {
+        let limit = settings().timeout.unwrap_or(Duration::MAX);
         let mut state = lock(&self.state);
         loop {
             let is_over = |watched: &mut Watched| watched.since.elapsed() > limit || watched.terminated.load(SeqCst);

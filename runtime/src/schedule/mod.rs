@@ -18,7 +18,7 @@ pub(crate) use deadline::Deadlines;
 pub(crate) use dispatcher::Dispatcher;
 pub use event::{Event, Work};
 pub(crate) use event::{inside_command, is_inside_command};
-pub(crate) use gang::Gang;
+pub(crate) use gang::{Gang, Pace};
 pub(crate) use queue::Unfinished;
 pub use queue::{Command, Queue};
 pub use wait::wait_for_all;

@@ -98,13 +98,112 @@ fn launches_in_several_queues_each_get_all_their_devices_units() {
 }
 
 #[test]
-fn a_fault_in_one_group_does_not_strand_those_that_wait() {
+fn a_work_item_for_each_compute_unit_meets_the_others_with_no_local_size() {
+    in_each_setting(|| {
+        let cl = Cl::new();
+        let kernel = cl.kernel("kernel void k(volatile global int *p, int n) { atomic_inc(p); while (*p < n); }");
+        for (global, items) in [(&[UNITS][..], UNITS), (&[2], 2), (&[1, UNITS], UNITS)].repeat(3) {
+            let count = cl.buffer(&[0]);
+            kernel.run(global, None, &[&count, &(items as i32)]);
+            assert_eq!(count.read::<i32>(), [items as i32]);
+        }
+        let sizes = cl.buffer(&[0; UNITS]);
+        let asks =
+            "kernel void k(volatile global int *p) { p += get_global_id(0); while (*p); *p = get_local_size(0); }";
+        cl.kernel(asks).run(&[UNITS], None, &[&sizes]);
+        assert_eq!(sizes.read::<i32>(), [UNITS as i32; UNITS]);
+    });
+}
+
+#[test]
+fn groups_meet_after_many_quick_launches_and_many_quick_groups() {
+    let source = "kernel void k(volatile global int *p, int first, int n) {
+        if (get_global_id(0) >= first) { atomic_inc(p); while (*p < n); }
+    }";
+    in_each_setting(|| {
+        let cl = Cl::new();
+        let kernel = cl.kernel(source);
+        for (groups, meeting) in [(2, 2), (5, UNITS), (100_000, UNITS)] {
+            (0..200).for_each(|_| kernel.run(&[5], Some(&[1]), &[&cl.buffer(&[0]), &5, &0]));
+            let count = cl.buffer(&[0]);
+            kernel.run(&[groups], Some(&[1]), &[&count, &((groups - meeting) as i32), &(meeting as i32)]);
+            assert_eq!(count.read::<i32>(), [meeting as i32]);
+        }
+    });
+}
+
+#[test]
+fn a_failure_in_one_group_stops_those_that_wait_for_it() {
+    let failures = [
+        ("if (*q == 0) return;", "null pointer"),
+        (
+            "if (get_local_id(0) < 4) { barrier(CLK_LOCAL_MEM_FENCE); p[1] = 1; } else barrier(CLK_GLOBAL_MEM_FENCE);",
+            "barrier",
+        ),
+    ];
+    let body = || {
+        // No time limit here, since that would make the code stoppable.
+        unsafe { libc::alarm(120) };
+        for cl in [Cl::new(), Cl::with_properties(&[CL_CONTEXT_TERMINATE_KHR as _, 1, 0])] {
+            for (failure, message) in failures {
+                let kernel = cl.kernel(&format!(
+                    "kernel void k(volatile global int *p, global int *q, int failing) {{
+                        if (get_group_id(0) == failing) {{ {failure} }}
+                        if (get_local_id(0) == 0) {{ atomic_inc(p); while (*p < 2); }}
+                    }}"
+                ));
+                for failing in [0, 1] {
+                    let status = kernel.try_run(None, &[16], Some(&[8]), &[&cl.buffer(&[0, 0]), &0usize, &failing]);
+                    assert_eq!(status, CL_OUT_OF_RESOURCES);
+                    assert_heard(&cl, &[message]);
+                }
+                kernel.run(&[16], Some(&[8]), &[&cl.buffer(&[0, 0]), &0usize, &2]);
+            }
+        }
+    };
+    for variables in paths() {
+        in_own_process(&[variables, &[("DAVIT_THREADS", "2")]].concat(), body);
+    }
+}
+
+#[test]
+fn the_checks_report_a_divergent_barrier_in_a_group_that_others_wait_for() {
+    let source = "kernel void k(volatile global int *p) {
+        if (get_group_id(0) == 0) while (!*p);
+        else if (get_local_id(0) < 4) barrier(CLK_LOCAL_MEM_FENCE);
+        else barrier(CLK_GLOBAL_MEM_FENCE);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        atomic_inc(p);
+    }";
+    in_own_process(&[("DAVIT_THREADS", "2"), ("DAVIT_CHECK", "divergence")], || {
+        unsafe { libc::alarm(120) };
+        let cl = Cl::new();
+        assert_eq!(cl.kernel(source).try_run(None, &[16], Some(&[8]), &[&cl.buffer(&[0])]), CL_OUT_OF_RESOURCES);
+        let findings = cl.take_reports().into_iter().filter(|report| report.record[8..12] == 7u32.to_ne_bytes());
+        assert_eq!(findings.count(), 1);
+    });
+}
+
+/// Loops that look like a retry, but in which group 0 waits until group 1 has made `*p` 1.
+#[test]
+fn an_exchange_that_expects_what_it_has_not_seen_counts_as_waiting() {
+    let waits = [
+        "int old = 1; while (atomic_cmpxchg(p, old, 2) != old) old = p[1];",
+        "int old; do old = *p | 1; while (atomic_cmpxchg(p, old, 2) != old);",
+        "int old; do old = p[1]; while (atomic_cmpxchg(p, old, 2) != old);",
+        "int old; do old = *p; while (!old || atomic_cmpxchg(p, old, 2) != old);",
+        "int old; do old = *p; while (atomic_cmpxchg(p, old, old) == old && !old);",
+        "int old = *p, seen; do { seen = old; old = atomic_cmpxchg(p, seen, seen); } while (old != seen || !old);",
+        "int old = p[1]; while (atomic_cmpxchg(p, old, 2) != old);",
+    ];
     in_own_process(&[("DAVIT_THREADS", "2"), ("DAVIT_TIMEOUT", "60")], || {
         let cl = Cl::new();
-        let source = "kernel void k(volatile global int *p, global int *q) { *q = 1; atomic_inc(p); while (*p < 2); }";
-        let status = cl.kernel(source).try_run(None, &[2], Some(&[1]), &[&cl.buffer(&[0]), &0usize]);
-        assert_eq!(status, CL_OUT_OF_RESOURCES);
-        assert!(cl.take_messages()[0].contains("null pointer"));
+        for wait in waits {
+            let kernel = cl.kernel(&format!(
+                "kernel void k(volatile global int *p) {{ if (get_global_id(0)) atomic_xchg(p, 1); else {{ {wait} }} }}"
+            ));
+            (0..20).for_each(|_| kernel.run(&[2], Some(&[1]), &[&cl.buffer(&[0, 1])]));
+        }
     });
 }
 
@@ -115,6 +214,16 @@ fn only_loops_that_look_at_global_memory_afresh_count_as_waiting() {
         "for (int i = 0; i < p[1]; i++) atomic_inc(p);",
         "volatile int own = n; while (own > 0) own--; p[2] = own;",
         "p[2] = atomic_inc(p); while (p[n] > 0) n++; p[3] = n;",
+        "volatile global int *q = p; int old; do old = *q; while (atomic_cmpxchg(q, old, old * 3 + n) != old);",
+        "int old = *p, seen;
+        do { seen = old; old = atomic_cmpxchg(p, seen, as_int(fmax(as_float(seen), n))); } while (old != seen);",
+        "int old = *p; while (old < n) { int seen = atomic_cmpxchg(p, old, n); if (seen == old) break; old = seen; }",
+        "volatile global int *q = p; int old = *q; while (atomic_cmpxchg(q, old, old * n) != old) old = *q;",
+        "union { ulong bits; double value; } old, next;
+        do { old.value = *(volatile global double *)p; next.value = old.value * n; }
+        while (atom_cmpxchg((global ulong *)p, old.bits, next.bits) != old.bits);",
+        "int old = *p; while (!atomic_compare_exchange_weak((global atomic_int *)p, &old, old * n));",
+        "atomic_fetch_max((global atomic_float *)p, (float)n);",
     ];
     in_own_process(&[("DAVIT_THREADS", "2")], || {
         let cl = Cl::new();
@@ -123,11 +232,13 @@ fn only_loops_that_look_at_global_memory_afresh_count_as_waiting() {
             tasks.any(|task| std::fs::read_to_string(task.unwrap().path().join("comm")).unwrap() == "davit-gang\n")
         };
         let run = |body| {
-            let kernel = cl.kernel(&format!("kernel void k(global int *p, int n) {{ {body} }}"));
+            let kernel = cl.kernel_with(&format!("kernel void k(global int *p, int n) {{ {body} }}"), "-cl-std=CL3.0");
             kernel.run(&[64], Some(&[4]), &[&cl.buffer(&[0; 8]), &5]);
         };
-        bodies.into_iter().for_each(run);
-        assert!(!has_gang());
+        for body in bodies {
+            run(body);
+            assert!(!has_gang(), "{body}");
+        }
         run("while (atomic_inc(p) < n);");
         eventually(has_gang);
     });

@@ -8,6 +8,7 @@ pub mod nesting;
 pub mod place;
 pub mod ranges;
 pub mod restart;
+pub mod retry;
 pub mod shapes;
 pub mod tallies;
 pub mod waiting;

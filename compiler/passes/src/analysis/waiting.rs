@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::flow::{Flow, used};
 use super::loops::Loop;
+use super::retry::is_retry;
 use crate::abi::{callee, reachable};
 
 /// How many trips a value is followed round a loop.
@@ -91,8 +92,8 @@ impl Waiting {
 }
 
 /// Whether a kernel has a loop that may be waiting for another group or for the host: one that looks at global memory
-/// afresh on each trip, and is not ended by a counter alone. What it sees may reach the exit by any way, through local
-/// memory too. A wrong `true` only costs time.
+/// afresh on each trip, and is neither ended by a counter alone nor a mere retry. What it sees may reach the exit by any
+/// way, through local memory too. A wrong `true` only costs time.
 pub fn can_spin(module: &Module, kernel: FuncId) -> bool {
     let is_relevant = |op: Op| reads_global(op).is_some_and(is_fresh) || orders_global(op);
     if !module.functions.values().any(|f| f.values.values().any(|inst| is_relevant(inst.op))) {
@@ -118,6 +119,7 @@ pub fn can_spin(module: &Module, kernel: FuncId) -> bool {
             let (reads, reads_memory) = (reads_in(&data.blocks), |op| matches!(op, Op::Guarded(_) | Op::Call(_)));
             (reads.fresh || reads.any && reads.fenced)
                 && (data.exits.is_empty() || !is_counted(f, &flow, data, reads_memory))
+                && !is_retry(f, &flow, data)
         };
         if flow.loops.all.values().any(spins) {
             return true;
