@@ -4,7 +4,8 @@ use davit_ir::*;
 use smallvec::SmallVec;
 
 use super::shapes::{Lanes, Lockstep, Shapes};
-use crate::fold::{binary_of, extension, scaled};
+use crate::abi::is_small_field;
+use crate::fold::{binary_of, extension, scaled, unary_of, with_number};
 use crate::optimise::prove::moved_type;
 use crate::vectorise::widen::combination;
 
@@ -136,9 +137,22 @@ pub fn first_lane_zeros(f: &Function, value: Value, lanes: u8, depth: u32) -> u3
     }
 }
 
+/// The bytes that cannot bring a 32-bit index from where it wraps into a small allocation.
+pub const HARMLESS_ADDENDS: std::ops::Range<i64> = -2048..1 << 30;
+
+/// Whether a 32-bit value is a coordinate, or that and where its box starts. In a `small` variant it cannot wrap.
+fn is_small_id(f: &Function, value: Value) -> bool {
+    let is_part = |part: Value| match f[unary_of(f, part, Op::Cast(Cast::Trunc)).unwrap_or(part)].op {
+        Op::Field(offset) => is_small_field(offset),
+        op => matches!(op, Op::Item(_)),
+    };
+    f.ty(value) == Type::I32
+        && binary_of(f, value, Binary::Add).map_or(is_part(value), |(x, y)| is_part(x) && is_part(y))
+}
+
 /// Whether a scattered access's rows lie side by side, as in `a[x * n + y]`, so that each lane can move them all at
 /// once. Unless the body `restarts` on a failed test, that must not blur a stray store's report. An index may wrap
-/// between rows only where that is out of range, so the variant must be `small`.
+/// between rows only where that is out of range, so the variant must be `small`, and the index the whole offset.
 pub fn rows_adjoin(
     f: &Function,
     shapes: &Shapes,
@@ -147,19 +161,28 @@ pub fn rows_adjoin(
     restarts: bool,
     small: bool,
 ) -> bool {
-    fn gain(f: &Function, shapes: &Shapes, value: Value, restarts: bool, depth: u32) -> Option<i64> {
-        let of = |operand: Value| gain(f, shapes, operand, restarts, depth.checked_sub(1)?);
+    fn gain(f: &Function, shapes: &Shapes, value: Value, depth: u32) -> Option<i64> {
+        let of = |operand: Value| gain(f, shapes, operand, depth.checked_sub(1)?);
         match (f[value].op, &f[value].args[..], scaled(f, value)) {
             _ if !shapes.of(value).rows => Some(0),
             (Op::Item(1), ..) => Some(1),
             (.., Some((x, factor))) => of(x)?.checked_mul(factor),
             (Op::Binary(Binary::Add), &[x, y], _) => of(x)?.checked_add(of(y)?),
-            (Op::Cast(cast @ (Cast::Sext | Cast::Zext)), &[x], _) if f.ty(x) == Type::I32 => {
-                of(x).filter(|_| restarts || cast == Cast::Sext)
-            }
+            (Op::Cast(Cast::Sext | Cast::Zext), &[x], _) if is_small_id(f, x) => of(x),
             _ => None,
         }
     }
+    let offset_gain = |offset: Value| {
+        let near = with_number(f, offset, Binary::Add).filter(|&(_, added)| HARMLESS_ADDENDS.contains(&added));
+        let product = near.map_or(offset, |(rest, _)| rest);
+        let (wide, factor) = scaled(f, product).unwrap_or((product, 1));
+        match extension(f, wide) {
+            Some((cast, index)) if f.ty(index) == Type::I32 && (restarts || cast == Cast::Sext) => {
+                gain(f, shapes, index, 8)?.checked_mul(factor)
+            }
+            _ => gain(f, shapes, offset, 8),
+        }
+    };
     let (Op::Guarded(access), &[base, offset, limit, mask, ..]) = (f[value].op, &f[value].args[..]) else {
         return false;
     };
@@ -169,6 +192,6 @@ pub fn rows_adjoin(
         && (restarts || access.kind == AccessKind::Load)
         && !(ty.is_vector() || ty.bytes() < 4 || access.volatile || access.origin == Origin::Unknown)
         && ![base, limit, mask].into_iter().any(|operand| shapes.of(operand).rows)
-        && gain(f, shapes, offset, restarts, 8) == Some(ty.bytes().into())
+        && offset_gain(offset) == Some(ty.bytes().into())
         && matches!(Pattern::of(f, shapes, value, lockstep.lanes), Pattern::Scattered(_))
 }

@@ -3,7 +3,7 @@
 use davit_ir::*;
 use smallvec::SmallVec;
 
-use super::address::trailing_zeros;
+use super::address::{HARMLESS_ADDENDS, trailing_zeros};
 use crate::fold::{binary_of, extension, number, scaled, with_number};
 use crate::optimise::prove::moved_type;
 
@@ -16,13 +16,15 @@ type Term = (Value, Option<bool>, i64);
 /// The bytes from `start` to `end`, counted from the sum of a base and some terms.
 ///
 /// A constant is taken out of a 32-bit index even where adding it may wrap. The access is then a multiple of 2^32 bytes
-/// from here. That keeps it apart from all that this place is apart from, and in a small allocation, out of range.
+/// from here. That keeps it apart from all that this place is apart from.
 #[derive(Clone)]
 pub struct Place {
     base: Value,
     terms: SmallVec<[Term; 3]>,
     pub start: i64,
     pub end: i64,
+    /// Wherever its index wraps, both this place and the access are out of range. Other terms could undo that.
+    pub is_exact_in_range: bool,
     /// Its unsigned index, that index's factor and what is added to the product, if the index is taken as signed.
     pub signed_index: Option<(Value, i64, i64)>,
 }
@@ -48,6 +50,7 @@ impl Place {
             }
         }
         let (is_alone, outside, mut signed_index) = (terms.len() == 1, start, None);
+        let mut is_exact_in_range = true;
         for (part, signed, factor) in terms.iter_mut().filter(|_| small) {
             let Some((cast, index)) = extension(f, *part).filter(|&(_, index)| f.ty(index) == Type::I32) else {
                 continue;
@@ -56,13 +59,15 @@ impl Place {
             // By itself, an index with its top bit set is out of range, whichever way it is extended.
             let is_either = cast == Cast::Zext && is_alone && (0..*factor).contains(&outside);
             signed_index = signed_index.or(is_either.then_some((index, *factor, outside)));
-            if cast == Cast::Sext || is_either || added >> trailing_zeros(f, inner, 4).min(31) == 0 {
+            let cannot_wrap = added >> trailing_zeros(f, inner, 4).min(31) == 0;
+            if cast == Cast::Sext || is_either || cannot_wrap {
+                is_exact_in_range &= is_alone && HARMLESS_ADDENDS.contains(&outside) || cannot_wrap;
                 (*part, *signed, start) = (inner, Some(cast == Cast::Sext || is_either), start + added * *factor);
             }
         }
         terms.sort_unstable();
         let end = start + i64::from(moved_type(f, access).bytes());
-        Self { base: f[access].args[0], terms, start, end, signed_index }
+        Self { base: f[access].args[0], terms, start, end, is_exact_in_range, signed_index }
     }
 
     /// Whether both are counted from the same address.

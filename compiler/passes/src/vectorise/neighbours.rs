@@ -47,6 +47,8 @@ impl Member {
     /// Whether both are counted from one address, with the same bounds, mask and size of element.
     fn suits(&self, f: &Function, other: &Self) -> bool {
         self.place().shares_terms(other.place())
+            && self.place().is_exact_in_range
+            && other.place().is_exact_in_range
             && f[self.value].args[2..4] == f[other.value].args[2..4]
             && moved_type(f, self.value).elem.bytes() == moved_type(f, other.value).elem.bytes()
     }

@@ -68,7 +68,9 @@ fn find_wrapping(f: &Function, walk: &Walk, offset: Value, found: &mut Vec<Value
             let is_counter = narrow == f[walk.header].params[walk.counter];
             if f.ty(narrow) != Type::I32 || gain.unsigned_abs() >= 1 << 20 {
                 return None;
-            } else if !(is_counter && (cast == Cast::Zext) == (walk.cond == Cond::LtU)) && !found.contains(&value) {
+            }
+            let is_tested = is_counter && (cast == Cast::Zext) == (walk.cond == Cond::LtU);
+            if !is_tested && !found.contains(&value) {
                 found.push(value);
             }
         }
