@@ -47,7 +47,7 @@ const SHAPES: [[&str; 3]; 8] = [
 ];
 
 /// The most bytes that are in use while a shape of this size is built.
-fn peak([first, repeated, last]: [&str; 3], size: usize) -> usize {
+fn peak([first, repeated, last]: [&str; 3], size: usize, backend: Backend) -> usize {
     let copy =
         |part: &str, it: usize| part.replace('@', &it.to_string()).replace('#', &((it * 7 + 3) % size).to_string());
     let body: String = repeated.split(" | ").flat_map(|part| (0..size).map(move |it| copy(part, it))).collect();
@@ -59,16 +59,16 @@ fn peak([first, repeated, last]: [&str; 3], size: usize) -> usize {
     let built = davit_compiler::build(Source { name: "shape.cl", text: text.as_bytes() }, &Options::default());
     let program = built.program.unwrap_or_else(|| panic!("{}", built.log));
     let variant = davit_exec::typical_variant(&program.kernels()[0], &program.summary(0), 1, None);
-    program.generate(0, &variant, Target { backend: Backend::Wide, isa: Isa::Avx2 }).unwrap();
+    program.generate(0, &variant, Target { backend, isa: Isa::Avx2 }).unwrap();
     PEAK.load(Relaxed) - before
 }
 
 #[test]
 fn four_times_the_source_takes_about_four_times_the_memory() {
     let check = || {
-        for shape in SHAPES {
-            let [small, large] = [250, 1000].map(|size| peak(shape, size));
-            assert!(large < 6 * small, "{shape:?} takes {small} bytes, and then {large}");
+        for (shape, backend) in SHAPES.into_iter().flat_map(|it| [(it, Backend::Wide), (it, Backend::Cranelift)]) {
+            let [small, large] = [250, 1000].map(|size| peak(shape, size, backend));
+            assert!(large < 6 * small, "on {backend:?}, {shape:?} takes {small} bytes, and then {large}");
         }
     };
     std::thread::Builder::new().stack_size(64 << 20).spawn(check).unwrap().join().unwrap();

@@ -32,3 +32,14 @@ fn every_case_gives_what_its_comments_say() {
         assert!(!paths.is_empty() && report.is_empty(), "\n{report}");
     });
 }
+
+/// So many masks live so long that Cranelift is given them on the stack.
+#[test]
+fn a_chain_of_two_thousand_choices_gives_each_work_item_its_own() {
+    let choices: String = (0..2000).map(|it| format!("x == {it} ? out[64 + {}] + {it} : ", it % 8)).collect();
+    let expected: String = (0..64).map(|item| format!("{} ", 31 * item)).collect();
+    let kernel = format!(
+        "kernel void k(global int *out) {{ int i = get_global_id(0), x = out[i] + 31 * i; out[i] = {choices} 0; }}"
+    );
+    on_each_path(|| run(&format!("// global: 64\n// out: {expected} 0*8\n{kernel}")).unwrap());
+}

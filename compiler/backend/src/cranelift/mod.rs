@@ -1,6 +1,7 @@
 //! Compiles a module with Cranelift, for whatever CPU this is.
 
 mod arithmetic;
+mod spill;
 mod translate;
 
 use cranelift_codegen::binemit::Reloc;
@@ -41,9 +42,9 @@ pub fn extensions(_isa: Isa) -> Vec<&'static str> {
     Vec::new()
 }
 
-fn configure(target: Target, extensions: &[&str]) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
+fn configure(optimise: bool, extensions: &[&str]) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
     let mut shared = settings::builder();
-    shared.set("opt_level", if target.backend == Backend::Plain { "none" } else { "speed" })?;
+    shared.set("opt_level", if optimise { "speed" } else { "none" })?;
     shared.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
     // It would merge volatile accesses.
     shared.set("enable_alias_analysis", "false")?;
@@ -67,7 +68,6 @@ pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, S
     // The most cautious path uses no extension, which also lets any CPU test what the oldest ones run.
     let is_bare = target == Target { backend: Backend::Plain, isa: Isa::Baseline };
     let extensions = if is_bare { Vec::new() } else { extensions(target.isa) };
-    let isa = configure(target, &extensions).map_err(|error| format!("Cranelift cannot run here: {error}"))?;
     let has = |flag| !cfg!(target_arch = "x86_64") || extensions.contains(&flag);
     let machine = Machine::Cranelift { fma: has("has_fma"), rounding: has("has_sse41"), shuffles: has("has_ssse3") };
     module.functions.values_mut().for_each(|function| legalise(function, machine));
@@ -76,7 +76,11 @@ pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, S
     let (mut bytes, mut symbols, mut calls, mut frames) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for function in module.functions.values() {
         context.clear();
-        translate::translate(function, &*isa, &mut context.func, &mut builder);
+        // Cranelift's optimiser would merge equal constants into yet more values that live long.
+        let long_lived = spill::long_lived(function);
+        let isa = configure(target.backend != Backend::Plain && long_lived.is_empty(), &extensions)
+            .map_err(|error| format!("Cranelift cannot run here: {error}"))?;
+        translate::translate(function, long_lived, &*isa, &mut context.func, &mut builder);
         let failed = |error| format!("Cranelift cannot compile {}: {error:?}", function.name);
         context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| failed(error.inner))?;
         let buffer = &context.compiled_code().expect("it has just been compiled").buffer;

@@ -19,17 +19,32 @@ pub struct Translator<'a> {
     convention: CallConv,
     values: SecondaryMap<Value, Option<clif::Value>>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
+    /// The slot and the offset at which a value is kept, if each use loads it.
+    spilt: SecondaryMap<Value, Option<(clif::StackSlot, i32)>>,
 }
 
-pub fn translate(f: &Function, isa: &dyn TargetIsa, out: &mut clif::Function, context: &mut FunctionBuilderContext) {
+/// The values that are `long_lived` are kept on the stack.
+pub fn translate(
+    f: &Function,
+    long_lived: Vec<Value>,
+    isa: &dyn TargetIsa,
+    out: &mut clif::Function,
+    context: &mut FunctionBuilderContext,
+) {
     let convention = isa.default_call_conv();
     out.signature = signature(convention, f.params().iter().map(|&param| f.ty(param)), f.result);
     for slot in f.slots.values() {
         out.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, slot.bytes as u32, 4));
     }
-    let b = FunctionBuilder::new(out, context);
-    let mut translator = Translator { f, b, convention, values: SecondaryMap::new(), blocks: SecondaryMap::new() };
-    let order = Cfg::new(f).order;
+    let (order, mut spilt) = (Cfg::new(f).order, SecondaryMap::new());
+    if !long_lived.is_empty() {
+        // They share a slot, since the address of each would be one more value that lives long.
+        let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 16 * long_lived.len() as u32, 4);
+        let slot = out.create_sized_stack_slot(data);
+        long_lived.into_iter().zip(0..).for_each(|(value, index)| spilt[value] = Some((slot, 16 * index)));
+    }
+    let (b, values, blocks) = (FunctionBuilder::new(out, context), SecondaryMap::new(), SecondaryMap::new());
+    let mut translator = Translator { f, b, convention, values, blocks, spilt };
     order.iter().for_each(|&block| translator.declare(block));
     order.iter().for_each(|&block| translator.fill(block));
     translator.b.seal_all_blocks();
@@ -82,8 +97,10 @@ impl Translator<'_> {
 
     fn fill(&mut self, block: Block) {
         self.b.switch_to_block(self.block(block));
+        self.f[block].params.iter().for_each(|&param| self.spill(param));
         for &value in &self.f[block].insts {
             self.values[value] = self.instruction(value);
+            self.spill(value);
         }
         match &self.f[block].term {
             Terminator::Jump(edge) => {
@@ -102,11 +119,22 @@ impl Translator<'_> {
         };
     }
 
+    fn spill(&mut self, value: Value) {
+        if let (Some((slot, offset)), Some(made)) = (self.spilt[value], self.values[value]) {
+            let place = self.b.ins().stack_addr(types::I64, slot, 0);
+            self.b.ins().store(MemFlagsData::new(), made, place, offset);
+        }
+    }
+
     fn edge(&mut self, edge: &Edge) -> (clif::Block, SmallVec<[BlockArg; 8]>) {
         (self.block(edge.block), edge.args.iter().map(|&arg| self.value(arg).into()).collect())
     }
 
     fn value(&mut self, value: Value) -> clif::Value {
+        if let Some((slot, offset)) = self.spilt[value] {
+            let place = self.b.ins().stack_addr(types::I64, slot, 0);
+            return self.b.ins().load(register(self.f.ty(value)), MemFlagsData::new(), place, offset);
+        }
         match (self.values[value], self.f.lane_bits(value)) {
             (Some(known), _) => known,
             (_, Some(lanes)) => self.constant(self.f.ty(value), &lanes),
