@@ -55,30 +55,6 @@ fn sole_index(f: &Function, offset: Value, job: &Job) -> Option<(Value, i64)> {
     (f.ty(index) == Type::I32 && job.variant.small).then_some((index, factor))
 }
 
-/// Adds the extensions in an offset's sum that may wrap as the loop goes on. Fails if one cannot be tested.
-fn find_wrapping(f: &Function, walk: &Walk, offset: Value, found: &mut Vec<Value>) -> Option<()> {
-    let (mut pending, mut seen) = (vec![offset], FxHashSet::default());
-    while let Some(value) = pending.pop() {
-        let gain = walk.gain(value)?;
-        if !walk.gains.contains_key(&value) || !seen.insert(value) {
-            continue;
-        }
-        if let Some((cast, narrow)) = extension(f, value).filter(|_| gain != 0) {
-            // The loop's own test keeps its counter from wrapping.
-            let is_counter = narrow == f[walk.header].params[walk.counter];
-            if f.ty(narrow) != Type::I32 || gain.unsigned_abs() >= 1 << 20 {
-                return None;
-            }
-            let is_tested = is_counter && (cast == Cast::Zext) == (walk.cond == Cond::LtU);
-            if !is_tested && !found.contains(&value) {
-                found.push(value);
-            }
-        }
-        pending.extend(&f[value].args);
-    }
-    Some(())
-}
-
 fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<Findings> {
     let BlockData { params, insts, term, .. } = &f[walk.header];
     let ([back, exit], is_invariant) = ([&term.edges()[0], &term.edges()[1]], |value| !walk.gains.contains_key(&value));
@@ -109,7 +85,7 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<Findings> {
                 if !(is_row && is_plain && [0, 2, 3].iter().all(|&at| is_invariant(args[at]))) {
                     return None;
                 }
-                find_wrapping(f, walk, sole_index(f, args[1], job).map_or(args[1], |it| it.0), &mut to_test)?;
+                walk.find_extensions(f, sole_index(f, args[1], job).map_or(args[1], |it| it.0), &mut to_test)?;
                 accesses.push(value);
                 widest = widest.max(ty.bytes());
             }
@@ -139,33 +115,6 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<Findings> {
     })
 }
 
-/// Whether none of these extensions wraps in any trip. `first` has the loop's arguments for its first.
-fn never_wrap(b: &mut Builder, walk: &Walk, first: &[Value], extensions: &[Value]) -> Value {
-    let mut all = b.bool(true);
-    if extensions.is_empty() {
-        return all;
-    }
-    let BlockData { params, insts, .. } = b.f[walk.header].clone();
-    let mut at_first: FxHashMap<Value, Value> = params.into_iter().zip(first.iter().copied()).collect();
-    for value in insts.into_iter().filter(|value| walk.gains[value].is_some()) {
-        let Inst { op, ty, args, .. } = b.f[value].clone();
-        let args: Args = args.iter().map(|arg| *at_first.get(arg).unwrap_or(arg)).collect();
-        at_first.insert(value, b.emit(op, ty, &args));
-    }
-    // No more trips than this can follow the first, and any index would wrap in 2^32.
-    let left = b.sub(walk.bound, first[walk.counter]);
-    let left = b.unsigned(left, Scalar::I64);
-    let left = b.with(Binary::MinU, left, 1 << 32);
-    for extension in extensions {
-        let last = b.add_scaled(at_first[extension], left, walk.gains[extension].unwrap_or(0));
-        let narrow = b.unsigned(last, Scalar::I32);
-        let again = b.emit(b.f[*extension].op, Type::I64, &[narrow]);
-        let fits = b.cmp(Cond::Eq, again, last);
-        all = b.and(all, fits);
-    }
-    all
-}
-
 /// Puts a loop of vectors before this one, and gives its header.
 fn widen(f: &mut Function, walk: &Walk, findings: &Findings, lanes: u8, job: &Job) -> Block {
     let reductions = &findings.reductions;
@@ -179,7 +128,7 @@ fn widen(f: &mut Function, walk: &Walk, findings: &Findings, lanes: u8, job: &Jo
     };
     let starts: Args = params.iter().zip(&first).map(start).collect();
     let has_room = walk.has_room(&mut b, first[walk.counter], lanes.into());
-    let never_wrap = never_wrap(&mut b, walk, &first, &findings.to_test);
+    let never_wrap = walk.never_wrap(&mut b, &first, &findings.to_test);
     let may_start = b.and(has_room, never_wrap);
     b.branch(may_start, edge(header, &starts), edge(walk.header, &first));
 

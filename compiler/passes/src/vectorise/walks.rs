@@ -2,11 +2,11 @@
 //! successive trips are then [neighbours](super::neighbours), and a few shuffles replace a gather on every trip.
 
 use davit_ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::flow::Flow;
 use crate::builder::{Builder, edge};
-use crate::fold::{extension, scaled, with_number};
+use crate::fold::{extension, scaled, unary_of, with_number};
 use crate::optimise::prove::moved_type;
 
 /// How much of its row a work-item takes at once.
@@ -74,6 +74,19 @@ impl Walk {
         gains.filter(|&(value, gain)| (moved_type(f, value).bytes().into()..=STRETCH / 4).contains(&gain))
     }
 
+    /// The extended indices that are only part of an offset. Unless they are known not to wrap, the accesses of
+    /// successive trips cannot be joined.
+    fn indices_beside_others(&self, f: &Function) -> Vec<Value> {
+        let mut found = vec![];
+        for offset in self.accesses(f).map(|(access, _)| f[access].args[1]) {
+            let product = with_number(f, offset, Binary::Add).map_or(offset, |(rest, _)| rest);
+            if extension(f, scaled(f, product).map_or(product, |(wide, _)| wide)).is_none() {
+                self.find_extensions(f, offset, &mut found);
+            }
+        }
+        found
+    }
+
     /// Puts an unrolled loop before this one, which is left for the last few trips. Gives its header and its factor.
     /// `shortest` is the least gain of an access that it is for.
     pub fn unroll(&self, f: &mut Function, shortest: i64) -> (Block, i64) {
@@ -86,18 +99,26 @@ impl Walk {
         let mut b = Builder::new(f, true);
         b.switch_to(self.preheader);
         let first = b.f[self.preheader].term.edges()[0].args.clone();
+        let steady = self.indices_beside_others(b.f);
         let has_room = self.has_room(&mut b, first[self.counter], factor);
-        b.branch(has_room, edge(unrolled, &first), edge(self.header, &first));
+        let never_wrap = self.never_wrap(&mut b, &first, &steady);
+        let may_start = b.and(has_room, never_wrap);
+        b.branch(may_start, edge(unrolled, &first), edge(self.header, &first));
 
         b.enter(unrolled, self.preheader);
         let mut ending = term.clone();
-        for _ in 0..factor {
+        let mut in_first_trip = FxHashMap::default();
+        for trip in 0..factor {
             let mut copies: FxHashMap<Value, Value> = params.iter().copied().zip(args).collect();
             for &value in &insts {
                 let Inst { op, ty, args, span } = b.f[value].clone();
                 let args: Args = args.iter().map(|arg| *copies.get(arg).unwrap_or(arg)).collect();
                 b.span = span;
-                copies.insert(value, b.emit(op, ty, &args));
+                let mut copy = b.emit(op, ty, &args);
+                if let Some(gain) = self.gains[&value].filter(|_| steady.contains(&value)) {
+                    copy = b.with(Binary::Add, *in_first_trip.entry(value).or_insert(copy), trip * gain);
+                }
+                copies.insert(value, copy);
             }
             ending.clone_from(&term);
             ending.map_uses(|value| copies.get(&value).copied().unwrap_or(value));
@@ -107,6 +128,57 @@ impl Walk {
         b.branch(has_room, edge(unrolled, &args), last);
         b.f[last].term = ending;
         (unrolled, factor)
+    }
+
+    /// Adds the extensions in an offset's sum that move as the loop goes on. Fails if one cannot be tested for wrapping.
+    pub fn find_extensions(&self, f: &Function, offset: Value, found: &mut Vec<Value>) -> Option<()> {
+        let (mut pending, mut seen) = (vec![offset], FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            let gain = self.gain(value)?;
+            if !self.gains.contains_key(&value) || !seen.insert(value) {
+                continue;
+            }
+            if let Some((_, narrow)) = extension(f, value).filter(|_| gain != 0) {
+                if f.ty(narrow) != Type::I32 || gain.unsigned_abs() >= 1 << 20 {
+                    return None;
+                }
+                found.extend(Some(value).filter(|value| !found.contains(value)));
+            }
+            pending.extend(&f[value].args);
+        }
+        Some(())
+    }
+
+    /// Whether none of these extensions wraps in any trip. `first` has the loop's arguments for its first.
+    pub fn never_wrap(&self, b: &mut Builder, first: &[Value], extensions: &[Value]) -> Value {
+        let mut all = b.bool(true);
+        if extensions.is_empty() {
+            return all;
+        }
+        let BlockData { params, insts, .. } = b.f[self.header].clone();
+        let mut at_first: FxHashMap<Value, Value> = params.into_iter().zip(first.iter().copied()).collect();
+        for value in insts.into_iter().filter(|value| self.gains[value].is_some()) {
+            let Inst { op, ty, args, .. } = b.f[value].clone();
+            let args: Args = args.iter().map(|arg| *at_first.get(arg).unwrap_or(arg)).collect();
+            at_first.insert(value, b.emit(op, ty, &args));
+        }
+        // No more trips than this can follow the first, and any index would wrap in 2^32.
+        let left = b.sub(self.bound, first[self.counter]);
+        let left = b.unsigned(left, Scalar::I64);
+        let left = b.with(Binary::MinU, left, 1 << 32);
+        for extension in extensions {
+            // The loop's own test keeps its counter from wrapping.
+            let kept = if self.cond == Cond::LtU { Cast::Zext } else { Cast::Sext };
+            if unary_of(b.f, *extension, Op::Cast(kept)) == Some(b.f[self.header].params[self.counter]) {
+                continue;
+            }
+            let last = b.add_scaled(at_first[extension], left, self.gains[extension].unwrap_or(0));
+            let narrow = b.unsigned(last, Scalar::I32);
+            let again = b.emit(b.f[*extension].op, Type::I64, &[narrow]);
+            let fits = b.cmp(Cond::Eq, again, last);
+            all = b.and(all, fits);
+        }
+        all
     }
 
     /// Whether the loop is sure to make this many more trips.
