@@ -149,6 +149,7 @@ def test_a_required_number_of_sub_groups(context):
             {"notes": "OpDecorate %y SaturatedConversion", "body": "%x = OpUndef %int\n%y = OpIAdd %int %x %x"},
             "only a conversion to integers can saturate",
         ),
+        ({"notes": "OpDecorate %lost SaturatedConversion"}, "has a saturation or a rounding mode, but is not defined"),
         ({"declarations": "%wide = OpTypeInt 128 0"}, "no such type of 128 bits"),
         ({"body": "%x = OpIAdd %int %out %out"}, r"instruction \d+ \(OpIAdd\): %\d+ has the wrong type"),
         ({"body": "OpStore %out %nothing"}, "is not a value that is defined here"),

@@ -1,5 +1,6 @@
 //! What a module says about its ids before it defines them: names, strings and decorations.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use davit_ir::Linkage;
@@ -68,6 +69,19 @@ impl Notes {
         let mut notes = Self::default();
         instructions.iter().try_for_each(|it| notes.read(it).map_err(|problem| it.blame(problem)))?;
         Ok(notes)
+    }
+
+    /// Refuses a module in which a conversion has lost its saturation or rounding, as some of `llvm-spirv` 15's have.
+    pub fn check_conversions(&self, instructions: &[Instruction]) -> Result {
+        let converts = |note: &Note| note.saturates || note.rounding.is_some();
+        let mut orphans: BTreeSet<Id> = self.decorations.iter().filter(|it| converts(it.1)).map(|it| *it.0).collect();
+        for it in instructions.iter().filter(|it| !matches!(it.op, Op::Decorate | Op::Line)) {
+            if let Some(result) = it.words.get(usize::from(it.op != Op::DecorationGroup)) {
+                orphans.remove(result);
+            }
+        }
+        let Some(id) = orphans.first() else { return Ok(()) };
+        bail!("%{id} has a saturation or a rounding mode, but is not defined; the module's conversions may be wrong")
     }
 
     pub fn of(&self, id: Id) -> &Note {

@@ -58,6 +58,9 @@ pub fn translate(
     settings: &Settings,
 ) -> Result<Module> {
     let mut unit = Unit::new(name, instructions, specialisation, settings)?;
+    if unit.is_strict {
+        unit.notes.check_conversions(instructions)?;
+    }
     let (mut declarations, mut rest) = (Vec::new(), instructions);
     while let Some(first) = rest.first() {
         let end = rest.iter().position(|it| first.op != Op::Function || it.op == Op::FunctionEnd).unwrap_or(0);

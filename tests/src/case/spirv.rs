@@ -16,15 +16,20 @@ impl Spirv {
     /// Fails with the tool's complaint. The translator cannot take all that clang's optimiser makes.
     pub fn translate(source: &str, level: &str) -> Result<Self, String> {
         let clang = ["-c", "-emit-llvm", "-target", "spir64", "-x", "cl", "-cl-std=CL3.0", "-w", level];
-        let bitcode = pass_through(Command::new("clang-15").args(clang), source.as_bytes())?;
-        Ok(Self { level: level.into(), module: pass_through(&mut Command::new("llvm-spirv-15"), &bitcode)? })
+        let bitcode = pass_through(Command::new("clang-15").args(clang).args(["-o", "-"]), source.as_bytes())?;
+        let module = pass_through(Command::new("llvm-spirv-15").args(["-o", "-"]), &bitcode)?;
+        // It puts the decorations of a conversion that a phi has named earlier on an id that it never defines.
+        match pass_through(&mut Command::new("spirv-val"), &module) {
+            Err(complaint) if complaint.contains("have not been defined") => Err(complaint),
+            _ => Ok(Self { level: level.into(), module }),
+        }
     }
 }
 
 fn pass_through(tool: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input).and_then(|()| file.rewind()).unwrap();
-    let output = tool.args(["-", "-o", "-"]).stdin(file).output();
+    let output = tool.arg("-").stdin(file).output();
     let output = output.unwrap_or_else(|error| panic!("{:?} is installed: {error}", tool.get_program()));
     if output.status.success() { Ok(output.stdout) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
 }
