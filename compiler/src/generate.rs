@@ -1,33 +1,10 @@
 //! Machine code for one kernel.
 
-pub use davit_passes::abi;
-pub use davit_passes::abi::{Summary, Variant};
+pub use davit_abi as abi;
+pub use davit_abi::{Blob, NdRange, Summary, Variant};
 use davit_passes::{Job, Lowered, Machine};
-use serde::{Deserialize, Serialize};
 
-use crate::{Backend, Code, Isa, Program, Target};
-
-/// A launch's index space. Unused dimensions have size 1 and offset 0, and no size is zero. The local size need not
-/// divide the global size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NdRange {
-    pub dims: u32,
-    pub offset: [u64; 3],
-    pub global: [u64; 3],
-    pub local: [u64; 3],
-}
-
-/// A kernel's machine code, and what it takes to run it. It holds no address, so it can be cached as it is.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Blob {
-    pub code: Code,
-    pub kernel: String,
-    pub summary: Summary,
-    pub variant: Variant,
-    pub manifest: abi::Manifest,
-    /// The names of the files that the manifest's spans refer to.
-    pub files: Vec<String>,
-}
+use crate::{Backend, Isa, Program, Target};
 
 impl Program {
     /// `kernel` indexes [`Program::kernels`].

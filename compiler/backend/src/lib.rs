@@ -7,6 +7,7 @@ mod legalise;
 mod x64;
 
 use cranelift_entity::EntityRef;
+pub use davit_abi::Code;
 use davit_ir::{FuncId, Module};
 use serde::{Deserialize, Serialize};
 
@@ -89,18 +90,6 @@ impl Target {
     pub fn fingerprint(self) -> String {
         format!("{self:?} {} {}", std::env::consts::ARCH, cranelift::extensions(self.isa).join(" "))
     }
-}
-
-/// Position-independent code and its constants, with no relocations. It is loaded at a multiple of 64.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Code {
-    pub bytes: Vec<u8>,
-    /// The offset of the entry function, which follows the C calling convention.
-    pub entry: u32,
-    /// The name, offset and length of each function's instructions.
-    pub symbols: Vec<(String, u32, u32)>,
-    /// An upper bound on the stack that the deepest chain of calls takes, not counting helpers.
-    pub stack_bytes: u32,
 }
 
 /// Compiles every function of a module at [`davit_ir::Level::Lowered`].

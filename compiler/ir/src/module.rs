@@ -1,6 +1,7 @@
 //! Modules: functions, the objects outside them, and what the API may ask about kernels.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Function, Linkage, Space};
@@ -25,6 +26,9 @@ impl Span {
     /// For code of the built-in library, which takes the span of the call when it is inlined, and of the passes.
     pub const NONE: Self = Self { line: 0, column: 0, file: 0 };
 }
+
+/// The greatest alignment of an object, a slot or an argument.
+pub const MAX_ALIGNMENT: u64 = 1 << 16;
 
 /// A variable in global, constant or local memory, or a string literal.
 #[derive(Clone, Debug, PartialEq)]
@@ -108,4 +112,22 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// The names of the files that spans refer to.
     pub files: Vec<String>,
+}
+
+impl Module {
+    /// `root` and all that it calls, each after its callees.
+    pub fn reachable(&self, root: FuncId) -> Vec<FuncId> {
+        let callees = |id: FuncId| self.functions[id].values.values().filter_map(|inst| inst.op.callee());
+        let (mut order, mut seen, mut stack) = (vec![], FxHashSet::from_iter([root]), vec![(root, callees(root))]);
+        while let Some((id, pending)) = stack.last_mut() {
+            match pending.find(|&next| seen.insert(next)) {
+                Some(next) => stack.push((next, callees(next))),
+                None => {
+                    order.push(*id);
+                    stack.pop();
+                }
+            }
+        }
+        order
+    }
 }

@@ -1,6 +1,6 @@
 //! The operations. Arithmetic works lane by lane, never traps, and is defined to the bit by [`crate::eval`].
 
-use crate::{FuncId, ObjectId, Slot, Var};
+use crate::{FuncId, ObjectId, Scalar, Slot, Var};
 
 /// How far a function has come. See [`Op::allowed_at`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -346,6 +346,14 @@ impl Op {
         matches!(self, Self::Const(_) | Self::ConstVector | Self::Object(_) | Self::Slot(_) | Self::Idle)
     }
 
+    /// The function that it calls.
+    pub fn callee(self) -> Option<FuncId> {
+        match self {
+            Self::Call(callee) | Self::Map(callee) => Some(callee),
+            _ => None,
+        }
+    }
+
     /// Whether it works on each lane by itself.
     pub fn is_lanewise(self) -> bool {
         match self {
@@ -425,6 +433,22 @@ impl Cond {
 }
 
 impl Atomic {
+    /// The arithmetic by which the operands of several can be combined into one, and the operand that changes nothing.
+    pub fn combination(self, elem: Scalar) -> Option<(Binary, i64)> {
+        let greatest = (elem.ones() >> 1) as i64;
+        Some(match self {
+            Self::Add | Self::Sub => (Binary::Add, 0),
+            Self::And => (Binary::And, -1),
+            Self::Or => (Binary::Or, 0),
+            Self::Xor => (Binary::Xor, 0),
+            Self::MinS => (Binary::MinS, greatest),
+            Self::MinU => (Binary::MinU, -1),
+            Self::MaxS => (Binary::MaxS, !greatest),
+            Self::MaxU => (Binary::MaxU, 0),
+            Self::Load | Self::Exchange | Self::CompareExchange | Self::FAdd => return None,
+        })
+    }
+
     /// How many operands follow the address.
     pub fn operands(self) -> usize {
         match self {

@@ -3,7 +3,6 @@
 
 #![forbid(unsafe_code)]
 
-pub mod abi;
 mod analysis;
 mod builder;
 mod copy;
@@ -12,12 +11,13 @@ mod instrument;
 mod lower;
 mod optimise;
 mod report;
+mod scratch;
 mod vectorise;
+mod work_item;
 
 use cranelift_entity::EntityRef;
+use davit_abi::{MAX_THREAD_BYTES, Manifest, Nest, Probes, Site, Summary, Variant};
 use davit_ir::*;
-
-use crate::abi::{Below, MAX_THREAD_BYTES, Manifest, Nest, Probes, Site, Summary, Variant};
 
 use crate::analysis::dependence::Dependence;
 use crate::analysis::waiting::Waiting;
@@ -25,6 +25,7 @@ use crate::builder::Builder;
 use crate::lower::barriers::{self, Regions};
 use crate::lower::{aggregates, driver, guard, inline, private};
 pub use crate::report::Report;
+use crate::scratch::Below;
 use crate::vectorise::plan::{self, Circumstances, Plan};
 use crate::vectorise::scalarise;
 use crate::vectorise::widen::Callees;
@@ -226,8 +227,9 @@ impl<'a> Output<'a> {
         if self.circumstances.private_bytes > 0 || self.circumstances.call_cycles.is_some() {
             let all: Vec<&Function> = bodies.iter().map(|body| &**body).collect();
             let frame = private::Frame::new(&all, copies, interleave, &mut self.below);
-            let item =
-                |b: &mut Builder| if has_barriers { job.nest.position(b) } else { b.emit(Op::Item(3), Type::I32, &[]) };
+            let item = |b: &mut Builder| {
+                if has_barriers { work_item::position(b, &job.nest) } else { b.emit(Op::Item(3), Type::I32, &[]) }
+            };
             bodies.into_iter().for_each(|body| frame.apply(body, job.optimise, item));
         }
         for f in self.callees.module.functions.values_mut().skip(1) {

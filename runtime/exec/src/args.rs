@@ -1,6 +1,6 @@
 //! A kernel's arguments, as the runtime gives them and as generated code reads them.
 
-use davit_compiler::abi::{Bounds, ImageArg};
+use davit_abi::{Bounds, ImageArg};
 
 /// Memory that a kernel may reach. Accesses outside it are guarded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,6 @@
 //! What went wrong in a kernel, and the sentence that says so.
 
-use davit_compiler::Blob;
-use davit_compiler::abi::Site;
+use davit_abi::{Blob, Site};
 use davit_ir::{Origin, Span};
 
 /// In order of gravity.

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use davit_abi::{Header, Helper, Index, RECENT_REGIONS, Site};
 use davit_builtins::native::{FIRST_NATIVE, NATIVES};
-use davit_compiler::abi::{Header, Helper, Index, RECENT_REGIONS, Site};
 use davit_ir::{Cast, Origin, Scalar, eval};
 
 use crate::check::HOOKS;

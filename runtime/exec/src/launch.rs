@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use davit_compiler::abi::{ALIGN, Bounds, Header, SMALL_ID, Schedule};
-use davit_compiler::{MAX_ALIGNMENT, NdRange};
+use davit_abi::{ALIGN, Bounds, Header, NdRange, SMALL_ID, Schedule};
+use davit_ir::MAX_ALIGNMENT;
 use smallvec::SmallVec;
 
 use crate::check::{Finding, Inspection, Subject, Touched};

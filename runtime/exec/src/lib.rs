@@ -18,7 +18,7 @@ pub use allocations::{Allocation, Allocations};
 pub use args::{Arg, Image, Region};
 pub use check::{Finding, Subject, Touched, Unset};
 pub use code_pages::CodePages;
-pub use davit_compiler::abi::Policy;
+pub use davit_abi::Policy;
 pub use fault::{Fault, FaultKind};
 pub use launch::{Bindings, Launch, PRINTF_BYTES};
 pub use memory::{Executable, OutOfMemory, ProgramData, Scratch};

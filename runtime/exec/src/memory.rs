@@ -4,9 +4,8 @@ use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-use davit_compiler::abi::{ALIGN, DataLayout, Header, Nest, Schedule};
-use davit_compiler::{Blob, Program, Space};
-use davit_ir::Origin;
+use davit_abi::{ALIGN, Blob, DataLayout, Header, Nest, Schedule};
+use davit_ir::{Module, Origin, Space};
 
 use crate::Region;
 use crate::code_pages::{CodePages, LoadedCode};
@@ -111,9 +110,9 @@ unsafe impl Send for ProgramData {}
 unsafe impl Sync for ProgramData {}
 
 impl ProgramData {
-    pub fn new(program: &Program) -> Result<Self, OutOfMemory> {
-        let layout = DataLayout::new(program.module());
-        let objects = || program.module().objects.iter().filter(|(_, object)| object.space != Space::Local);
+    pub fn new(module: &Module) -> Result<Self, OutOfMemory> {
+        let layout = DataLayout::new(module);
+        let objects = || module.objects.iter().filter(|(_, object)| object.space != Space::Local);
         let alignment = objects().map(|(_, object)| u64::from(object.align)).fold(ALIGN, u64::max);
         // With no alignment asked for, this is `calloc`, which does not touch fresh pages.
         let block_layout = Layout::array::<u8>((layout.bytes + alignment) as usize).map_err(|_| OutOfMemory)?;

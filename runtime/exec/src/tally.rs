@@ -4,7 +4,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
-use davit_compiler::abi::{Bounds, Tally};
+use davit_abi::{Bounds, Tally};
 use davit_ir::{Atomic, Scalar};
 
 use crate::thread::Thread;

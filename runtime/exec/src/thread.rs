@@ -3,9 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::AtomicBool;
 
+use davit_abi::{Blob, Bounds, Header, RECENT_REGIONS, SLACK, Site};
 use davit_builtins::native::{Env, Host};
-use davit_compiler::abi::{Bounds, Header, RECENT_REGIONS, SLACK, Site};
-use davit_compiler::{ArgKind, Blob, MAX_ALIGNMENT, Space};
+use davit_ir::{ArgKind, MAX_ALIGNMENT, Space};
 
 use crate::allocations::Pinned;
 use crate::check::Watcher;

@@ -1,7 +1,7 @@
 //! Chooses what a launch's code may assume. Each distinct answer costs a build, so sizes fall into a few classes.
 
-use davit_compiler::abi::{Policy, SMALL_BYTES, SMALL_ID, Schedule};
-use davit_compiler::{ArgKind, Kernel, NdRange, Space, Summary, Variant};
+use davit_abi::{NdRange, Policy, SMALL_BYTES, SMALL_ID, Schedule, Summary, Variant};
+use davit_ir::{ArgKind, Kernel, Space};
 
 use crate::{Arg, Image, Region};
 

@@ -49,7 +49,7 @@ pub(super) struct Code {
 
 impl Linked {
     pub(super) fn new(context: &Context, program: Arc<compiler::Program>, hides_arguments: bool) -> Result<Arc<Self>> {
-        let data = compiling(|| ProgramData::new(&program))?;
+        let data = compiling(|| ProgramData::new(program.module()))?;
         let data = data.map_err(|_| error!(CL_OUT_OF_HOST_MEMORY, "there is no memory for the program's variables"))?;
         let data = Arc::new(data);
         let register =

@@ -7,7 +7,6 @@ use super::shapes::{Lanes, Lockstep, Shapes};
 use crate::abi::is_small_field;
 use crate::fold::{binary_of, extension, scaled, unary_of, with_number};
 use crate::optimise::prove::moved_type;
-use crate::vectorise::widen::combination;
 
 /// The most vectors that are loaded, and shuffled, in place of one gather.
 const MOST_SPREAD: i64 = 4;
@@ -53,7 +52,7 @@ impl Pattern {
                 return Self::Serial;
             }
             AccessKind::Atomic(atomic) if is_uniform(offset) => {
-                return combination(atomic, Scalar::I32).map_or(Self::Serial, |_| Self::Combined);
+                return atomic.combination(Scalar::I32).map_or(Self::Serial, |_| Self::Combined);
             }
             AccessKind::Atomic(_) if matches!(access.origin, Origin::LocalArgument(_) | Origin::LocalObject(_)) => {
                 return Self::InTurn(Address::of(f, shapes, offset));

@@ -6,12 +6,12 @@
 //! volatile accesses, barriers and calls. Nothing passes those, unless the launch never writes what it reads.
 
 use cranelift_entity::SecondaryMap;
+use davit_abi::Variant;
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
 use rustc_hash::FxHashSet;
 
 use super::place::Place;
-use crate::abi::Variant;
 
 /// What an instruction does to memory.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,11 +4,11 @@
 //! holds only for the work-items that take it, and so not for idle lanes unless its test is uniform in all of them.
 
 use cranelift_entity::SecondaryMap;
+use davit_abi::{self as abi, Nest};
 use davit_ir::*;
 use smallvec::SmallVec;
 
 use super::flow::{Flow, incoming};
-use crate::abi::{self, Nest};
 use crate::fold::{binary_of, complement_of, number};
 
 /// Inclusive bounds on a value read as a signed number.

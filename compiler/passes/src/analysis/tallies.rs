@@ -1,10 +1,9 @@
 //! Finds the buffers that a kernel only counts into. Each thread can then count by itself, and add up afterwards.
 
+use davit_abi::{MOST_TALLIES, Summary, Tally};
 use davit_ir::*;
 
 use super::flow;
-use crate::abi::{MOST_TALLIES, Summary, Tally};
-use crate::vectorise::widen::combination;
 
 /// `module` is guarded, and no two of its kernel's arguments overlap.
 pub fn find(module: &Module, summary: &Summary) -> Vec<Tally> {
@@ -32,7 +31,7 @@ pub fn find(module: &Module, summary: &Summary) -> Vec<Tally> {
                     ..
                 }) => {}
                 Op::Guarded(Access { origin: Origin::Argument(argument), kind: AccessKind::Atomic(op), .. })
-                    if combination(op, Scalar::I32).is_some() && !used[value] =>
+                    if op.combination(Scalar::I32).is_some() && !used[value] =>
                 {
                     // A copy is subtracted from like the buffer, so its total is then added.
                     let op = if op == Atomic::Sub { Atomic::Add } else { op };

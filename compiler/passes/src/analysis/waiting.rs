@@ -9,7 +9,6 @@ use rustc_hash::FxHashSet;
 use super::flow::{Flow, used};
 use super::loops::Loop;
 use super::retry::is_retry;
-use crate::abi::{callee, reachable};
 
 /// How many trips a value is followed round a loop.
 const ROUNDS: usize = 4;
@@ -42,7 +41,7 @@ impl Waiting {
     /// `module` has the kernel as function 0.
     pub fn new(module: &Module) -> Self {
         let mut waiting = Self(SecondaryMap::new());
-        for id in reachable(module, FuncId::from_u32(0)).into_iter().filter(|id| id.as_u32() > 0) {
+        for id in module.reachable(FuncId::from_u32(0)).into_iter().filter(|id| id.as_u32() > 0) {
             let f = &module.functions[id];
             let mut conduct = waiting.conduct(f, &Cfg::new(f).order);
             conduct.written.retain(|origin| !matches!(origin, Origin::Slot(_)));
@@ -100,7 +99,7 @@ pub fn can_spin(module: &Module, kernel: FuncId) -> bool {
         return false;
     }
     let mut callees = SecondaryMap::<FuncId, GlobalReads>::new();
-    for id in reachable(module, kernel) {
+    for id in module.reachable(kernel) {
         let f = &module.functions[id];
         let flow = Flow::new(f);
         let is_used = used(f, &flow.cfg);
@@ -108,7 +107,7 @@ pub fn can_spin(module: &Module, kernel: FuncId) -> bool {
             let mut reads = GlobalReads::default();
             for &value in blocks.iter().flat_map(|&block| &f[block].insts) {
                 let (op, read) = (f[value].op, reads_global(f[value].op).filter(|_| is_used[value]));
-                let inner = callee(op).map_or_else(GlobalReads::default, |callee| callees[callee]);
+                let inner = op.callee().map_or_else(GlobalReads::default, |callee| callees[callee]);
                 reads.any |= inner.any || read.is_some();
                 reads.fresh |= inner.fresh || read.is_some_and(is_fresh);
                 reads.fenced |= inner.fenced || orders_global(op);

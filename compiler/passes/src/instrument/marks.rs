@@ -5,11 +5,11 @@
 //! and variables start with a value that stands for being uninitialised.
 
 use cranelift_entity::SecondaryMap;
+use davit_abi::{Act, Check};
 use davit_ir::*;
 use rustc_hash::FxHashMap;
 
 use crate::Job;
-use crate::abi::{Act, Check, callee, reachable};
 
 /// What an uninitialised variable holds.
 pub const UNSET: Op = Op::Field(i32::MIN);
@@ -78,7 +78,7 @@ pub fn run(job: &Job) -> (Module, Places) {
     let (mut program, mut places) = (job.program.clone(), Places::default());
     let mut roles = SecondaryMap::<FuncId, Option<Role>>::new();
     let policy = job.variant.policy;
-    for id in reachable(job.program, job.kernel.function) {
+    for id in job.program.reachable(job.kernel.function) {
         let f = &mut program.functions[id];
         if f.span != Span::NONE {
             mark_places(f, &roles, &mut places);
@@ -96,7 +96,7 @@ pub fn run(job: &Job) -> (Module, Places) {
             add_stand_in(f, name, job);
         } else {
             // A formula of the SPIR-V front end.
-            let inner = f.values.values().filter_map(|inst| roles[callee(inst.op)?]).max();
+            let inner = f.values.values().filter_map(|inst| roles[inst.op.callee()?]).max();
             roles[id] = Some(inner.unwrap_or_default());
         }
     }
@@ -120,7 +120,7 @@ fn mark_places(f: &mut Function, roles: &SecondaryMap<FuncId, Option<Role>>, pla
     for (value, inst) in f.values.iter_mut().filter(|(_, inst)| inst.span != Span::NONE) {
         let role = match inst.op {
             Op::Copy { align, .. } | Op::Zero { align, .. } => Some(Role::Copy(Some(align))),
-            op => callee(op).and_then(|id| roles[id]),
+            op => op.callee().and_then(|id| roles[id]),
         };
         inst.span = places.mark(inst.span, role.unwrap_or(Role::Plain(loose.get(&value).copied().unwrap_or(u32::MAX))));
     }

@@ -8,9 +8,9 @@ mod marks;
 mod probes;
 mod shadows;
 
+use davit_abi::Probes;
 use davit_ir::*;
 
-use crate::abi::Probes;
 use crate::lower::{aggregates, guard, inline};
 use crate::{Job, check};
 

@@ -1,17 +1,17 @@
 //! Has each access, barrier and stand-in call a hook.
 
 use cranelift_entity::SecondaryMap;
+use davit_abi::{Act, Check, Hook, Probe, UNSET_ADDRESS};
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
 
 use super::marks::{Places, Role, UNSET, stands_for};
 use super::shadows::{Shadows, shadow_type};
-use crate::Job;
-use crate::abi::{Act, Check, Hook, Probe, UNSET_ADDRESS};
 use crate::analysis::flow;
 use crate::builder::Builder;
 use crate::optimise::dead_code;
 use crate::optimise::simplify::Replacements;
+use crate::{Job, work_item};
 
 /// The most bytes that one call of a hook covers. A store passes its bits and their shadow in one word.
 const LOAD_PIECE: u32 = 8;
@@ -38,7 +38,7 @@ pub fn run(f: &mut Function, is_kernel: bool, job: &Job, places: &Places, probes
     let bodies: Vec<_> = order.iter().map(|&block| std::mem::take(&mut f[block].insts)).collect();
     let mut b = Builder::new(f, job.optimise);
     let item = if is_kernel {
-        let position = job.nest.position(&mut b);
+        let position = work_item::position(&mut b, &job.nest);
         let position = b.unsigned(position, Scalar::I64);
         b.with(Binary::Shl, position, 32)
     } else {

@@ -9,7 +9,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::counters;
 use super::crossing::{Crossing, Place};
 use crate::Job;
-use crate::abi::Below;
 use crate::analysis::dependence::Dependence;
 use crate::analysis::flow::{self, After, Flow};
 use crate::analysis::nesting::Nesting;
@@ -19,6 +18,7 @@ use crate::builder::Builder;
 use crate::copy::{Copier, Piece, Rewrite, import};
 use crate::optimise::simplify::expand_all;
 use crate::optimise::{loop_form, reducible, ssa};
+use crate::scratch::Below;
 
 pub struct Region {
     /// What one work-item does.

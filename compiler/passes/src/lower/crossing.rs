@@ -7,12 +7,12 @@ use davit_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::barriers::room;
-use crate::Job;
-use crate::abi::Below;
 use crate::analysis::flow::{self, Homes};
 use crate::analysis::shapes::Shapes;
 use crate::builder::Builder;
 use crate::optimise::ssa;
+use crate::scratch::Below;
+use crate::{Job, work_item};
 
 /// The most instructions that are repeated to spare one value a trip through memory.
 const RECOMPUTED: i32 = 10;
@@ -39,7 +39,7 @@ impl Place {
         let (at, offset) = match self {
             Self::Once { next, .. } => (next, b.i64(0)),
             Self::Each(at) => {
-                let position = job.nest.position(b);
+                let position = work_item::position(b, &job.nest);
                 let position = b.unsigned(position, Scalar::I64);
                 (at, b.with(Binary::Mul, position, ty.bytes().into()))
             }

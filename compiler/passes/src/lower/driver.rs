@@ -1,12 +1,12 @@
 //! The function that runs a group's regions, each for all work-items, in the order in which barriers are reached.
 
+use davit_abi::{Helper, Site};
 use davit_ir::*;
 
 use super::barriers::{Outcome, Regions};
-use crate::Output;
-use crate::abi::{Helper, Site};
 use crate::builder::Builder;
 use crate::vectorise::finish;
+use crate::{Output, work_item};
 
 /// `functions` has the lowered function of each region.
 pub fn run(out: &mut Output, regions: &Regions, functions: &[FuncId]) -> FuncId {
@@ -33,7 +33,7 @@ pub fn run(out: &mut Output, regions: &Regions, functions: &[FuncId]) -> FuncId 
             Outcome::Each(states) if exits.iter().any(|&exit| exit != 0) => {
                 exits.push(0);
 
-                let (states, count) = (b.with(Binary::Add, context, states), job.nest.count(&mut b));
+                let (states, count) = (b.with(Binary::Add, context, states), work_item::count(&mut b, &job.nest));
                 b.emit(Helper::Agree.op(), Type::I32, &[sites[0], states, count])
             }
             Outcome::Shared(at) if exits.len() > 1 => {

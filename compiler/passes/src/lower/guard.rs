@@ -5,12 +5,12 @@
 //! optimiser removes the copies. A pointer that came from memory or an integer is all offset, and is looked up.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use davit_abi::{DataLayout, field};
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
 
 use super::origins::{self, Origins};
 use crate::Job;
-use crate::abi::{DataLayout, field};
 use crate::builder::Builder;
 use crate::copy::import;
 

@@ -11,7 +11,6 @@ use rustc_hash::FxHashMap;
 
 use super::specialise;
 use crate::Job;
-use crate::abi::{callee, reachable};
 use crate::analysis::flow::Flow;
 use crate::builder::Builder;
 use crate::copy::{Copier, Piece, Rewrite, import, join};
@@ -44,7 +43,7 @@ type Templates = FxHashMap<FuncId, Template>;
 
 /// The kernel, with no parameters, as function 0, then the functions that it still calls.
 pub fn run(job: &Job) -> Result<Module, String> {
-    let order = reachable(job.program, job.kernel.function);
+    let order = job.program.reachable(job.kernel.function);
     let mut templates = Templates::default();
     for &id in &order {
         let template = Template::new(&job.program.functions[id], &mut templates, job);
@@ -102,7 +101,7 @@ impl Template {
             size += 1;
             must_inline |= matches!(op, Op::Barrier(_) | Op::Image(_)) || op.needs_sub_group();
             must_inline |= matches!(op, Op::Query(Query::GlobalId | Query::LocalId | Query::GroupId));
-            if let Some((id, other)) = callee(op).and_then(|id| Some((id, others.get_mut(&id)?))) {
+            if let Some((id, other)) = op.callee().and_then(|id| Some((id, others.get_mut(&id)?))) {
                 let count = if op == Op::Map(id) { ty.lanes.into() } else { 1 };
                 calls.push((id, count));
                 other.call_sites += count;

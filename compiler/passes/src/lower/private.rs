@@ -7,7 +7,6 @@ use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
 
-use crate::abi::Below;
 use crate::analysis::address::trailing_zeros;
 use crate::analysis::nesting::Nesting;
 use crate::analysis::shapes::{Lanes, Shapes};
@@ -16,6 +15,7 @@ use crate::fold::{binary_of, extension, number, scaled};
 use crate::optimise::loop_form;
 use crate::optimise::prove::moved_type;
 use crate::optimise::simplify::rewrite_all;
+use crate::scratch::Below;
 
 #[derive(Clone, Copy, Default)]
 pub struct Usage {

@@ -1,10 +1,10 @@
 //! Answers a kernel's questions about its launch, with constants where the variant has them.
 
+use davit_abi::{Bounds, Schedule, field};
 use davit_ir::*;
 
-use crate::Job;
-use crate::abi::{Bounds, Nest, Schedule, field};
 use crate::builder::Builder;
+use crate::{Job, work_item};
 
 /// The values of the kernel's parameters. A pointer is a `Field` of type `Ptr`, which the guard pass resolves.
 pub fn arguments(b: &mut Builder, job: &Job, kernel: &Function) -> Args {
@@ -88,7 +88,7 @@ fn along(b: &mut Builder, job: &Job, query: Query, dim: usize) -> Value {
             let index = b.sub(id, offset);
             b.with(if query == Query::LocalId { Binary::RemU } else { Binary::DivU }, index, size)
         }
-        (Query::LocalSize, None) => Nest::stated_extent(b, dim),
+        (Query::LocalSize, None) => work_item::stated_extent(b, dim),
         (Query::LocalId, _) => coordinate(b, job, dim),
         (Query::GlobalId, _) => {
             let (origin, coordinate) = (size_word(b, job, field!(origin), dim), coordinate(b, job, dim));
@@ -109,12 +109,12 @@ fn along(b: &mut Builder, job: &Job, query: Query, dim: usize) -> Value {
 fn coordinate(b: &mut Builder, job: &Job, dim: usize) -> Value {
     let nest = &job.nest;
     if !nest.linear {
-        return nest.coordinate(b, nest.dims.iter().position(|&walked| walked == dim).unwrap_or(0));
+        return work_item::coordinate(b, nest, nest.dims.iter().position(|&walked| walked == dim).unwrap_or(0));
     }
     let extent = |b: &mut Builder, dim| {
-        fixed_local_size(job, dim).map(|size| b.i32(size)).unwrap_or_else(|| Nest::stated_extent(b, dim))
+        fixed_local_size(job, dim).map(|size| b.i32(size)).unwrap_or_else(|| work_item::stated_extent(b, dim))
     };
-    let rest = (0..dim).fold(nest.coordinate(b, 0), |rest, inner| {
+    let rest = (0..dim).fold(work_item::coordinate(b, nest, 0), |rest, inner| {
         let size = extent(b, inner);
         b.binary(Binary::DivU, rest, size)
     });

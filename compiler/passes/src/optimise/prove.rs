@@ -1,10 +1,10 @@
 //! Uses ranges: marks the accesses that are always in bounds, settles comparisons, and makes arithmetic cheaper.
 
 use cranelift_entity::SecondaryMap;
+use davit_abi::Nest;
 use davit_ir::*;
 
 use super::simplify::rewrite_all;
-use crate::abi::Nest;
 use crate::analysis::flow::Flow;
 use crate::analysis::ranges::{Range, Ranges};
 use crate::fold::{self, number, with_number};

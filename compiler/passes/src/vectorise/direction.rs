@@ -1,8 +1,8 @@
 //! Chooses the dimension that lanes run along. A kernel may well take its row from dimension 0 and its column from 1.
 
+use davit_abi::Nest;
 use davit_ir::*;
 
-use crate::abi::Nest;
 use crate::analysis::address::Pattern;
 use crate::analysis::nesting::Nesting;
 use crate::analysis::shapes::Shapes;

@@ -1,9 +1,9 @@
 //! Takes widened code to the level that back ends read: tidies it, makes fewer and earlier tests of a fast body's
 //! requirements, and spells out what is left of the guarded level.
 
+use davit_abi::field;
 use davit_ir::*;
 
-use crate::abi::field;
 use crate::analysis::flow::Flow;
 use crate::builder::Builder;
 use crate::fold::with_number;

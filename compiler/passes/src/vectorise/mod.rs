@@ -15,17 +15,17 @@ mod trips;
 mod walks;
 pub mod widen;
 
+use davit_abi::field;
 use davit_ir::*;
 
 use self::plan::Plan;
 use self::widen::{Inputs, Parts};
-use crate::abi::field;
 use crate::analysis::nesting::Nesting;
 use crate::analysis::ranges::Ranges;
 use crate::analysis::shapes::{Lanes, Lockstep, Setting, Shape, Shapes};
 use crate::builder::Builder;
 use crate::optimise::{self, loop_form};
-use crate::{Job, Output, check};
+use crate::{Job, Output, check, work_item};
 
 /// Makes a body ready for widening. `active` is its parameter that masks it. With `speculate`, it is a fast body, and
 /// the flag says whether private memory outlives it.
@@ -82,7 +82,7 @@ pub fn region(out: &mut Output, body: Function, regrouped: Option<Function>, pla
     prepare(&mut body, out.job, lockstep, &[], None, speculates.then_some(out.has_barriers));
     let mut f = Function::new(&body.name, &[Type::I64], Type::VOID);
     let mut b = Builder::new(&mut f, true);
-    let (starts, ends) = ([b.i32(0); 3], [0, 1, 2].map(|axis| nest.extent(&mut b, axis)));
+    let (starts, ends) = ([b.i32(0); 3], [0, 1, 2].map(|axis| work_item::extent(&mut b, &nest, axis)));
     let mut restart = None;
     walk(&mut b, starts, ends, lockstep, |b, at| {
         let (top, otherwise, next) = (b.block, b.f.add_block(), b.f.add_block());
@@ -123,7 +123,7 @@ fn general(out: &mut Output, mut body: Function, lockstep: Lockstep, fast: Optio
         Type::VOID,
     );
     let mut b = Builder::new(&mut f, job.optimise);
-    let extents = [0, 1, 2].map(|axis| nest.extent(&mut b, axis));
+    let extents = [0, 1, 2].map(|axis| work_item::extent(&mut b, &nest, axis));
     let (mut starts, mut ends) = ([b.i32(0); 3], extents);
     for (axis, step) in (0..3).filter_map(|axis| Some((axis, fast?.along(axis)))) {
         starts[axis] = b.f.params()[1 + axis];

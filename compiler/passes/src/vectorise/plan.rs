@@ -1,13 +1,13 @@
 //! Chooses how many work-items of a region run in lockstep: none, a few with the kernel's own vectors, or one in each
 //! lane of one or more vectors.
 
+use davit_abi::{MAX_LANES, SUB_GROUP};
 use davit_ir::*;
 
 use super::cost::{Estimate, Model};
 use super::regroup::Shares;
 use super::{divides, regroup, scalarise, trips};
 use crate::Job;
-use crate::abi::{MAX_LANES, SUB_GROUP};
 use crate::analysis::flow;
 use crate::analysis::shapes::Lockstep;
 use crate::analysis::waiting::Waiting;

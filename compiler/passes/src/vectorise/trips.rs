@@ -5,7 +5,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::regroup::Shares;
 use super::walks::{self, Walk};
-use super::widen::combination;
 use crate::Job;
 use crate::analysis::dependence::{Dependence, Effect};
 use crate::builder::{Builder, edge};
@@ -69,7 +68,7 @@ fn examine(f: &Function, walk: &Walk, job: &Job) -> Option<Findings> {
             let Some(&param) = partial.get(arg) else { continue };
             let Op::Binary(op) = op else { return None };
             let how =
-                Atomic::from_name(op.name()).and_then(|atomic| combination(atomic, ty.elem)).filter(|it| it.0 == op)?;
+                Atomic::from_name(op.name()).and_then(|atomic| atomic.combination(ty.elem)).filter(|it| it.0 == op)?;
             if *reductions.entry(param).or_insert(how) != how
                 || !spent.insert(*arg)
                 || partial.insert(value, param).is_some()

@@ -1,8 +1,7 @@
 //! The checks of each load, store and pixel.
 
-use davit_compiler::abi::{Act, Check, Probe, UNSET_ADDRESS};
-use davit_compiler::{ArgKind, ImageKind};
-use davit_ir::{Origin, Span};
+use davit_abi::{Act, Check, Probe, UNSET_ADDRESS};
+use davit_ir::{ArgKind, ImageKind, Origin, Span};
 
 use super::call::{Active, Call, Column, Key};
 use super::hooks::Watcher;

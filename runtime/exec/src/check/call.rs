@@ -1,6 +1,6 @@
 //! The operands with which the lanes of a vector call a hook.
 
-use davit_compiler::abi::{HOOK_RESULT, Header, Lanes, MAX_LANES};
+use davit_abi::{HOOK_RESULT, Header, Lanes, MAX_LANES};
 
 /// A probe and the work-item that has reached it.
 #[derive(Clone, Copy)]

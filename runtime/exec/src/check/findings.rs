@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use davit_compiler::abi::Check;
+use davit_abi::Check;
 use davit_ir::Span;
 
 /// A bug at one place in a kernel.

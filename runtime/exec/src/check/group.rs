@@ -1,6 +1,6 @@
 //! The checks of what a group does together: barriers, collectives and asynchronous copies.
 
-use davit_compiler::abi::{Act, Check, SUB_GROUP};
+use davit_abi::{Act, Check, SUB_GROUP};
 
 use super::call::{Active, Column, Key};
 use super::hooks::Watcher;

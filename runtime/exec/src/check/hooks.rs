@@ -1,6 +1,6 @@
 //! The state of one thread's checks, and the functions by which generated code reaches it.
 
-use davit_compiler::abi::{Act, Check, Header, Hook, Probe};
+use davit_abi::{Act, Check, Header, Hook, Probe};
 use davit_ir::Span;
 
 use super::access::Located;

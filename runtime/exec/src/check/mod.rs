@@ -15,11 +15,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use davit_compiler::abi::{Check, Checks, Probe};
-use davit_compiler::{Blob, NdRange};
+use davit_abi::{Blob, Check, Checks, NdRange, Probe};
 use davit_ir::Origin;
 pub use findings::Finding;
 use findings::Findings;
+
 pub(crate) use hooks::{HOOKS, Watcher};
 use races::{History, Layout};
 pub use unset::Unset;

@@ -7,8 +7,7 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Acquire, Ordering::Release};
 
-use davit_compiler::NdRange;
-use davit_compiler::abi::{Act, Probe, SUB_GROUP};
+use davit_abi::{Act, NdRange, Probe, SUB_GROUP};
 
 use crate::memory::{Atomic, Pages};
 use crate::{OutOfMemory, Region};

@@ -1,10 +1,10 @@
 //! Lowers a guarded access: one test for all lanes, then plain machine accesses. If the test fails, a fast body
 //! restarts while it still can; else a helper makes the part of the access that is in range.
 
+use davit_abi::{Bounds, Helper, Index, MAX_LANES, RECENT_REGIONS, Site, field};
 use davit_ir::*;
 
 use super::{Parts, Widener};
-use crate::abi::{Bounds, Helper, Index, MAX_LANES, RECENT_REGIONS, Site, field};
 use crate::analysis::address::{Address, Pattern};
 use crate::analysis::restart::is_lasting;
 use crate::fold::{extension, scaled, with_number};

@@ -1,27 +1,11 @@
 //! Atomic operations: for one work-item, and for all lanes, combined into one where they share an address.
 
+use davit_abi::{Helper, field};
 use davit_ir::*;
 
 use super::access::Request;
 use super::records::Places;
 use super::{Parts, Widener};
-use crate::abi::{Helper, field};
-
-/// The arithmetic of an atomic operation that can be combined, and the operand that changes nothing.
-pub fn combination(atomic: Atomic, elem: Scalar) -> Option<(Binary, i64)> {
-    let greatest = (elem.ones() >> 1) as i64;
-    Some(match atomic {
-        Atomic::Add | Atomic::Sub => (Binary::Add, 0),
-        Atomic::And => (Binary::And, -1),
-        Atomic::Or => (Binary::Or, 0),
-        Atomic::Xor => (Binary::Xor, 0),
-        Atomic::MinS => (Binary::MinS, greatest),
-        Atomic::MinU => (Binary::MinU, -1),
-        Atomic::MaxS => (Binary::MaxS, !greatest),
-        Atomic::MaxU => (Binary::MaxU, 0),
-        Atomic::Load | Atomic::Exchange | Atomic::CompareExchange | Atomic::FAdd => return None,
-    })
-}
 
 impl Widener<'_, '_, '_> {
     /// One work-item's operation. `tests` say whether it is in range.
@@ -64,7 +48,7 @@ impl Widener<'_, '_, '_> {
 
     /// One operation does the work of all lanes, and each gets what it would have seen in its turn.
     pub(super) fn combined(&mut self, request: &Request, atomic: Atomic) -> Parts {
-        let (op, neutral) = combination(atomic, request.ty.elem).expect("the pattern says so");
+        let (op, neutral) = atomic.combination(request.ty.elem).expect("the pattern says so");
         let (operands, lanes) = (self.as_vector(request.data[0]), i64::from(self.lanes));
         let neutral = self.b.int(self.b.ty(operands), neutral);
         let earlier = |this: &mut Self, vector: Value, by: i64| {

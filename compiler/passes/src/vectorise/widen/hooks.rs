@@ -1,9 +1,9 @@
 //! Calls a hook of the checks once for all lanes.
 
+use davit_abi::HOOK_RESULT;
 use davit_ir::*;
 
 use super::Widener;
-use crate::abi::HOOK_RESULT;
 
 impl Widener<'_, '_, '_> {
     /// Each of `args` is a scalar if it is uniform.

@@ -15,14 +15,13 @@ mod strided;
 mod transpose;
 
 use cranelift_entity::SecondaryMap;
+use davit_abi::SUB_GROUP;
 use davit_ir::*;
 use smallvec::SmallVec;
 
-pub use self::atomics::combination;
 pub use self::call::Callees;
 pub use self::records::BLOCK;
 use crate::Output;
-use crate::abi::SUB_GROUP;
 use crate::analysis::address::rows_adjoin;
 use crate::analysis::flow::{self, Flow};
 use crate::analysis::ranges::Ranges;

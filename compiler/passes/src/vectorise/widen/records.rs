@@ -1,11 +1,11 @@
 //! Moves several elements for each lane, wherever the lanes lie: 16 bytes of one lane at a time, which are then
 //! transposed, or else two elements by one gather.
 
+use davit_abi::field;
 use davit_ir::*;
 
 use super::access::Request;
 use super::{Parts, Widener};
-use crate::abi::field;
 use crate::fold::extension;
 
 /// The bytes within which every CPU shuffles cheaply.

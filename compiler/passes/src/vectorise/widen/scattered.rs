@@ -1,11 +1,11 @@
 //! Accesses whose lanes may lie anywhere: a test of each lane, then gathers or scatters.
 
+use davit_abi::Index;
 use davit_ir::*;
 
 use super::access::Request;
 use super::records::Places;
 use super::{Lanes, Parts, Widener};
-use crate::abi::Index;
 use crate::analysis::address::Address;
 use crate::fold::with_number;
 

@@ -1,10 +1,10 @@
 //! What has no vector form, such as atomics and calls of native helpers, runs in a loop over the active lanes.
 
+use davit_abi::{Hook, MAX_LANES, field};
 use davit_ir::*;
 
 use super::access::{Checks, Request};
 use super::{Parts, Widener};
-use crate::abi::{Hook, MAX_LANES, field};
 use crate::analysis::shapes::unmasked;
 use crate::builder::edge;
 

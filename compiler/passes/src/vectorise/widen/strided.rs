@@ -1,10 +1,10 @@
 //! Accesses whose lanes lie evenly and close together: whole vectors are moved, and shuffled if need be.
 
+use davit_abi::Index;
 use davit_ir::*;
 
 use super::access::Request;
 use super::{Parts, Widener};
-use crate::abi::Index;
 use crate::analysis::address::Address;
 use crate::analysis::shapes::cannot_wrap;
 
@@ -103,7 +103,7 @@ impl Widener<'_, '_, '_> {
     /// Whether the limit is below 2^31. The variant speaks only for the arguments, not for what a look-up may find.
     pub(super) fn is_small(&self, request: &Request) -> bool {
         let is_vouched_for = self.out.job.variant.small && request.access.origin != Origin::Unknown;
-        self.b.f.bits(request.limit).map_or(is_vouched_for, |limit| limit < crate::abi::SMALL_BYTES)
+        self.b.f.bits(request.limit).map_or(is_vouched_for, |limit| limit < davit_abi::SMALL_BYTES)
     }
 
     /// The offset of lane 0, reckoned from the first active lane, and the tests that the active lanes are in range.

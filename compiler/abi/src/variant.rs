@@ -1,10 +1,8 @@
 //! What a piece of machine code assumes about its launches.
 
-use davit_ir::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Checks, SMALL_ID, field};
-use crate::builder::Builder;
+use super::{Checks, SMALL_ID};
 
 /// What a context asks of its launches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -112,44 +110,5 @@ impl Nest {
             self.multiple_of.reverse();
         }
         self
-    }
-    /// The box's extent in a dimension, as the executor states it.
-    pub(crate) fn stated_extent(b: &mut Builder, dim: usize) -> Value {
-        b.emit(Op::Field(field!(extent) + 8 * dim as i32), Type::I32, &[])
-    }
-
-    /// The extent along an axis, as an `I32`.
-    pub(crate) fn extent(&self, b: &mut Builder, axis: usize) -> Value {
-        match self.fixed[axis] {
-            Some(extent) => b.i32(extent.into()),
-            None if self.linear => {
-                let [x, y, z] = [0, 1, 2].map(|dim| Self::stated_extent(b, dim));
-                let plane = b.binary(Binary::Mul, x, y);
-                b.binary(Binary::Mul, plane, z)
-            }
-            None => Self::stated_extent(b, self.dims[axis]),
-        }
-    }
-
-    /// The work-item's coordinate along an axis, as an `I32`.
-    pub(crate) fn coordinate(&self, b: &mut Builder, axis: usize) -> Value {
-        if self.fixed[axis] == Some(1) { b.i32(0) } else { b.emit(Op::Item(axis as u8), Type::I32, &[]) }
-    }
-
-    /// The work-item's position in the order of the loops, as an `I32`.
-    pub(crate) fn position(&self, b: &mut Builder) -> Value {
-        (0..3).rev().fold(b.i32(0), |outer, axis| {
-            let (extent, coordinate) = (self.extent(b, axis), self.coordinate(b, axis));
-            let start = b.binary(Binary::Mul, outer, extent);
-            b.add(start, coordinate)
-        })
-    }
-
-    /// The work-items in a group, as an `I32`.
-    pub(crate) fn count(&self, b: &mut Builder) -> Value {
-        (0..3).fold(b.i32(1), |product, axis| {
-            let extent = self.extent(b, axis);
-            b.binary(Binary::Mul, product, extent)
-        })
     }
 }

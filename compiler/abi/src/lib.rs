@@ -8,12 +8,16 @@
 //!                                                             ^ the context's address
 //! ```
 
+#![forbid(unsafe_code)]
+
+mod blob;
 mod checks;
 mod layout;
 mod variant;
 
 use std::mem::offset_of;
 
+pub use blob::*;
 pub use checks::*;
 use davit_ir::{Atomic, Cast, Native, Op, Origin, Scalar, Span};
 pub use layout::*;
@@ -94,15 +98,15 @@ pub struct Header {
 pub struct Lanes(pub [u64; MAX_LANES]);
 
 /// The offset in the launch context of a field of [`Header`].
+#[macro_export]
 macro_rules! field {
     ($name:ident) => {
-        std::mem::offset_of!($crate::abi::Header, $name) as i32
+        std::mem::offset_of!($crate::Header, $name) as i32
     };
 }
-pub(crate) use field;
 
 /// Whether an `I32` at this offset is an id or a size below [`SMALL_ID`].
-pub(crate) fn is_small_field(offset: i32) -> bool {
+pub fn is_small_field(offset: i32) -> bool {
     (offset_of!(Header, work_dim)..offset_of!(Header, at)).contains(&(offset as usize))
 }
 
@@ -120,7 +124,7 @@ pub enum Helper {
 }
 
 impl Helper {
-    pub(crate) fn op(self) -> Op {
+    pub fn op(self) -> Op {
         Op::Native(Native { index: self as u16, pure: false })
     }
 }
@@ -159,7 +163,7 @@ pub struct Site {
 
 impl Site {
     /// A place that is not an access.
-    pub(crate) fn at(span: Span) -> Self {
+    pub fn at(span: Span) -> Self {
         let (variable, index, row, by_itself, writes) = Default::default();
         let origin = Origin::Saved;
         Self {
@@ -190,8 +194,7 @@ pub struct Tally {
 impl Tally {
     /// The bits of the operand that changes nothing.
     pub fn neutral(self) -> u64 {
-        crate::vectorise::widen::combination(self.op, self.elem)
-            .map_or(0, |(_, neutral)| neutral as u64 & self.elem.ones())
+        self.op.combination(self.elem).map_or(0, |(_, neutral)| neutral as u64 & self.elem.ones())
     }
 }
 
@@ -213,16 +216,4 @@ pub struct Manifest {
     pub sites: Vec<Site>,
     pub tallies: Vec<Tally>,
     pub probes: Probes,
-}
-
-/// Hands out memory below the context.
-#[derive(Default)]
-pub(crate) struct Below(pub u64);
-
-impl Below {
-    /// The offset from the context of `bytes` new bytes. Past [`MAX_THREAD_BYTES`] the result is of no use.
-    pub fn take(&mut self, bytes: u64, align: u64) -> i64 {
-        self.0 = self.0.saturating_add(bytes).min(2 * MAX_THREAD_BYTES).next_multiple_of(align);
-        -(self.0 as i64)
-    }
 }

@@ -28,7 +28,7 @@ pub struct Summary {
     pub local_start: u64,
     /// Each local object's offset from there.
     #[serde(skip)]
-    pub(crate) local_objects: Vec<(ObjectId, u64)>,
+    pub local_objects: Vec<(ObjectId, u64)>,
 }
 
 impl Summary {
@@ -49,7 +49,7 @@ impl Summary {
         }
         summary.local_start = u64::from(end).next_multiple_of(ALIGN);
         let mut seen = FxHashSet::default();
-        for function in reachable(module, kernel.function) {
+        for function in module.reachable(kernel.function) {
             summary.note(module, &module.functions[function], &mut seen);
         }
         summary
@@ -74,30 +74,6 @@ impl Summary {
             }
         }
     }
-}
-
-/// The function that an instruction calls.
-pub(crate) fn callee(op: Op) -> Option<FuncId> {
-    match op {
-        Op::Call(callee) | Op::Map(callee) => Some(callee),
-        _ => None,
-    }
-}
-
-/// `root` and all that it calls, each after its callees.
-pub(crate) fn reachable(module: &Module, root: FuncId) -> Vec<FuncId> {
-    let callees = |id: FuncId| module.functions[id].values.values().filter_map(|inst| callee(inst.op));
-    let (mut order, mut seen, mut stack) = (vec![], FxHashSet::from_iter([root]), vec![(root, callees(root))]);
-    while let Some((id, pending)) = stack.last_mut() {
-        match pending.find(|&next| seen.insert(next)) {
-            Some(next) => stack.push((next, callees(next))),
-            None => {
-                order.push(*id);
-                stack.pop();
-            }
-        }
-    }
-    order
 }
 
 /// Where a program's constants, and after them its variables, lie in its data.

@@ -101,11 +101,11 @@ pub const UNSET_ADDRESS: u64 = 1 << 63;
 pub const HOOK_RESULT: usize = 5;
 
 impl Hook {
-    pub(crate) fn is(op: Op) -> bool {
+    pub fn is(op: Op) -> bool {
         [Self::Load, Self::Store, Self::Event].iter().any(|hook| hook.op() == op)
     }
 
-    pub(crate) fn op(self) -> Op {
+    pub fn op(self) -> Op {
         Op::Native(Native { index: self as u16, pure: false })
     }
 }
