@@ -7,10 +7,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result, ensure};
-use davit_compiler::{Built, Il, Kernel, Options, Program, Source, Specialised, Stage, Variant};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use davit_compiler::{Built, Il, Kernel, Options, Pass, Program, Source, Specialised, Stage, Variant};
 use davit_runtime::device::MAX_GROUP_ITEMS;
 use davit_runtime::host::{guard, machine};
 use davit_runtime::program::kernel_names;
+use davit_runtime::settings::settings;
 
 #[derive(clap::Args)]
 #[command(
@@ -26,6 +28,9 @@ pub struct Arguments {
     /// Write out a stage of the build
     #[arg(long, value_enum)]
     emit: Option<Emit>,
+    /// With --emit ir, write each function every time that this pass has run on it
+    #[arg(long, value_name = "PASS", requires = "emit", value_parser = pass_parser())]
+    after: Option<Pass>,
     /// Where --emit writes, in place of standard output
     #[arg(short, long, value_name = "FILE", requires = "emit")]
     output: Option<PathBuf>,
@@ -45,6 +50,15 @@ enum Emit {
     Asm,
     /// A program binary for clCreateProgramWithBinary
     Binary,
+}
+
+fn pass_parser() -> impl TypedValueParser<Value = Pass> {
+    let described = |pass: &Pass| {
+        let note = if pass.is_optional() { " (optional)" } else { "" };
+        PossibleValue::new(pass.name()).help(format!("{}{note}", pass.summary()))
+    };
+    PossibleValuesParser::new(Pass::ALL.iter().map(described))
+        .try_map(|name| Pass::from_name(&name).ok_or("no such pass"))
 }
 
 #[derive(Clone, Copy)]
@@ -84,6 +98,7 @@ pub fn main(arguments: &Arguments, compiler_options: &[OsString]) -> Result<Exit
             return Ok(ExitCode::from(2));
         }
     };
+    ensure!(arguments.after.is_none() || arguments.emit == Some(Emit::Ir), "--after needs --emit ir");
     let name = arguments.file.to_string_lossy();
     let text = fs::read(&arguments.file).with_context(|| format!("cannot read {name}"))?;
     guard::compiling(|| {
@@ -135,7 +150,11 @@ impl Arguments {
             }
             match self.emit {
                 Some(Emit::Ir) => {
-                    write!(emitted, "{}", program.lowered_ir(index, &variant, target).map_err(Error::msg)?)?
+                    let text = match self.after {
+                        Some(pass) => program.ir_after(pass, index, &variant, target),
+                        None => program.lowered_ir(index, &variant, target),
+                    };
+                    write!(emitted, "{}", text.map_err(Error::msg)?)?
                 }
                 Some(Emit::Asm) => {
                     write!(emitted, "; kernel {}\n{}", kernel.name, davit_compiler::disassemble(&blob.code))?
@@ -160,6 +179,9 @@ impl Arguments {
     fn variant(&self, program: &Program, index: usize) -> Variant {
         let local = self.local_size.map(|size| size.0);
         let dims = local.map_or(1, |local| local.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1));
-        davit_exec::typical_variant(&program.kernels()[index], &program.summary(index), dims as u32, local)
+        let mut variant =
+            davit_exec::typical_variant(&program.kernels()[index], &program.summary(index), dims as u32, local);
+        variant.policy.disabled_passes = settings().disabled_passes.0;
+        variant
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use davit_runtime::check::{Check, Finding, Place};
+use davit_compiler::SourcePlace;
+use davit_runtime::check::{Check, Finding};
 use serde_json::{Value, json};
 
 /// Each bug once, with the count of all launches and processes.
@@ -42,7 +43,7 @@ fn uri(file: &str) -> String {
     if path.is_absolute() { format!("file://{encoded}") } else { encoded }
 }
 
-fn location(place: &Place) -> Value {
+fn location(place: &SourcePlace) -> Value {
     let mut region = json!({ "startLine": place.line, "startColumn": place.column.max(1) });
     if let Some(text) = &place.text {
         region["snippet"] = json!({ "text": text.concat() });
@@ -57,7 +58,7 @@ fn message(text: &str) -> Value {
 }
 
 pub fn sarif(findings: &[Finding]) -> Value {
-    let related = |(place, note): &(Option<Place>, String)| {
+    let related = |(place, note): &(Option<SourcePlace>, String)| {
         let mut related = place.as_ref().map_or_else(|| json!({}), location);
         related["message"] = message(note);
         related

@@ -1,8 +1,11 @@
 //! Machine code for one kernel.
 
+use std::cell::RefCell;
+
 pub use davit_abi as abi;
 pub use davit_abi::{Blob, NdRange, Summary, Variant};
-use davit_passes::{Job, Lowered, Machine};
+use davit_passes::{Compilation, Lowered, Machine};
+pub use davit_passes::{Pass, PassSet};
 
 use crate::{Backend, Isa, Program, Target};
 
@@ -15,7 +18,7 @@ impl Program {
     /// Makes the machine code, or says why there can be none.
     pub fn generate(&self, kernel: usize, variant: &Variant, target: Target) -> Result<Blob, String> {
         let summary = self.summary(kernel);
-        let Lowered { module, entry, manifest, .. } = self.lower(kernel, &summary, variant, target)?;
+        let Lowered { module, entry, manifest, .. } = self.lower(kernel, &summary, variant, target, None)?;
         // A back end takes its input on trust, and would make wrong code of a malformed function.
         davit_ir::verify(&module, davit_ir::Level::Lowered).map_err(|problem| {
             format!("the compiler made malformed code {problem}; this is a bug in Davit, please report it")
@@ -27,22 +30,37 @@ impl Program {
 
     /// How the kernel is vectorised, a line for each region, and which accesses cost more than a vector's.
     pub fn explain(&self, kernel: usize, variant: &Variant, target: Target) -> Result<String, String> {
-        Ok(self.lower(kernel, &self.summary(kernel), variant, target)?.report.text(&self.module().files))
+        Ok(self.lower(kernel, &self.summary(kernel), variant, target, None)?.report.text(&self.module().files))
     }
 
     /// The text of the IR that the back end is given.
     pub fn lowered_ir(&self, kernel: usize, variant: &Variant, target: Target) -> Result<String, String> {
-        Ok(self.lower(kernel, &self.summary(kernel), variant, target)?.module.to_string())
+        Ok(self.lower(kernel, &self.summary(kernel), variant, target, None)?.module.to_string())
     }
 
-    fn lower(&self, kernel: usize, summary: &Summary, variant: &Variant, target: Target) -> Result<Lowered, String> {
+    /// The text of each function, each time that `pass` has run on it.
+    pub fn ir_after(&self, pass: Pass, kernel: usize, variant: &Variant, target: Target) -> Result<String, String> {
+        let text = RefCell::default();
+        self.lower(kernel, &self.summary(kernel), variant, target, Some((pass, &text)))?;
+        Ok(text.into_inner())
+    }
+
+    fn lower(
+        &self,
+        kernel: usize,
+        summary: &Summary,
+        variant: &Variant,
+        target: Target,
+        printed: Option<(Pass, &RefCell<String>)>,
+    ) -> Result<Lowered, String> {
         let machine = (target.backend != Backend::Plain).then(|| Machine {
             vector_bytes: target.vector_bytes(),
             registers: target.vector_registers(),
             has_masks: target.backend == Backend::Wide && target.isa >= Isa::Avx512,
         });
         let kernel = &self.kernels()[kernel];
-        davit_passes::lower(&Job::new(self.module(), kernel, summary, variant, machine))
+        let job = Compilation::new(self.module(), kernel, summary, variant, machine);
+        davit_passes::lower(&printed.map_or(job, |(pass, text)| job.printing_after(pass, text)))
             .map_err(|reason| format!("kernel \"{}\" cannot run: {reason}", kernel.name))
     }
 }

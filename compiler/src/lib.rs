@@ -13,7 +13,7 @@ mod options;
 mod program;
 
 pub use davit_backend::{Backend, Code, Isa, Target, disassemble};
-pub use davit_clc::Source;
+pub use davit_clc::{Located, Source, SourcePlace};
 pub use davit_ir::{ArgKind, ImageAccess, ImageKind, Kernel, KernelArg, Space, Span};
 pub use davit_spirv::{Il, Specialisation, support as spirv};
 pub use generate::*;

@@ -153,12 +153,13 @@ impl Context {
     pub(crate) fn policy(&self) -> Policy {
         let Properties { zero_local, zero_private, terminable, .. } = self.properties;
         let (stoppable, checks) = (terminable || settings().timeout.is_some(), check::checks().of_kernels());
-        Policy { stoppable, zero_local, zero_private, in_groups: checks.any() || like::seed().is_some(), checks }
+        let (in_groups, disabled_passes) = (checks.any() || like::seed().is_some(), settings().disabled_passes.0);
+        Policy { stoppable, zero_local, zero_private, in_groups, checks, disabled_passes }
     }
 
-    /// Lends local and private memory: the same to each seat of a launch every time, unless another has it.
-    pub(crate) fn with_scratch(&self, seat: usize, body: impl FnOnce(&mut Scratch)) {
-        let mut slots = self.scratch.get(seat).into_iter().chain(self.scratch.iter().rev());
+    /// Lends local and private memory: the same to each partition of a launch every time, unless another has it.
+    pub(crate) fn with_scratch(&self, partition: usize, body: impl FnOnce(&mut Scratch)) {
+        let mut slots = self.scratch.get(partition).into_iter().chain(self.scratch.iter().rev());
         match slots.find_map(|slot| slot.0.try_lock()) {
             Some(mut scratch) => body(&mut scratch),
             None => body(&mut Scratch::default()),

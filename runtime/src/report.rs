@@ -104,7 +104,7 @@ impl Report {
 
     pub(crate) fn of_finding(finding: &Finding, global_id: [u64; 3]) -> Self {
         let mut place = Place { kind: Kind::Check, ..Place::default() };
-        if let Some(check::Place { file, line, column, .. }) = finding.place.clone() {
+        if let Some(davit_compiler::SourcePlace { file, line, column, .. }) = finding.place.clone() {
             place = Place { kernel: finding.subject.clone(), file, line, column, ..place };
         }
         Self { sentence: finding.to_string(), code: CL_SUCCESS, place, global_id }

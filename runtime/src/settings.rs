@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use davit_compiler::{Backend, Isa};
+use davit_compiler::{Backend, Isa, PassSet};
 
 use crate::check::Checks;
 use crate::cl::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
@@ -18,6 +18,7 @@ use crate::report::print_line;
 pub struct Settings {
     pub backend: Option<Backend>,
     pub isa: Option<Isa>,
+    pub disabled_passes: PassSet,
     pub threads: Option<usize>,
     pub memory_megabytes: Option<u64>,
     pub local_kilobytes: Option<u64>,
@@ -63,6 +64,13 @@ pub const TABLE: &[Setting] = &[
         store: |settings, text| {
             choice(text, &[("avx2", Isa::Avx2), ("avx512", Isa::Avx512)]).map(|isa| settings.isa = Some(isa))
         },
+    },
+    Setting {
+        name: "DAVIT_DISABLE_PASSES",
+        allowed: "names of optional passes with commas between; all, and then some after a -",
+        default: "none",
+        meaning: "Switches these optimisations off, to find one that is at fault; `davit build --help` lists them.",
+        store: |settings, text| PassSet::parse(text.to_str()?).map(|passes| settings.disabled_passes = passes),
     },
     Setting {
         name: "DAVIT_THREADS",

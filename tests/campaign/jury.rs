@@ -3,13 +3,19 @@
 use std::path::Path;
 use std::time::Duration;
 
+use davit_compiler::Pass;
 use davit_tests::case::{Case, Expected};
+use fastrand::Rng;
 
 use crate::specimen::{Oracle, Trial};
 use crate::worker::Worker;
 
 /// The index of the plain path among the workers.
 const PLAIN: usize = 0;
+/// The index of the worker that switches optional passes off at random, so that none can lean on another.
+const THINNED: usize = 1;
+/// How many seeds in a row share its settings, since new ones take a new process.
+const THINNED_RUN: u64 = 16;
 /// While a hang is shrunk, a kernel gets this many times less patience.
 const HASTE: u32 = 20;
 /// A fault is cut to this many characters, since a panic may print a whole function.
@@ -39,13 +45,23 @@ impl Jury {
     pub fn new(library: &Path, peer: Option<&Path>, patience: Duration) -> Self {
         let name = |variables: davit_tests::Variables<'static>| variables[variables.len() - 1].1;
         let ours = davit_tests::paths().into_iter().map(|path| Worker::new(name(path), library, path, patience));
-        let workers: Vec<Worker> = ours.chain(peer.map(|peer| Worker::new("peer", peer, &[], patience))).collect();
+        let mut workers: Vec<Worker> = ours.chain(peer.map(|peer| Worker::new("peer", peer, &[], patience))).collect();
         assert_eq!(workers[PLAIN].name, "plain");
+        workers.insert(THINNED, Worker::new("thinned", library, &[], patience));
         Self { workers }
     }
 
-    pub fn name(&self, path: usize) -> &'static str {
-        self.workers[path].name
+    pub fn name(&self, path: usize) -> String {
+        self.workers[path].describe()
+    }
+
+    /// Chooses an optimising path, and switches off a few, half or most of the optional passes.
+    fn thin(&mut self, seed: u64) {
+        let (mut rng, paths) = (Rng::with_seed(seed / THINNED_RUN), davit_tests::paths());
+        let share = [0.1, 0.25, 0.5, 0.8][rng.usize(..4)];
+        let disabled = Pass::ALL.iter().filter(|pass| pass.is_optional() && rng.f64() < share);
+        let names: Vec<&str> = disabled.map(|pass| pass.name()).collect();
+        self.workers[THINNED].reconfigure(paths[rng.usize(PLAIN + 1..paths.len())], names.join(","));
     }
 
     /// The CPU time that each path has taken so far.
@@ -72,6 +88,7 @@ impl Jury {
 
     /// Gives the first fault. Where one path is enough, the seed chooses it.
     pub fn judge(&mut self, mut trial: Trial, seed: u64) -> Result<(), Fault> {
+        self.thin(seed);
         self.consult(&mut trial)?;
         let count = self.workers.len();
         let paths = match trial.oracle {

@@ -118,6 +118,8 @@ pub struct Worker {
     /// The CPU time after which a case counts as hung.
     pub patience: Duration,
     variables: Variables<'static>,
+    /// The value of `DAVIT_DISABLE_PASSES`, if this worker has one of its own.
+    disabled_passes: Option<String>,
     /// Has the `.icd` file, and what the process says on standard error.
     folder: TempDir,
     process: Option<Process>,
@@ -127,7 +129,21 @@ impl Worker {
     pub fn new(name: &'static str, library: &Path, variables: Variables<'static>, patience: Duration) -> Self {
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("driver.icd"), library.as_os_str().as_encoded_bytes()).unwrap();
-        Self { name, spent: Duration::ZERO, variables, patience, folder, process: None }
+        Self { name, spent: Duration::ZERO, variables, disabled_passes: None, patience, folder, process: None }
+    }
+
+    /// From now on it takes this path, with these passes off.
+    pub fn reconfigure(&mut self, variables: Variables<'static>, disabled_passes: String) {
+        if (self.variables, self.disabled_passes.as_ref()) != (variables, Some(&disabled_passes)) {
+            (self.variables, self.disabled_passes, self.process) = (variables, Some(disabled_passes), None);
+        }
+    }
+
+    /// Its name, and its settings if they change.
+    pub fn describe(&self) -> String {
+        let Some(passes) = &self.disabled_passes else { return self.name.into() };
+        let path: String = self.variables.iter().map(|(name, value)| format!("{name}={value} ")).collect();
+        format!("{} ({path}DAVIT_DISABLE_PASSES={passes})", self.name)
     }
 
     fn errors(&self) -> PathBuf {
@@ -140,6 +156,7 @@ impl Worker {
         // This name lasts even if the program is built again meanwhile.
         let mut command = Command::new("/proc/self/exe");
         command.arg("--serve").env(OTHER_VENDORS, self.folder.path()).envs(self.variables.iter().copied());
+        command.envs(self.disabled_passes.iter().map(|passes| ("DAVIT_DISABLE_PASSES", passes)));
         command.env("DAVIT_CACHE_SIZE", "0").env("RUST_BACKTRACE", "0").env("POCL_CACHE_DIR", self.folder.path());
         // Two threads share a launch as well as many do, and the campaign's jobs use the other cores.
         command.env("DAVIT_THREADS", env::var_os("DAVIT_THREADS").unwrap_or("2".into()));

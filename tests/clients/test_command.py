@@ -153,6 +153,37 @@ def test_build_explains_and_emits():
     assert '"pick"' in run(DAVIT, "build", "pick.cl", "--kernel", "other", status=1).stderr
 
 
+def test_build_prints_after_a_pass_and_leaves_out_those_that_are_off():
+    Path("pick.cl").write_text(KERNEL)
+    after = [DAVIT, "build", "pick.cl", "--emit", "ir", "--after"]
+    assert "query.global_id" in run(*after, "link").stdout
+    assert "guarded.store.arg0" in run(*after, "guard").stdout
+    assert "loop_vectorise" in run(*after, "nonsense", status=2).stderr
+
+    def explain(passes, status=0):
+        return run(DAVIT, "build", "--explain", "pick.cl", env={"DAVIT_DISABLE_PASSES": passes}, status=status)
+
+    assert "the planner is switched off" in explain("licm, plan").stdout
+    assert "in lanes" in explain("all,-plan").stdout
+    assert "DAVIT_DISABLE_PASSES" in explain("guard", status=2).stderr
+
+
+MANY_VARIANTS = """\
+import pyopencl as cl
+context = cl.create_some_context(False)
+queue, out = cl.CommandQueue(context), cl.Buffer(context, cl.mem_flags.WRITE_ONLY, 4096)
+source = "kernel void k(global int *p) { barrier(CLK_LOCAL_MEM_FENCE); p[get_global_id(0)] = 1; }"
+kernel = cl.Program(context, source).build().k
+for size in [*range(1, 13), *range(1, 13)]:
+    kernel(queue, (size,), (size,), out).wait()
+"""
+
+
+def test_a_kernel_that_has_all_its_variants_still_uses_them():
+    run(DAVIT, "run", "--profile", "--trace", "trace.json", "--", sys.executable, "-c", MANY_VARIANTS)
+    assert [event["cat"] for event in json.loads(Path("trace.json").read_text())].count("build") == 12
+
+
 SAVED_FORMS = {
     "crlf": KERNEL.replace("\n", "\r\n").encode(),
     "cr": KERNEL.replace("\n", "\r").encode(),

@@ -36,7 +36,7 @@ pub const SLACK: usize = 4096;
 /// The most memory that one thread may need below its context.
 pub const MAX_THREAD_BYTES: u64 = 1 << 30;
 pub const RECENT_REGIONS: usize = 16;
-pub const MOST_TALLIES: usize = 8;
+pub const MOST_PRIVATISED: usize = 8;
 
 /// An allocation, as a guard sees it. `base + offset` is a pointer argument's value.
 #[repr(C)]
@@ -81,21 +81,21 @@ pub struct Header {
     pub extent: [u64; 3],
     /// For reports: the coordinates, by axis, of the first work-item in lockstep; then a lane that runs by itself.
     pub at: [u32; 4],
-    /// For each [`Tally`], 1 if its argument points at a copy that no other thread uses.
-    pub has_own_tally: [u8; MOST_TALLIES],
+    /// For each [`PrivatisedAtomic`], 1 if its argument points at a copy that no other thread uses.
+    pub has_own_copy: [u8; MOST_PRIVATISED],
     /// The allocations in which accesses of unknown origin last found their addresses.
     pub recent: [Bounds; RECENT_REGIONS],
     /// The indices that [`Helper::Access`] reads, packed by their type.
-    pub indices: Lanes,
+    pub indices: VectorStorage,
     /// The values that [`Helper::Access`] moves: all lanes of element 0, packed, then those of element 1, and so on.
-    pub values: [Lanes; 16],
+    pub values: [VectorStorage; 16],
     /// Where vectors wait while their lanes run one by one.
-    pub lanes: [Lanes; 20],
+    pub lanes: [VectorStorage; 20],
 }
 
 /// Room for any vector.
 #[repr(C, align(64))]
-pub struct Lanes(pub [u64; MAX_LANES]);
+pub struct VectorStorage(pub [u64; MAX_LANES]);
 
 /// The offset in the launch context of a field of [`Header`].
 #[macro_export]
@@ -185,13 +185,13 @@ impl Site {
 
 /// An argument that is touched only by one kind of atomic operation, whose results and order do not matter.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct PrivatisedAtomic {
     pub argument: u16,
     pub op: Atomic,
     pub elem: Scalar,
 }
 
-impl Tally {
+impl PrivatisedAtomic {
     /// The bits of the operand that changes nothing.
     pub fn neutral(self) -> u64 {
         self.op.combination(self.elem).map_or(0, |(_, neutral)| neutral as u64 & self.elem.ones())
@@ -214,6 +214,6 @@ pub struct Manifest {
     /// Whether a group may wait for another, so that groups must start in order and several must run at once.
     pub can_spin: bool,
     pub sites: Vec<Site>,
-    pub tallies: Vec<Tally>,
+    pub privatised: Vec<PrivatisedAtomic>,
     pub probes: Probes,
 }

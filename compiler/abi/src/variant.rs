@@ -17,6 +17,8 @@ pub struct Policy {
     pub in_groups: bool,
     /// What is compiled into the kernel.
     pub checks: Checks,
+    /// A bit for each optional pass that is switched off.
+    pub disabled_passes: u64,
 }
 
 /// How work-items are handed to the code.
@@ -58,7 +60,7 @@ pub struct Variant {
 
 /// The loops over a box's work-items. Axis 0 is innermost, and vectors run along it.
 #[derive(Clone, Copy, Debug)]
-pub struct Nest {
+pub struct WorkItemLoops {
     /// The dimension that each axis walks.
     pub dims: [usize; 3],
     /// Axis 0 walks the whole group by linear local id.
@@ -74,14 +76,14 @@ pub struct Nest {
 }
 
 impl Variant {
-    pub fn nest(&self, uses_sub_groups: bool) -> Nest {
+    pub fn nest(&self, uses_sub_groups: bool) -> WorkItemLoops {
         let along = |dim: usize| [[0, 1, 2], [1, 0, 2], [2, 0, 1]][dim];
         let unused = |dim: usize| (dim >= self.dims.into()).then_some(1);
         let (dims, fixed, most) = match self.schedule {
             Schedule::Flat { lane_dim, at_least, multiple_of, .. } => {
                 let (dims, at_least) = (along(lane_dim.into()), at_least.map(u32::from));
                 let (most, multiple_of) = (SMALL_ID as u32, [multiple_of.into(), 1]);
-                return Nest { dims, linear: false, fixed: dims.map(unused), most, at_least, multiple_of };
+                return WorkItemLoops { dims, linear: false, fixed: dims.map(unused), most, at_least, multiple_of };
             }
             Schedule::Groups(local) => {
                 let local = local.map(u32::from);
@@ -96,11 +98,11 @@ impl Variant {
         };
         let (at_least, multiple_of) =
             ([fixed[0].unwrap_or(most.min(16)), fixed[1].unwrap_or(1)], [0, 1].map(|axis| fixed[axis].unwrap_or(1)));
-        Nest { dims: dims.unwrap_or(along(0)), linear: dims.is_none(), fixed, most, at_least, multiple_of }
+        WorkItemLoops { dims: dims.unwrap_or(along(0)), linear: dims.is_none(), fixed, most, at_least, multiple_of }
     }
 }
 
-impl Nest {
+impl WorkItemLoops {
     /// The same loops, with the first two axes exchanged if `exchanged`.
     pub fn oriented(mut self, exchanged: bool) -> Self {
         if exchanged {

@@ -88,7 +88,7 @@ impl Target {
 
     /// Names everything about this target and this CPU that affects the code, for keys of the cache.
     pub fn fingerprint(self) -> String {
-        format!("{self:?} {} {}", std::env::consts::ARCH, cranelift::extensions(self.isa).join(" "))
+        format!("{self:?} {} {}", std::env::consts::ARCH, cranelift::extensions(self).join(" "))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use davit_ir::Span;
 
+use crate::excerpt::{Located, SourcePlace};
 use crate::text::Text;
 use crate::{Warnings, limits};
 
@@ -108,24 +109,13 @@ impl Diagnostics {
         if self.muted {
             return;
         }
-        let file = self.files.get(usize::from(span.file)).filter(|_| span != Span::NONE);
-        if let Some(file) = file {
-            _ = write!(self.log, "{}:{}:{}: ", file.name, span.line, span.column);
-        }
-        _ = writeln!(self.log, "{level}: {message}");
-        if let Some(line) = file.and_then(|file| file.text.as_ref()?.line(span.line.wrapping_sub(file.line_shift))) {
-            quote(&mut self.log, line, usize::from(span.column).saturating_sub(1));
-        }
+        _ = match self.files.get(usize::from(span.file)).filter(|_| span != Span::NONE) {
+            Some(file) => {
+                let line = file.text.as_ref().and_then(|text| text.line(span.line.wrapping_sub(file.line_shift)));
+                let place = SourcePlace::new(&file.name, span, line);
+                writeln!(self.log, "{}", Located(&place, format_args!("{level}: {message}")))
+            }
+            None => writeln!(self.log, "{level}: {message}"),
+        };
     }
-}
-
-/// Writes `line`, or the part of a long one around `column`, with a caret under that column.
-fn quote(log: &mut String, line: &[u8], column: usize) {
-    const CONTEXT: usize = 160;
-    let printable =
-        |bytes| String::from_utf8_lossy(bytes).replace(|letter: char| letter.is_control() && letter != '\t', " ");
-    let (before, after) = line.split_at(column.min(line.len()));
-    let before = printable(&before[before.len().saturating_sub(CONTEXT)..]);
-    let indent: String = before.chars().map(|letter| if letter == '\t' { '\t' } else { ' ' }).collect();
-    _ = writeln!(log, "{before}{}\n{indent}^", printable(&after[..after.len().min(CONTEXT)]));
 }

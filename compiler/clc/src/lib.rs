@@ -6,8 +6,10 @@
 
 #![forbid(unsafe_code)]
 
+mod attribute;
 mod check;
 mod diagnostics;
+mod excerpt;
 mod lexer;
 pub mod limits;
 mod literal;
@@ -26,6 +28,7 @@ use std::path::PathBuf;
 use davit_ir::Module;
 
 use crate::diagnostics::{Diagnostics, File};
+pub use crate::excerpt::{Located, SourcePlace};
 pub use crate::stored::{Preprocessed, Stored};
 
 /// A source or a header, as the user saved it.

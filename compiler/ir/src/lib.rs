@@ -1,6 +1,6 @@
 //! Davit's intermediate representation: typed SSA in arenas, with no undefined values and no poison.
 //!
-//! One set of data structures serves three [`Level`]s, which differ in the operations that they allow. Front ends
+//! One set of data structures serves four [`Level`]s, which differ in the operations that they allow. Front ends
 //! write the first, the passes lead to the last, and back ends read only that.
 
 #![forbid(unsafe_code)]
@@ -10,6 +10,7 @@ pub mod eval;
 mod function;
 mod module;
 mod op;
+mod operands;
 mod text;
 mod types;
 mod verify;
@@ -18,6 +19,7 @@ pub use function::{Args, Value, Var};
 pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, Linkage, Slot, SlotData, Terminator, Unroll};
 pub use module::*;
 pub use op::*;
+pub use operands::{Data, GuardedAccess, GuardedCall, PlainAccess};
 pub use text::parse;
 pub use types::{Scalar, Type};
 pub use verify::{verify, verify_function};

@@ -3,12 +3,14 @@
 use crate::{FuncId, ObjectId, Scalar, Slot, Var};
 
 /// How far a function has come. See [`Op::allowed_at`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     /// One work-item, with pointers, as a front end writes it.
     Source,
     /// One work-item; pointers have become integers, and each access names its bounds.
     Guarded,
+    /// Loops over work-items, which still name the context's fields and state their requirements.
+    Widened,
     /// What a back end reads: explicit loops, vectors, masks and checks. Parameter 0 of every function is the
     /// address of the launch context; all parameters and results are scalar integers.
     Lowered,
@@ -392,20 +394,22 @@ impl Op {
     }
 
     pub fn allowed_at(self, level: Level) -> bool {
-        match self {
-            Self::Object(_) | Self::PtrAdd | Self::Copy { .. } | Self::Zero { .. } | Self::InSpace(_) => {
-                level == Level::Source
-            }
-            Self::Map(_) | Self::Image(_) => level == Level::Source,
-            Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Barrier(_) => level != Level::Lowered,
-            Self::SubGroupShuffle | Self::SubGroupBallot | Self::SubGroupBarrier => level != Level::Lowered,
-            Self::Require | Self::Fits(_) => level == Level::Guarded,
-            Self::Context | Self::Field(_) | Self::Item(_) | Self::GroupFence => level != Level::Lowered,
-            Self::Guarded(_) | Self::Idle | Self::AnyItem | Self::Unanimous | Self::Agreed => level == Level::Guarded,
-            Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => level == Level::Lowered,
-            Self::Gather(_) | Self::Scatter(_) | Self::Prefetch => level == Level::Lowered,
-            _ => true,
-        }
+        use Level::*;
+        let (first, last) = match self {
+            Self::Object(_) | Self::PtrAdd | Self::Copy { .. } | Self::Zero { .. } => (Source, Source),
+            Self::InSpace(_) | Self::Map(_) | Self::Image(_) => (Source, Source),
+            Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Item(_) => (Source, Guarded),
+            Self::Barrier(_) | Self::GroupFence => (Source, Guarded),
+            Self::SubGroupShuffle | Self::SubGroupBallot | Self::SubGroupBarrier => (Source, Guarded),
+            Self::Context | Self::Field(_) => (Source, Widened),
+            Self::Guarded(_) | Self::AnyItem | Self::Unanimous | Self::Agreed => (Guarded, Guarded),
+            Self::Idle | Self::Fits(_) => (Guarded, Widened),
+            Self::Require => (Widened, Widened),
+            Self::Any | Self::All | Self::MaskBits | Self::MaskedLoad | Self::MaskedStore => (Widened, Lowered),
+            Self::Gather(_) | Self::Scatter(_) | Self::Prefetch => (Widened, Lowered),
+            _ => (Source, Lowered),
+        };
+        (first..=last).contains(&level)
     }
 }
 
@@ -427,6 +431,21 @@ impl Unary {
 }
 
 impl Cond {
+    /// The condition that holds of the swapped operands just when this one fails.
+    pub fn opposite(self) -> Option<Self> {
+        Some(match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::LtS => Self::LeS,
+            Self::LeS => Self::LtS,
+            Self::LtU => Self::LeU,
+            Self::LeU => Self::LtU,
+            Self::FEq => Self::FNe,
+            Self::FNe => Self::FEq,
+            Self::FLt | Self::FLe => return None,
+        })
+    }
+
     pub fn is_float(self) -> bool {
         self >= Self::FEq
     }

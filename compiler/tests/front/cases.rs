@@ -81,13 +81,13 @@ fn every_case_gives_what_its_comments_say() {
 fn a_diagnostic_quotes_its_line() {
     let log = crate::build("kernel void k(global int *p) {\n\tp[0] = missing;\n}", "").log;
     let message = "main.cl:2:9: error: use of undeclared identifier 'missing'";
-    assert_eq!(log, format!("{message}\n\tp[0] = missing;\n\t       ^\n1 error generated.\n"));
+    assert_eq!(log, format!("{message}\n    2 | \tp[0] = missing;\n      | \t       ^\n1 error generated.\n"));
 }
 
 #[test]
 fn line_directives_rename_diagnostics_and_spans() {
     let log = crate::build("#line 70 \"blur.cl\"\n\nint f(void) { return x; }", "").log;
-    assert!(log.starts_with("blur.cl:71:22: error: use of undeclared identifier 'x'\nint f(void)"), "{log}");
+    assert!(log.starts_with("blur.cl:71:22: error: use of undeclared identifier 'x'\n   71 | int f(void)"), "{log}");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::check::{Finding, Inspection, Subject, Touched};
 use crate::float_state::DefaultFloatState;
 use crate::shuffle::shuffled;
 use crate::thread::{Thread, unravel};
-use crate::{Allocations, Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch, tally};
+use crate::{Allocations, Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch, privatised};
 
 /// What a launch works on.
 pub struct Bindings<'a> {
@@ -168,8 +168,8 @@ impl Launch {
         let mut left = units.end - units.start;
         let items = || self.range.global.iter().product::<u64>() / self.units() * left;
         // SAFETY: the copies last to the end of this function, and the caller vouches for the buffers.
-        let _copies =
-            (!self.executable.blob.manifest.tallies.is_empty()).then(|| unsafe { tally::redirect(&thread, items()) });
+        let _copies = (!self.executable.blob.manifest.privatised.is_empty())
+            .then(|| unsafe { privatised::redirect(&thread, items()) });
         let mut at = if units.start < columns {
             [units.start, 0, 0]
         } else {

@@ -9,8 +9,8 @@ mod float_state;
 mod helpers;
 mod launch;
 mod memory;
+mod privatised;
 mod shuffle;
-mod tally;
 mod thread;
 mod variant;
 

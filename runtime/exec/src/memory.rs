@@ -4,7 +4,7 @@ use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-use davit_abi::{ALIGN, Blob, DataLayout, Header, Nest, Schedule};
+use davit_abi::{ALIGN, Blob, DataLayout, Header, Schedule, WorkItemLoops};
 use davit_ir::{Module, Origin, Space};
 
 use crate::Region;
@@ -156,7 +156,7 @@ impl Drop for ProgramData {
 pub struct Executable {
     code: LoadedCode,
     pub(crate) blob: Blob,
-    pub(crate) nest: Nest,
+    pub(crate) nest: WorkItemLoops,
     follows_pointers: bool,
 }
 

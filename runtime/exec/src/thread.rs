@@ -64,7 +64,7 @@ impl<'a> Thread<'a> {
         header.stop = self.launch.stop.as_deref().unwrap_or(&NEVER).as_ptr() as u64;
         header.data = self.launch.data.address();
         [header.private, header.local] = self.own_regions().map(|region| [region.bytes, region.address]);
-        (header.work_dim, header.at, header.has_own_tally) = (range.dims.into(), [0; 4], [0; _]);
+        (header.work_dim, header.at, header.has_own_copy) = (range.dims.into(), [0; 4], [0; _]);
         (header.global_size, header.global_offset, header.enqueued_local_size) =
             (range.global, range.offset, range.local);
         header.num_groups = [0, 1, 2].map(|dim| {

@@ -5,6 +5,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::sync::{Arc, LazyLock};
 
+use davit_compiler::{Located, SourcePlace};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -15,31 +16,21 @@ use crate::profile::open_for_appending;
 use crate::report::Report;
 use crate::settings::settings;
 
-/// A place in a kernel's source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-    /// The line, or the part of a long one around the column, cut at the column; if it is known.
-    pub text: Option<[String; 2]>,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub check: Check,
     /// The kernel's name; for the host's bugs, whatever tells one from another.
     pub subject: String,
-    pub place: Option<Place>,
+    pub place: Option<SourcePlace>,
     /// The other access of a race.
-    pub other: Option<Place>,
+    pub other: Option<SourcePlace>,
     pub message: String,
-    pub notes: Vec<(Option<Place>, String)>,
+    pub notes: Vec<(Option<SourcePlace>, String)>,
     pub count: u64,
 }
 
 /// What makes two findings the same bug.
-pub type Identity = ([Option<Place>; 2], Check, String);
+pub type Identity = ([Option<SourcePlace>; 2], Check, String);
 
 /// The bugs that this process has reported.
 #[derive(Default)]
@@ -83,12 +74,16 @@ impl Finding {
 }
 
 /// Writes a diagnostic as clang would, with no final line end.
-fn diagnose(out: &mut fmt::Formatter, place: Option<&Place>, level: &str, message: impl fmt::Display) -> fmt::Result {
-    let Some(Place { file, line, column, text }) = place else { return write!(out, "davit: {level}: {message}") };
-    write!(out, "{file}:{line}:{column}: {level}: {message}")?;
-    let Some([before, after]) = text else { return Ok(()) };
-    let indent: String = before.chars().map(|letter| if letter == '\t' { letter } else { ' ' }).collect();
-    write!(out, "\n{line:5} | {before}{after}\n{:width$} | {indent}^", "", width = line.to_string().len().max(5))
+fn diagnose(
+    out: &mut fmt::Formatter,
+    place: Option<&SourcePlace>,
+    level: &str,
+    message: impl fmt::Display,
+) -> fmt::Result {
+    match place {
+        Some(place) => write!(out, "{}", Located(place, format_args!("{level}: {message}"))),
+        None => write!(out, "davit: {level}: {message}"),
+    }
 }
 
 impl fmt::Display for Finding {

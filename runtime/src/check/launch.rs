@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use davit_compiler::{ArgKind, ImageAccess, Program, Span};
+use davit_compiler::{ArgKind, ImageAccess, Program, SourcePlace, Span};
 use davit_exec::{Allocation, Arg, Image, Launch, Region, Subject};
 
-use super::ledger::Use;
-use super::{Finding, Place};
+use super::Finding;
+use super::history::Use;
 use crate::cl::*;
 use crate::context::Context;
 use crate::memory::{Block, Memory};
-
-/// How much of a line is quoted on either side of a column.
-const QUOTED_BYTES: usize = 120;
 
 /// What a checked launch needs once it has run.
 pub(crate) struct Inspected {
@@ -67,16 +64,9 @@ impl Inspected {
         }
     }
 
-    fn place(&self, span: Span) -> Option<Place> {
-        let file = self.program.module().files.get(usize::from(span.file)).filter(|_| span != Span::NONE)?.clone();
-        let printable = |bytes| String::from_utf8_lossy(bytes).replace(|it: char| it.is_control() && it != '\t', " ");
-        let line = self.program.source_line(span);
-        let text = line.as_ref().map(|line| {
-            let (before, after) = line.split_at(usize::from(span.column).saturating_sub(1).min(line.len()));
-            [&before[before.len().saturating_sub(QUOTED_BYTES)..], &after[..after.len().min(QUOTED_BYTES)]]
-                .map(printable)
-        });
-        Some(Place { file, line: span.line, column: span.column.into(), text })
+    fn place(&self, span: Span) -> Option<SourcePlace> {
+        let file = self.program.module().files.get(usize::from(span.file)).filter(|_| span != Span::NONE)?;
+        Some(SourcePlace::new(file, span, self.program.source_line(span).as_deref()))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The host's side of `DAVIT_CHECK`: what kernels are told of their buffers, the checks of commands, and the reports.
 
 mod finding;
+mod history;
 mod launch;
-mod ledger;
 mod order;
 
 use std::collections::BTreeMap;
@@ -10,9 +10,9 @@ use std::sync::OnceLock;
 
 pub use davit_compiler::abi::{Check, Checks};
 pub(crate) use finding::Reported;
-pub use finding::{Finding, Identity, Place};
+pub use finding::{Finding, Identity};
+pub(crate) use history::{AccessHistory, note_map, note_transfer, note_unmap};
 pub(crate) use launch::Inspected;
-pub(crate) use ledger::{Ledger, note_map, note_transfer, note_unmap};
 pub(crate) use order::{QueueTurns, Timelines, Turn};
 
 use crate::cl::CL_DEVICE_NOT_FOUND;

@@ -18,7 +18,7 @@ use davit_exec::CodePages;
 use crate::check::Reported;
 use crate::handle::Vacancies;
 use crate::report::Printed;
-use crate::schedule::{Crew, Deadlines, Dispatcher, Gang};
+use crate::schedule::{Deadlines, Dispatcher, Gang, WorkShare};
 use thread::Worker;
 
 /// All the state that belongs to no context and that a lock or a thread is part of. A forked child has none of its
@@ -27,7 +27,7 @@ use thread::Worker;
 pub(crate) struct Process {
     pub vacancies: Vacancies,
     pub dispatcher: Dispatcher,
-    pub crew: Crew,
+    pub work_share: WorkShare,
     pub gang: Gang,
     pub code_pages: CodePages,
     sponsors: orphan::Sponsors,

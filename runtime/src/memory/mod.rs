@@ -25,7 +25,7 @@ pub use storage::Storage;
 pub use svm::{Svm, Unified};
 pub use transfer::{Block, Shape, Transfer};
 
-use crate::check::Ledger;
+use crate::check::AccessHistory;
 use crate::cl::*;
 use crate::context::{Context, Destructor};
 use crate::device::{ALIGNMENT, max_allocation_bytes};
@@ -111,8 +111,8 @@ impl Memory {
                 Some(host) => host,
                 None => Storage::zeroed(bytes, ALIGNMENT)?,
             };
-        (storage.is_shared, storage.ledger) =
-            (false, Ledger::new(storage.region(), is_buffer.then_some(host_ptr == 0))?);
+        (storage.is_shared, storage.history) =
+            (false, AccessHistory::new(storage.region(), is_buffer.then_some(host_ptr == 0))?);
         let address = storage.address;
         Ok(Self::new(context, flags, Arc::new(storage), address, bytes))
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use davit_exec::Region;
 
 use super::mapping::Mirror;
-use crate::check::Ledger;
+use crate::check::AccessHistory;
 use crate::device::{ALIGNMENT, memory_bytes};
 use crate::host::machine;
 use crate::{Result, ensure, error};
@@ -37,12 +37,12 @@ pub struct Storage {
     /// The host uses it by its address, as it does SVM.
     pub(super) is_shared: bool,
     pub(super) mirror: OnceLock<Mirror>,
-    pub(crate) ledger: Option<Box<Ledger>>,
+    pub(crate) history: Option<Box<AccessHistory>>,
 }
 
 impl Storage {
     fn new(address: usize, bytes: usize, writable: bool, source: Source) -> Self {
-        Self { address, bytes, writable, source, is_shared: true, mirror: OnceLock::new(), ledger: None }
+        Self { address, bytes, writable, source, is_shared: true, mirror: OnceLock::new(), history: None }
     }
 
     /// New memory that holds zeros. `alignment` is a power of two.

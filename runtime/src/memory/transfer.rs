@@ -292,7 +292,7 @@ impl From<Transfer> for Work {
 
 fn share_bytes(bytes: usize, threads: usize, body: impl Fn(Range<usize>) + Sync) {
     let (units, cost) = (bytes.div_ceil(UNIT_BYTES) as u64, Cost::expecting(PICOSECONDS_PER_BYTE));
-    process().crew.share(units, threads, bytes as u64, &cost, &|_, units| {
+    process().work_share.share(units, threads, bytes as u64, &cost, &|_, units| {
         body(units.start as usize * UNIT_BYTES..bytes.min(units.end as usize * UNIT_BYTES));
     });
 }

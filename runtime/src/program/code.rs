@@ -84,8 +84,12 @@ impl Linked {
         let (summary, entry) = (self.summary(kernel)?, &self.kernels[kernel]);
         let find = || {
             let variants = entry.variants.read();
-            let variant = davit_exec::variant(summary, range, args, policy, variants.len());
-            variants.get(&variant).cloned().ok_or(variant)
+            let look_up = |made: usize| {
+                let variant = davit_exec::variant(summary, range, args, policy, made);
+                variants.get(&variant).cloned().ok_or(variant)
+            };
+            // Past the cap no more special variants are made, but those that exist still serve.
+            look_up(0).or_else(|_| look_up(variants.len()))
         };
         if let Ok(code) = find() {
             return Ok(code);

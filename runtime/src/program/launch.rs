@@ -324,26 +324,28 @@ impl KernelLaunch {
         let (units, threads) = (self.launch.units(), queue.device.compute_units);
         if !self.code.executable.can_spin() {
             // SAFETY: this holds every object and allocation that the bindings name.
-            let body = |seat, units| self.in_seat(queue, seat, |scratch| unsafe { self.launch.run(units, scratch) });
-            process().crew.share(units, threads, self.items, &self.code.cost, &body);
+            let body = |partition, units| {
+                self.in_partition(queue, partition, |scratch| unsafe { self.launch.run(units, scratch) })
+            };
+            process().work_share.share(units, threads, self.items, &self.code.cost, &body);
             return Ok(());
         }
-        let body = |seat, next_group: &AtomicU64| {
+        let body = |partition, next_group: &AtomicU64| {
             // SAFETY: as above.
-            self.in_seat(queue, seat, |scratch| unsafe { self.launch.run_in_order(next_group, scratch) })
+            self.in_partition(queue, partition, |scratch| unsafe { self.launch.run_in_order(next_group, scratch) })
         };
         process().gang.run(units, threads, &self.code.pace, &body).map_err(|why| {
-            let (name, seats) = (&self.code.name, units.min(threads as u64));
-            error!(CL_OUT_OF_RESOURCES, "the groups of kernel \"{name}\" need {seats} threads at once: {why}")
+            let (name, partitions) = (&self.code.name, units.min(threads as u64));
+            error!(CL_OUT_OF_RESOURCES, "the groups of kernel \"{name}\" need {partitions} threads at once: {why}")
         })
     }
 
     /// Gives one thread's part of the launch its memory and its stack.
-    fn in_seat(&self, queue: &Queue, seat: usize, body: impl FnOnce(&mut Scratch)) {
+    fn in_partition(&self, queue: &Queue, partition: usize, body: impl FnOnce(&mut Scratch)) {
         let stack_bytes = self.code.executable.stack_bytes();
         // The thread may be the last to let go of a buffer that it has found.
         inside_command(|| {
-            queue.context.with_scratch(seat, |scratch| {
+            queue.context.with_scratch(partition, |scratch| {
                 if stack_bytes <= BORROWED_STACK_BYTES {
                     body(scratch);
                 } else if on_new_stack(stack_bytes + HELPER_STACK_BYTES, || body(scratch)).is_none() {

@@ -1,7 +1,7 @@
 //! Runs a launch whose groups may wait for each other, on as many threads at once as it asks for.
 //!
-//! The [`super::Crew`] cannot promise that: its threads may be busy with other launches, which may be waiting too. So
-//! each seat here gets a thread that has nothing else to do, and more are started when none is idle.
+//! The [`super::WorkShare`] cannot promise that: its threads may be busy with other launches, which may be waiting too. So
+//! each partition here gets a thread that has nothing else to do, and more are started when none is idle.
 //!
 //! Most kernels that can wait never do, or only for a lock. A launch that is tiny, or whose groups are, is quicker on
 //! one thread. So its owner starts alone, while an idle thread looks in at every tick, and calls the rest if it has stalled.
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::crew::{Job, LINGER, WORTH_SHARING};
+use super::work_share::{LINGER, SharedWork, WORTH_SHARING};
 use crate::host::now;
 use crate::host::thread::{lock, nap, sleep, spawn, spin_until};
 
@@ -25,7 +25,7 @@ const SHARING_FACTOR: u64 = 32;
 /// A shared launch counts as at least this many nanoseconds, since it keeps its helpers awake.
 const LEAST_SHARED_LAUNCH: u64 = LINGER.as_nanos() as u64;
 
-/// Runs groups in a seat, taking their numbers from the counter.
+/// Runs groups in a partition, taking their numbers from the counter.
 type Body<'a> = dyn Fn(usize, &AtomicU64) + Sync + 'a;
 
 /// For how many more nanoseconds a kind of launch is shared from its start.
@@ -42,10 +42,10 @@ pub(crate) struct Gang {
 
 #[derive(Default)]
 struct State {
-    /// The seats that wait for a thread.
-    vacancies: VecDeque<(Arc<Job>, usize)>,
+    /// The partitions that wait for a thread.
+    vacancies: VecDeque<(Arc<SharedWork>, usize)>,
     solos: Vec<Solo>,
-    /// Never fewer than the vacancies and the other seats of the solos.
+    /// Never fewer than the vacancies and the other partitions of the solos.
     idle: usize,
     /// Those of the idle threads that must be woken.
     asleep: usize,
@@ -62,8 +62,8 @@ struct NextGroup(AtomicU64);
 
 /// A launch that only its owner is running.
 struct Solo {
-    job: Arc<Job>,
-    seats: usize,
+    job: Arc<SharedWork>,
+    partitions: usize,
     next_group: Arc<NextGroup>,
     /// When it was last judged, and how many groups it had started by then.
     judged: (u64, u64),
@@ -82,35 +82,35 @@ impl Solo {
 }
 
 impl Gang {
-    /// Has `body` run `groups` groups, on up to `threads` threads, each with a seat that no other running call has.
+    /// Has `body` run `groups` groups, on up to `threads` threads, each with a partition that no other running call has.
     /// While one call runs, the others are sure to start. The error says that the threads could not be started, and
     /// nothing was called.
     pub fn run(&'static self, groups: u64, threads: usize, pace: &Pace, body: &Body) -> io::Result<()> {
-        let seats = groups.min(threads as u64) as usize;
-        if seats <= 1 {
+        let partitions = groups.min(threads as u64) as usize;
+        if partitions <= 1 {
             body(0, &AtomicU64::new(0));
             return Ok(());
         }
         let next_group = Arc::new(NextGroup::default());
-        let body = |seat, _| {
+        let body = |partition, _| {
             if next_group.0.load(Relaxed) < groups {
-                body(seat, &next_group.0);
+                body(partition, &next_group.0);
             }
         };
-        let job = Arc::new(Job::new(0..seats as u64, seats, None, &body));
+        let job = Arc::new(SharedWork::new(0..partitions as u64, partitions, None, &body));
         // One group for each compute unit is the mark of a launch whose groups all meet.
         let is_shared = groups == threads as u64 || pace.0.load(Relaxed) > 0;
         let mut state = lock(&self.state);
-        let promised = state.vacancies.len() + state.solos.iter().map(|solo| solo.seats - 1).sum::<usize>();
-        while state.idle < promised + seats - 1 {
+        let promised = state.vacancies.len() + state.solos.iter().map(|solo| solo.partitions - 1).sum::<usize>();
+        while state.idle < promised + partitions - 1 {
             spawn("gang", || self.serve())?;
             state.idle += 1;
         }
         let start = now();
         if is_shared {
-            state.vacancies.extend((1..seats).map(|seat| (job.clone(), seat)));
+            state.vacancies.extend((1..partitions).map(|partition| (job.clone(), partition)));
         } else {
-            state.solos.push(Solo { job: job.clone(), seats, next_group: next_group.clone(), judged: (start, 0) });
+            state.solos.push(Solo { job: job.clone(), partitions, next_group: next_group.clone(), judged: (start, 0) });
             state.is_busy = true;
         }
         self.rouse(state);
@@ -145,7 +145,7 @@ impl Gang {
         let mut state = lock(&self.state);
         let mut may_linger = false;
         loop {
-            if let Some((job, seat)) = state.vacancies.pop_front() {
+            if let Some((job, partition)) = state.vacancies.pop_front() {
                 state.idle -= 1;
                 // This thread may have been the one to watch.
                 let is_missed = !state.solos.is_empty() && !state.is_watched;
@@ -153,7 +153,7 @@ impl Gang {
                 if is_missed {
                     self.signal.notify_one();
                 }
-                job.help(seat);
+                job.help(partition);
                 state = lock(&self.state);
                 state.idle += 1;
                 may_linger = true;
@@ -174,7 +174,7 @@ impl Gang {
         }
     }
 
-    /// Sleeps for a tick, and then opens the seats of the solos that are slow.
+    /// Sleeps for a tick, and then opens the partitions of the solos that are slow.
     fn watch<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
         (state.is_watched, state.is_busy) = (true, false);
         state.asleep += 1;
@@ -182,8 +182,8 @@ impl Gang {
         state.asleep -= 1;
         state.is_watched = false;
         let (State { solos, vacancies, .. }, time) = (&mut *state, now());
-        for Solo { job, seats, .. } in solos.extract_if(.., |solo| solo.is_slow(time)) {
-            vacancies.extend((1..seats).map(|seat| (job.clone(), seat)));
+        for Solo { job, partitions, .. } in solos.extract_if(.., |solo| solo.is_slow(time)) {
+            vacancies.extend((1..partitions).map(|partition| (job.clone(), partition)));
         }
         self.rouse(state);
         lock(&self.state)
@@ -199,20 +199,22 @@ mod tests {
 
     #[test]
     fn all_the_seats_of_several_jobs_run_at_once() {
-        for (seats, spare_threads) in [(1, 0), (2, 0), (5, 1), (2, 1), (3, 0), (3, 2)].repeat(20) {
-            let (meeting, met) = (Barrier::new(3 * seats), Mutex::new(Vec::new()));
-            let meet = |seat, next_group: &AtomicU64| {
+        for (partitions, spare_threads) in [(1, 0), (2, 0), (5, 1), (2, 1), (3, 0), (3, 2)].repeat(20) {
+            let (meeting, met) = (Barrier::new(3 * partitions), Mutex::new(Vec::new()));
+            let meet = |partition, next_group: &AtomicU64| {
                 next_group.fetch_add(1, Relaxed);
                 meeting.wait();
-                met.lock().unwrap().push(seat);
+                met.lock().unwrap().push(partition);
             };
-            let run = |pace: u64| process().gang.run(seats as u64, seats + spare_threads, &Pace(pace.into()), &meet);
+            let run = |pace: u64| {
+                process().gang.run(partitions as u64, partitions + spare_threads, &Pace(pace.into()), &meet)
+            };
             std::thread::scope(|scope| {
                 [0, 0, 1].into_iter().for_each(|pace| _ = scope.spawn(move || run(pace).unwrap()))
             });
             let mut met = met.into_inner().unwrap();
             met.sort();
-            assert!(met.into_iter().eq((0..3 * seats).map(|index| index / 3)));
+            assert!(met.into_iter().eq((0..3 * partitions).map(|index| index / 3)));
         }
     }
 

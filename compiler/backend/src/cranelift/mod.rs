@@ -7,7 +7,7 @@ mod translate;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::ExternalName;
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cranelift_entity::EntityRef;
@@ -20,29 +20,20 @@ use crate::{Backend, Code, Isa, Target, deepest_stack};
 /// What a call adds to the frames that Cranelift reports: the return address and the frame pointer.
 const CALL_BYTES: u32 = 16;
 
-/// The flags for the extensions that this CPU has and `isa` allows.
-#[cfg(target_arch = "x86_64")]
-pub fn extensions(isa: Isa) -> Vec<&'static str> {
-    macro_rules! detected {
-        ($($flag:literal $feature:tt $least:ident,)*) => {
-            [$(($flag, isa >= Isa::$least && is_x86_feature_detected!($feature)),)*]
-        };
-    }
-    let all = detected! {
-        "has_sse3" "sse3" Baseline, "has_ssse3" "ssse3" Baseline, "has_sse41" "sse4.1" Baseline,
-        "has_sse42" "sse4.2" Baseline, "has_popcnt" "popcnt" Baseline, "has_avx" "avx" Baseline,
-        "has_fma" "fma" Baseline, "has_avx2" "avx2" Avx2, "has_bmi1" "bmi1" Avx2, "has_bmi2" "bmi2" Avx2,
-        "has_lzcnt" "lzcnt" Avx2,
-    };
-    all.into_iter().filter_map(|(flag, present)| present.then_some(flag)).collect()
+/// The extensions of x86-64 that each limit on the instructions leaves out.
+const WITHHELD: [(Isa, &[&str]); 3] = [
+    (Isa::Avx2, &["has_avx2", "has_bmi1", "has_bmi2", "has_lzcnt"]),
+    (Isa::Avx512, &["has_avx512f", "has_avx512vl", "has_avx512dq"]),
+    (Isa::Avx512Vbmi, &["has_avx512vbmi", "has_avx512bitalg"]),
+];
+
+/// The extensions that this CPU has and the target allows.
+pub fn extensions(target: Target) -> Vec<&'static str> {
+    let flags = configure(target, false).map_or_else(|_| vec![], |isa| isa.isa_flags());
+    flags.into_iter().filter(|flag| flag.as_bool() == Some(true)).map(|flag| flag.name).collect()
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-pub fn extensions(_isa: Isa) -> Vec<&'static str> {
-    Vec::new()
-}
-
-fn configure(optimise: bool, extensions: &[&str]) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
+fn configure(target: Target, optimise: bool) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
     let mut shared = settings::builder();
     shared.set("opt_level", if optimise { "speed" } else { "none" })?;
     shared.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
@@ -51,8 +42,12 @@ fn configure(optimise: bool, extensions: &[&str]) -> Result<OwnedTargetIsa, Box<
     shared.set("unwind_info", "false")?;
     shared.set("probestack_strategy", "inline")?;
     shared.enable("enable_probestack")?;
-    let mut builder = isa::lookup_by_name(std::env::consts::ARCH)?;
-    extensions.iter().try_for_each(|flag| builder.enable(flag))?;
+    // The most cautious path uses no extension, which also lets any CPU test what the oldest ones run.
+    let is_bare = target == Target { backend: Backend::Plain, isa: Isa::Baseline };
+    let mut builder = cranelift_native::builder_with_options(!is_bare)?;
+    for (_, flags) in WITHHELD.into_iter().filter(|&(least, _)| cfg!(target_arch = "x86_64") && target.isa < least) {
+        flags.iter().try_for_each(|flag| builder.set(flag, "false"))?;
+    }
     Ok(builder.finish(settings::Flags::new(shared))?)
 }
 
@@ -65,9 +60,7 @@ struct Call {
 }
 
 pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
-    // The most cautious path uses no extension, which also lets any CPU test what the oldest ones run.
-    let is_bare = target == Target { backend: Backend::Plain, isa: Isa::Baseline };
-    let extensions = if is_bare { Vec::new() } else { extensions(target.isa) };
+    let extensions = extensions(target);
     let has = |flag| !cfg!(target_arch = "x86_64") || extensions.contains(&flag);
     let machine = Machine::Cranelift { fma: has("has_fma"), rounding: has("has_sse41"), shuffles: has("has_ssse3") };
     module.functions.values_mut().for_each(|function| legalise(function, machine));
@@ -78,7 +71,7 @@ pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, S
         context.clear();
         // Cranelift's optimiser would merge equal constants into yet more values that live long.
         let long_lived = spill::long_lived(function);
-        let isa = configure(target.backend != Backend::Plain && long_lived.is_empty(), &extensions)
+        let isa = configure(target, target.backend != Backend::Plain && long_lived.is_empty())
             .map_err(|error| format!("Cranelift cannot run here: {error}"))?;
         translate::translate(function, long_lived, &*isa, &mut context.func, &mut builder);
         let failed = |error| format!("Cranelift cannot compile {}: {error:?}", function.name);

@@ -90,9 +90,31 @@ fn maths_function(name: &str) -> Option<(&str, Elem)> {
     exists(name).then_some((name, Elem::Double)).or(single)
 }
 
-/// Whether the checker knows `name` as a `__builtin_` function.
+/// A `__builtin_` function with a syntax of its own.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Offsetof,
+    TypesCompatible,
+    Choose,
+    AsType,
+    ConvertVector,
+}
+
+pub fn form(name: &str) -> Option<Form> {
+    Some(match name.strip_prefix("__builtin_")? {
+        "offsetof" => Form::Offsetof,
+        "types_compatible_p" => Form::TypesCompatible,
+        "choose_expr" => Form::Choose,
+        "astype" => Form::AsType,
+        "convertvector" => Form::ConvertVector,
+        _ => return None,
+    })
+}
+
+/// The answer to `__has_builtin`.
 pub fn is_intrinsic(name: &str) -> bool {
-    name.strip_prefix("__builtin_").is_some_and(|name| find(name).is_some() || maths_function(name).is_some())
+    let is_known = |name| find(name).is_some() || maths_function(name).is_some();
+    form(name).is_some() || name.strip_prefix("__builtin_").is_some_and(is_known)
 }
 
 impl<'a> Checker<'a> {

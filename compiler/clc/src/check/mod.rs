@@ -27,7 +27,7 @@ use rustc_hash::FxHashMap;
 pub use self::convert::Use;
 pub use self::declare::{Attributes, Declaration, Specifiers, Storage};
 pub use self::derive::{Member, MemberDeclaration};
-pub use self::intrinsic::is_intrinsic;
+pub use self::intrinsic::{Form, form, is_intrinsic};
 pub use self::scope::{Binding, Scopes};
 use crate::Settings;
 use crate::diagnostics::{Diagnostics, Reported, Result};

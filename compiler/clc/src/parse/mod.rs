@@ -15,8 +15,6 @@ mod statement;
 
 use davit_ir::{Inlining, Span, Unroll};
 
-pub use self::attribute::{attribute_matters, is_attribute};
-pub use self::primary::is_intrinsic;
 use self::statement::Jumps;
 use crate::check::{Binding, Checker};
 use crate::diagnostics::{Reported, Result};

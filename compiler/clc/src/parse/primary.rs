@@ -3,38 +3,12 @@
 use davit_ir::Span;
 
 use super::Parser;
-use crate::check::{self, Binding};
+use crate::check::{Binding, Form, form};
 use crate::diagnostics::Result;
 use crate::literal;
 use crate::token::{Tok, Token};
 use crate::tree::{Expr, Kind};
 use crate::types::{Elem, Shape, Space, Type};
-
-/// A `__builtin_` function with a syntax of its own.
-#[derive(Clone, Copy)]
-enum Form {
-    Offsetof,
-    TypesCompatible,
-    Choose,
-    AsType,
-    ConvertVector,
-}
-
-fn form(name: &str) -> Option<Form> {
-    Some(match name.strip_prefix("__builtin_")? {
-        "offsetof" => Form::Offsetof,
-        "types_compatible_p" => Form::TypesCompatible,
-        "choose_expr" => Form::Choose,
-        "astype" => Form::AsType,
-        "convertvector" => Form::ConvertVector,
-        _ => return None,
-    })
-}
-
-/// The answer to `__has_builtin`.
-pub fn is_intrinsic(name: &str) -> bool {
-    form(name).is_some() || check::is_intrinsic(name)
-}
 
 impl<'a> Parser<'_, 'a> {
     /// `name | call | constant | string | ( expression ) | ( block ) | generic-selection`

@@ -6,9 +6,9 @@ use davit_ir::Span;
 use serde::{Deserialize, Serialize};
 
 use super::Preprocessor;
+use crate::attribute::attribute_matters;
 use crate::diagnostics::Result;
 use crate::literal;
-use crate::parse::attribute_matters;
 use crate::symbol::Symbol;
 use crate::token::{Tok, Token, spell};
 

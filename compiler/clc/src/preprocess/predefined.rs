@@ -43,8 +43,8 @@ fn dynamic(name: &str) -> Option<Dynamic> {
         "_Pragma" => Dynamic::Pragma,
         "__has_include" => Dynamic::HasInclude { is_next: false },
         "__has_include_next" => Dynamic::HasInclude { is_next: true },
-        "__has_builtin" => Dynamic::Has(crate::parse::is_intrinsic),
-        "__has_attribute" => Dynamic::Has(crate::parse::is_attribute),
+        "__has_builtin" => Dynamic::Has(crate::check::is_intrinsic),
+        "__has_attribute" => Dynamic::Has(crate::attribute::is_attribute),
         "__has_feature" | "__has_extension" => Dynamic::Has(is_language_feature),
         "__has_c_attribute" | "__has_cpp_attribute" | "__has_declspec_attribute" | "__has_warning" => {
             Dynamic::Has(|_| false)

@@ -1,18 +1,21 @@
 //! Takes a guarded access's offset apart, to see how it moves from lane to lane.
 
+use davit_abi::is_small_field;
 use davit_ir::*;
 use smallvec::SmallVec;
 
-use super::shapes::{Lanes, Lockstep, Shapes};
-use crate::abi::is_small_field;
-use crate::fold::{binary_of, extension, scaled, unary_of, with_number};
-use crate::optimise::prove::moved_type;
+use super::affine::{self, Affine};
+use super::uniformity::{Stride, Uniformity, VectorShape};
+use crate::pattern::{binary_of, extension, scaled, unary_of};
 
 /// The most vectors that are loaded, and shuffled, in place of one gather.
 const MOST_SPREAD: i64 = 4;
+/// How many operations are looked through for what an offset gains from row to row.
+const DEPTH: u32 = 8;
 
-/// `Σ uniform + scale * extend(index)`.
+/// `constant + Σ uniform + scale * extend(index)`.
 pub struct Address {
+    pub constant: i64,
     /// Values that are the same in all lanes, with their factors.
     pub uniform: SmallVec<[(Value, i64); 4]>,
     pub index: Value,
@@ -41,11 +44,11 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    pub fn of(f: &Function, shapes: &Shapes, value: Value, lanes: u8) -> Self {
-        let (Op::Guarded(access), &[base, offset, limit, ..]) = (f[value].op, &f[value].args[..]) else {
+    pub fn of(f: &Function, shapes: &Uniformity, value: Value, lanes: u8) -> Self {
+        let Some(GuardedAccess { access, ty, base, offset, limit, .. }) = f.try_access(value) else {
             return Self::Serial;
         };
-        let is_uniform = |value: Value| shapes.lanes(value) == Lanes::UNIFORM;
+        let is_uniform = |value: Value| shapes.lanes(value) == Stride::UNIFORM;
         match access.kind {
             _ if lanes == 1 => return Self::Uniform,
             AccessKind::Atomic(_) if !is_uniform(base) || !is_uniform(limit) || access.origin == Origin::Unknown => {
@@ -63,7 +66,6 @@ impl Pattern {
             _ => {}
         }
         let address = Address::of(f, shapes, offset);
-        let ty = moved_type(f, value);
         let is_close = |stride: i64| {
             let (step, element, bytes) =
                 (stride.wrapping_mul(address.scale), i64::from(ty.elem.bytes()), i64::from(ty.bytes()));
@@ -78,8 +80,8 @@ impl Pattern {
                     || step % element == 0 && (least..=most.min(16 * element)).contains(&step))
         };
         match shapes.lanes(address.index) {
-            Lanes::Exact(stride) if is_close(stride) => Self::Strided(address, stride),
-            Lanes::Likely(stride) if is_close(stride) || stride == 0 && access.kind == AccessKind::Load => {
+            Stride::Exact(stride) if is_close(stride) => Self::Strided(address, stride),
+            Stride::Likely(stride) if is_close(stride) || stride == 0 && access.kind == AccessKind::Load => {
                 Self::Likely(address, stride)
             }
             _ => Self::Scattered(address),
@@ -88,26 +90,18 @@ impl Pattern {
 }
 
 impl Address {
-    fn of(f: &Function, shapes: &Shapes, offset: Value) -> Self {
-        let mut address = Self { uniform: SmallVec::new(), index: offset, extend: None, scale: 1 };
-        let is_uniform = |value: Value| shapes.lanes(value) == Lanes::UNIFORM;
-        for _ in 0..16 {
-            let Self { index, scale, .. } = address;
-            match (binary_of(f, index, Binary::Add), scaled(f, index)) {
-                (Some((uniform, rest) | (rest, uniform)), _) if is_uniform(uniform) => {
-                    address.uniform.push((uniform, scale));
-                    address.index = rest;
-                }
-                (_, Some((rest, factor @ 1..0x10_0000))) if scale * factor < 0x10_0000 => {
-                    (address.index, address.scale) = (rest, scale * factor)
-                }
-                _ => break,
-            }
-        }
+    fn of(f: &Function, shapes: &Uniformity, offset: Value) -> Self {
+        let is_uniform = |value: Value| shapes.lanes(value) == Stride::UNIFORM;
+        let varies_by_one_operand = |value: Value| f[value].args.iter().filter(|&&arg| !is_uniform(arg)).count() == 1;
+        let opens = |value: Value| !is_uniform(value) && varies_by_one_operand(value);
+        let Affine { terms: mut uniform, constant } = Affine::of(f, offset, opens);
+        let varying = uniform.iter().position(|&(term, _)| !is_uniform(term));
+        let (index, scale) = uniform.remove(varying.expect("the offset varies"));
+        let mut address = Self { constant, uniform, index, extend: None, scale };
         if let Some((cast, narrow)) = extension(f, address.index) {
             // Bytes and shorts are indices too, by way of 32 bits.
             let is_word = f.ty(narrow) == Type::I32;
-            if is_word || !shapes.lanes(address.index).is_exact() && shapes.lanes(narrow) == Lanes::Varying {
+            if is_word || !shapes.lanes(address.index).is_exact() && shapes.lanes(narrow) == Stride::Varying {
                 (address.index, address.extend) = (narrow, Some(cast));
             }
         }
@@ -136,9 +130,6 @@ pub fn first_lane_zeros(f: &Function, value: Value, lanes: u8, depth: u32) -> u3
     }
 }
 
-/// The bytes that cannot bring a 32-bit index from where it wraps into a small allocation.
-pub const HARMLESS_ADDENDS: std::ops::Range<i64> = -2048..1 << 30;
-
 /// Whether a 32-bit value is a coordinate, or that and where its box starts. In a `small` variant it cannot wrap.
 fn is_small_id(f: &Function, value: Value) -> bool {
     let is_part = |part: Value| match f[unary_of(f, part, Op::Cast(Cast::Trunc)).unwrap_or(part)].op {
@@ -149,48 +140,41 @@ fn is_small_id(f: &Function, value: Value) -> bool {
         && binary_of(f, value, Binary::Add).map_or(is_part(value), |(x, y)| is_part(x) && is_part(y))
 }
 
+fn gain_by_row(f: &Function, shapes: &Uniformity, value: Value, depth: u32) -> Option<i64> {
+    match (f[value].op, extension(f, value)) {
+        _ if !shapes.of(value).rows => Some(0),
+        (Op::Item(1), _) => Some(1),
+        (_, Some((_, narrow))) if !is_small_id(f, narrow) => None,
+        _ => affine::gain(f, value, |operand| gain_by_row(f, shapes, operand, depth.checked_sub(1)?)),
+    }
+}
+
 /// Whether a scattered access's rows lie side by side, as in `a[x * n + y]`, so that each lane can move them all at
 /// once. Unless the body `restarts` on a failed test, that must not blur a stray store's report. An index may wrap
 /// between rows only where that is out of range, so the variant must be `small`, and the index the whole offset.
 pub fn rows_adjoin(
     f: &Function,
-    shapes: &Shapes,
+    shapes: &Uniformity,
     value: Value,
-    lockstep: Lockstep,
+    lockstep: VectorShape,
     restarts: bool,
     small: bool,
 ) -> bool {
-    fn gain(f: &Function, shapes: &Shapes, value: Value, depth: u32) -> Option<i64> {
-        let of = |operand: Value| gain(f, shapes, operand, depth.checked_sub(1)?);
-        match (f[value].op, &f[value].args[..], scaled(f, value)) {
-            _ if !shapes.of(value).rows => Some(0),
-            (Op::Item(1), ..) => Some(1),
-            (.., Some((x, factor))) => of(x)?.checked_mul(factor),
-            (Op::Binary(Binary::Add), &[x, y], _) => of(x)?.checked_add(of(y)?),
-            (Op::Cast(Cast::Sext | Cast::Zext), &[x], _) if is_small_id(f, x) => of(x),
-            _ => None,
-        }
-    }
     let offset_gain = |offset: Value| {
-        let near = with_number(f, offset, Binary::Add).filter(|&(_, added)| HARMLESS_ADDENDS.contains(&added));
-        let product = near.map_or(offset, |(rest, _)| rest);
-        let (wide, factor) = scaled(f, product).unwrap_or((product, 1));
-        match extension(f, wide) {
-            Some((cast, index)) if f.ty(index) == Type::I32 && (restarts || cast == Cast::Sext) => {
-                gain(f, shapes, index, 8)?.checked_mul(factor)
+        let sole = Affine::of(f, offset, |_| true).sole_term();
+        match sole.and_then(|(wide, factor)| Some((extension(f, wide)?, factor))) {
+            Some(((cast, index), factor)) if f.ty(index) == Type::I32 && (restarts || cast == Cast::Sext) => {
+                gain_by_row(f, shapes, index, DEPTH)?.checked_mul(factor)
             }
-            _ => gain(f, shapes, offset, 8),
+            _ => gain_by_row(f, shapes, offset, DEPTH),
         }
     };
-    let (Op::Guarded(access), &[base, offset, limit, mask, ..]) = (f[value].op, &f[value].args[..]) else {
-        return false;
-    };
-    let ty = moved_type(f, value);
+    let Some(GuardedAccess { access, ty, base, offset, limit, active, .. }) = f.try_access(value) else { return false };
     lockstep.rows > 1
         && small
         && (restarts || access.kind == AccessKind::Load)
         && !(ty.is_vector() || ty.bytes() < 4 || access.volatile || access.origin == Origin::Unknown)
-        && ![base, limit, mask].into_iter().any(|operand| shapes.of(operand).rows)
+        && ![base, limit, active].into_iter().any(|operand| shapes.of(operand).rows)
         && offset_gain(offset) == Some(ty.bytes().into())
         && matches!(Pattern::of(f, shapes, value, lockstep.lanes), Pattern::Scattered(_))
 }

@@ -1,14 +1,16 @@
 //! What passes need to know of a function. Nothing here changes one.
 
 pub mod address;
+pub mod affine;
+pub mod deopt;
 pub mod dependence;
 pub mod flow;
+pub mod induction;
+pub mod linear_order;
 pub mod loops;
-pub mod nesting;
 pub mod place;
+pub mod privatise;
 pub mod ranges;
-pub mod restart;
-pub mod retry;
-pub mod shapes;
-pub mod tallies;
-pub mod waiting;
+mod retry;
+pub mod spin_loops;
+pub mod uniformity;

@@ -3,12 +3,9 @@
 use davit_ir::*;
 use smallvec::SmallVec;
 
-use super::address::{HARMLESS_ADDENDS, trailing_zeros};
-use crate::fold::{binary_of, extension, number, scaled, with_number};
-use crate::optimise::prove::moved_type;
-
-/// The most parts of an offset that are looked at.
-const MOST_STEPS: usize = 16;
+use super::address::trailing_zeros;
+use super::affine::{Affine, is_near};
+use crate::pattern::{extension, with_number};
 
 /// A value, whether it is extended and with its sign, and its factor.
 type Term = (Value, Option<bool>, i64);
@@ -29,28 +26,14 @@ pub struct Place {
     pub signed_index: Option<(Value, i64, i64)>,
 }
 
-/// Whether sums and products of a few such numbers stay far from 2^63.
-fn is_near(number: i64) -> bool {
-    number.unsigned_abs() < 1 << 20
-}
-
 impl Place {
     /// `small` is that of the variant.
     pub fn of(f: &Function, access: Value, small: bool) -> Self {
-        let (mut pending, mut terms) = (SmallVec::<[_; 4]>::new(), SmallVec::<[Term; 3]>::new());
-        pending.push((f[access].args[1], 1i64));
-        let (mut start, mut steps) = (0i64, 0);
-        while let Some((part, factor)) = pending.pop() {
-            steps += 1;
-            match (number(f, part), binary_of(f, part, Binary::Add), scaled(f, part)) {
-                (Some(constant), ..) if is_near(constant) => start += constant * factor,
-                (_, Some((x, y)), _) if steps <= MOST_STEPS => pending.extend([(x, factor), (y, factor)]),
-                (.., Some((x, by @ 1..))) if is_near(by) && is_near(by * factor) => pending.push((x, by * factor)),
-                _ => terms.push((part, None, factor)),
-            }
-        }
-        let (is_alone, outside, mut signed_index) = (terms.len() == 1, start, None);
-        let mut is_exact_in_range = true;
+        let GuardedAccess { base, offset, ty, .. } = f.access(access);
+        let affine = Affine::of(f, offset, |_| true);
+        let mut terms: SmallVec<[Term; 3]> = affine.terms.iter().map(|&(part, factor)| (part, None, factor)).collect();
+        let (is_alone, outside) = (affine.sole_term().is_some(), affine.constant);
+        let (mut start, mut is_exact_in_range, mut signed_index) = (outside, true, None);
         for (part, signed, factor) in terms.iter_mut().filter(|_| small) {
             let Some((cast, index)) = extension(f, *part).filter(|&(_, index)| f.ty(index) == Type::I32) else {
                 continue;
@@ -61,13 +44,13 @@ impl Place {
             signed_index = signed_index.or(is_either.then_some((index, *factor, outside)));
             let cannot_wrap = added >> trailing_zeros(f, inner, 4).min(31) == 0;
             if cast == Cast::Sext || is_either || cannot_wrap {
-                is_exact_in_range &= is_alone && HARMLESS_ADDENDS.contains(&outside) || cannot_wrap;
+                is_exact_in_range &= is_alone || cannot_wrap;
                 (*part, *signed, start) = (inner, Some(cast == Cast::Sext || is_either), start + added * *factor);
             }
         }
         terms.sort_unstable();
-        let end = start + i64::from(moved_type(f, access).bytes());
-        Self { base: f[access].args[0], terms, start, end, is_exact_in_range, signed_index }
+        let end = start + i64::from(ty.bytes());
+        Self { base, terms, start, end, is_exact_in_range, signed_index }
     }
 
     /// Whether both are counted from the same address.

@@ -4,12 +4,13 @@
 //! holds only for the work-items that take it, and so not for idle lanes unless its test is uniform in all of them.
 
 use cranelift_entity::SecondaryMap;
-use davit_abi::{self as abi, Nest};
+use davit_abi::{self as abi, WorkItemLoops};
 use davit_ir::*;
 use smallvec::SmallVec;
 
 use super::flow::{Flow, incoming};
-use crate::fold::{binary_of, complement_of, number};
+use super::induction::{Counter, edge_between};
+use crate::pattern::{complement_of, number};
 
 /// Inclusive bounds on a value read as a signed number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +63,7 @@ struct Fact {
 pub struct Ranges<'a> {
     f: &'a Function,
     flow: &'a Flow,
-    nest: &'a Nest,
+    nest: &'a WorkItemLoops,
     /// Where each value is defined.
     known: SecondaryMap<Value, Option<Range>>,
     /// What holds of each value in the blocks that a block dominates.
@@ -73,7 +74,7 @@ pub struct Ranges<'a> {
 const MOST_FACTS: usize = 8;
 
 impl<'a> Ranges<'a> {
-    pub fn new(f: &'a Function, flow: &'a Flow, nest: &'a Nest) -> Self {
+    pub fn new(f: &'a Function, flow: &'a Flow, nest: &'a WorkItemLoops) -> Self {
         let mut ranges = Self { f, flow, nest, known: SecondaryMap::new(), facts: SecondaryMap::new() };
         for &block in &flow.cfg.order {
             if let [pred] = flow.cfg.preds[block][..] {
@@ -146,13 +147,9 @@ impl<'a> Ranges<'a> {
         let (&[entry, latch], Some(_)) = (&self.flow.cfg.preds[block][..], self.flow.loops.headed_by(block)) else {
             return Some(all);
         };
-        let arg =
-            |pred: Block| f[pred].term.edges().iter().find(|edge| edge.block == block).map(|edge| edge.args[index]);
-        let (start, next) = (self.on_edge(arg(entry)?, entry, block), arg(latch)?);
-        let step = match binary_of(f, next, Binary::Add) {
-            Some((counter, step) | (step, counter)) if counter == param => self.of(step),
-            _ => return Some(all),
-        };
+        let start = self.on_edge(edge_between(f, entry, block)?.args[index], entry, block);
+        let counter = Counter::of(f, edge_between(f, latch, block)?, index, |_| true);
+        let Some((next, step)) = counter.and_then(|it| Some((it.next, self.of(it.step()?)))) else { return Some(all) };
         let (before, after, whole) =
             (self.on_edge(param, latch, block), self.on_edge(next, latch, block), Range::whole(f.ty(param).elem));
         let high = start.high.max(after.high.min(before.high.saturating_add(step.high)));
@@ -242,7 +239,7 @@ fn gather(f: &Function, test: Value, truth: bool, depth: u32, facts: &mut SmallV
         }
         (Op::Unanimous | Op::Agreed, &[x, ..], _) => gather(f, x, truth, depth, facts),
         (Op::Cmp(cond), &[x, y], _) if !cond.is_float() => {
-            let (cond, x, y) = if truth { (cond, x, y) } else { (crate::fold::opposite(cond).unwrap_or(cond), y, x) };
+            let (cond, x, y) = if truth { (cond, x, y) } else { (cond.opposite().unwrap_or(cond), y, x) };
             let both =
                 [Fact { value: x, cond, other: y, flipped: false }, Fact { value: y, cond, other: x, flipped: true }];
             facts.extend(both.into_iter().filter(|fact| f.bits(fact.value).is_none()));

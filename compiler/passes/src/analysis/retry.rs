@@ -5,7 +5,7 @@ use davit_ir::*;
 
 use super::flow::Flow;
 use super::loops::Loop;
-use crate::fold::{complement_of, unary_of};
+use crate::pattern::{complement_of, unary_of};
 
 /// Real loops of this kind are small, and the cap bounds the paths that are followed.
 const MOST_BLOCKS: usize = 8;
@@ -26,20 +26,20 @@ pub fn is_retry(f: &Function, flow: &Flow, data: &Loop) -> bool {
         return false;
     };
     let is_inside = |value| data.blocks.iter().any(|&it| f[it].insts.contains(&value) || f[it].params.contains(&value));
-    let (place, expected) = (&f[exchange].args[..4], bare(f, f[exchange].args[4]));
+    let access = f.access(exchange);
+    let expected = bare(f, access.data[0]);
     let is_reloaded = |value: Value| {
-        is_inside(value)
-            && is_load(f[value].op)
-            && f[value].args[..2] == place[..2]
-            && f[value].args[3] == place[3]
-            && f.ty(value).bytes() == f.ty(exchange).bytes()
+        let is_alike = |load: GuardedAccess| {
+            load.has_address_of(&access) && load.active == access.active && load.ty.bytes() == access.ty.bytes()
+        };
+        is_inside(value) && is_load(f[value].op) && is_alike(f.access(value))
     };
     let after = |has_succeeded| Trip { f, data, exchange, expected, has_succeeded, params: vec![] };
     let carrier = f[data.header].params.iter().position(|&param| param == expected);
     let carries_news = |trip: &Trip, back: &Edge| {
         carrier.map(|index| trip.resolve(back.args[index])).is_some_and(|next| next == exchange || is_reloaded(next))
     };
-    !place.iter().copied().any(is_inside)
+    !access.guard().into_iter().any(is_inside)
         && data.latches.iter().all(|&latch| flow.dominators.dominates(block, latch))
         && after(true).every_way_round(block, &|_, _| false)
         && (is_reloaded(expected) || after(false).every_way_round(block, &carries_news))

@@ -1,10 +1,18 @@
 //! Makes one comparison of vectors from many of their lanes, as in `a.s0 == b.s0 || a.s1 == b.s1 || ..`.
+//!
+//! ```text
+//! c0 = eq a.0, b.0        bits = mask_bits (eq a, b)
+//! c1 = eq a.1, b.1   =>   c0 = ne (and bits, 1), 0
+//! ..                      c1 = ne (and bits, 2), 0
+//! ```
+//!
+//! A comparison of vectors is defined lane by lane, and has no effect on the lanes that were not asked for.
 
 use davit_ir::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::flow;
-use crate::optimise::simplify::rewrite_all;
+use crate::scalar::simplify::rewrite_all;
 
 /// Fewer lanes than this are as quickly taken out one by one.
 const LEAST_LANES: usize = 6;

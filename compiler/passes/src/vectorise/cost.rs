@@ -5,16 +5,16 @@ use davit_ir::*;
 
 use super::regroup::Shares;
 use super::widen::BLOCK;
-use crate::Job;
 use crate::analysis::address::{Pattern, rows_adjoin};
+use crate::analysis::deopt::{DeoptPoints, PrivateMemory};
 use crate::analysis::flow::{self, Flow};
-use crate::analysis::nesting::Nesting;
+use crate::analysis::induction::{Counter, edge_between};
+use crate::analysis::linear_order::LinearOrder;
 use crate::analysis::ranges::Ranges;
-use crate::analysis::restart::Restarts;
-use crate::analysis::shapes::{Lanes, Lockstep, Setting, Shapes};
-use crate::lower::private::{self, Usage};
-use crate::optimise::loop_form;
-use crate::optimise::prove::moved_type;
+use crate::analysis::uniformity::{Setting, Stride, Uniformity, VectorShape};
+use crate::compilation::Compilation;
+use crate::private::{self, Usage};
+use crate::scalar::loop_form;
 
 /// The trips that a loop is taken to make.
 const TRIPS: f32 = 24.0;
@@ -41,17 +41,17 @@ pub struct Estimate {
 pub struct Model {
     f: Function,
     flow: Flow,
-    nesting: Nesting,
-    restarts: Restarts,
+    nesting: LinearOrder,
+    restarts: DeoptPoints,
     slots: SecondaryMap<Slot, Usage>,
     shares: Shares,
 }
 
 impl Model {
-    pub fn new(mut f: Function, shares: Shares, has_barriers: bool) -> Self {
+    pub fn new(mut f: Function, shares: Shares, private: PrivateMemory) -> Self {
         loop_form::unite_returns(&mut f);
         let flow = loop_form::close(&mut f);
-        let (nesting, restarts) = (Nesting::new(&flow), Restarts::new(&f, &flow.cfg, has_barriers));
+        let (nesting, restarts) = (LinearOrder::new(&flow), DeoptPoints::new(&f, &flow.cfg, private));
         Self { slots: private::usage([&f].into_iter()), f, flow, nesting, restarts, shares }
     }
 
@@ -62,16 +62,16 @@ impl Model {
     }
 
     /// `call_cycles` is the cost of a call for one work-item by itself.
-    pub fn estimate(&self, job: &Job, candidates: &[Lockstep], call_cycles: f32) -> Vec<Estimate> {
+    pub fn estimate(&self, job: &Compilation, candidates: &[VectorShape], call_cycles: f32) -> Vec<Estimate> {
         let ranges = candidates.iter().any(|it| it.lanes > 1).then(|| Ranges::new(&self.f, &self.flow, &job.nest));
-        let each = |&lockstep: &Lockstep| {
+        let each = |&lockstep: &VectorShape| {
             let setting = Setting {
                 lockstep: Some(lockstep),
                 ranges: ranges.as_ref(),
                 restarts: Some(&self.restarts),
                 ..Setting::default()
             };
-            let shapes = Shapes::new(&self.f, &self.flow, Some(&self.nesting), setting);
+            let shapes = Uniformity::new(&self.f, &self.flow, Some(&self.nesting), setting);
             Costs { model: self, job, lockstep, shapes, call_cycles }.total()
         };
         candidates.iter().map(each).collect()
@@ -80,9 +80,9 @@ impl Model {
 
 struct Costs<'a> {
     model: &'a Model,
-    job: &'a Job<'a>,
-    lockstep: Lockstep,
-    shapes: Shapes,
+    job: &'a Compilation<'a>,
+    lockstep: VectorShape,
+    shapes: Uniformity,
     call_cycles: f32,
 }
 
@@ -316,7 +316,7 @@ impl Costs<'_> {
             Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU)
                 if ty.elem == Scalar::I64 && registers.is_some() =>
             {
-                if lanes == 1.0 || self.shapes.lanes(args[1]) != Lanes::UNIFORM {
+                if lanes == 1.0 || self.shapes.lanes(args[1]) != Stride::UNIFORM {
                     return 10.0 * lanes * f32::from(ty.lanes);
                 }
                 24.0
@@ -339,7 +339,7 @@ impl Costs<'_> {
 
     fn access(&self, value: Value, access: Access) -> f32 {
         let f = &self.model.f;
-        let ty = moved_type(f, value);
+        let ty = f.access(value).ty;
         let (registers, lanes) = (self.registers_for(ty), f32::from(self.lockstep.lanes));
         let (check, is_load) = (if access.proven { 0.0 } else { 0.4 }, access.kind == AccessKind::Load);
         let whole = registers * if is_load { 0.5 } else { 1.0 };
@@ -361,7 +361,7 @@ impl Costs<'_> {
         };
         if let (Origin::Slot(slot), true) = (access.origin, lanes > 1.0) {
             let is_contiguous = !self.model.slots[Slot::from_u32(slot)].must_lie_whole
-                && self.shapes.lanes(f[value].args[1]) == Lanes::UNIFORM;
+                && self.shapes.lanes(f.access(value).offset) == Stride::UNIFORM;
             return check + if is_contiguous { whole } else { apart };
         }
         check
@@ -387,9 +387,9 @@ impl Costs<'_> {
     }
 }
 
-/// Whether a loop only adds constants or invariants to its parameter.
+/// Whether a loop only adds to its parameter, once on each trip.
 fn is_counter(f: &Function, blocks: &[Block], param: Value) -> bool {
     let Some(index) = f[blocks[0]].params.iter().position(|&it| it == param) else { return false };
-    let mut back = blocks.iter().flat_map(|&block| f[block].term.edges()).filter(|edge| edge.block == blocks[0]);
-    back.all(|edge| f[edge.args[index]].op == Op::Binary(Binary::Add) && f[edge.args[index]].args.contains(&param))
+    let mut back = blocks.iter().filter_map(|&block| edge_between(f, block, blocks[0]));
+    back.all(|edge| Counter::of(f, edge, index, |_| true).is_some_and(|counter| counter.step().is_some()))
 }

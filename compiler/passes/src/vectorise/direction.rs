@@ -1,29 +1,40 @@
 //! Chooses the dimension that lanes run along. A kernel may well take its row from dimension 0 and its column from 1.
+//!
+//! ```text
+//! load a, n * item.0 + item.1   =>   load a, n * item.1 + item.0
+//! ```
+//!
+//! The loops over work-items are exchanged to match, so each work-item does the same. Only their order changes, which
+//! no kernel may rely on.
 
-use davit_abi::Nest;
 use davit_ir::*;
 
 use crate::analysis::address::Pattern;
-use crate::analysis::nesting::Nesting;
-use crate::analysis::shapes::Shapes;
-use crate::optimise::loop_form;
+use crate::analysis::linear_order::LinearOrder;
+use crate::analysis::spin_loops::SpinLoops;
+use crate::analysis::uniformity::Uniformity;
+use crate::compilation::{Compilation, kernel_id};
+use crate::scalar::loop_form;
 
 const LANES: u8 = 8;
 /// What a gather is taken to cost, beside a whole vector.
 const APART: f32 = 8.0;
 
 /// Exchanges the first two axes in every function, if accesses then lie much closer. Returns whether it did.
-pub fn choose(module: &mut Module, nest: &Nest) -> bool {
-    let kernel = module.functions.values().next().expect("the kernel comes first");
-    if nest.linear || nest.at_least[1] < LANES.into() {
+pub fn choose(module: &mut Module, job: &Compilation, spin_loops: &SpinLoops) -> bool {
+    if job.nest.linear || job.nest.at_least[1] < LANES.into() {
         return false;
     }
-    let mut f = kernel.clone();
+    // Sub-groups follow the order of linear ids, and so may a work-item that waits for an earlier one.
+    if job.summary.uses_sub_groups || module.functions.values().any(|f| spin_loops.may_wait(f)) {
+        return false;
+    }
+    let mut f = module.functions[kernel_id()].clone();
     loop_form::unite_returns(&mut f);
     let flow = loop_form::close(&mut f);
-    let nesting = Nesting::new(&flow);
+    let nesting = LinearOrder::new(&flow);
     let cost = |f: &Function| {
-        let (shapes, mut sums) = (Shapes::in_lanes(f, &flow, &nesting, LANES), [0.0; 2]);
+        let (shapes, mut sums) = (Uniformity::in_lanes(f, &flow, &nesting, LANES), [0.0; 2]);
         for &block in &flow.cfg.order {
             let weight = 16f32.powi(flow.loops.depth(block).min(6) as i32);
             let is_shared = |value: &&Value| matches!(f[**value].op, Op::Guarded(access) if !matches!(access.origin, Origin::Slot(_)));

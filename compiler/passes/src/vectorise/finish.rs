@@ -1,38 +1,35 @@
-//! Takes widened code to the level that back ends read: tidies it, makes fewer and earlier tests of a fast body's
-//! requirements, and spells out what is left of the guarded level.
+//! Takes widened code to the level that back ends read, by spelling out what is left of the guarded level.
+//!
+//! ```text
+//! n = field.N               =>   n = load.invariant context + N
+//! require fits.4 i, limit        branch lt_u i, max(limit - 3, 0), on, general body
+//! ```
+//!
+//! The context does not change while a box runs. A test may be stricter than `fits`, since the slow path is right for
+//! any access.
 
 use davit_abi::field;
 use davit_ir::*;
 
 use crate::analysis::flow::Flow;
 use crate::builder::Builder;
-use crate::fold::with_number;
-use crate::optimise::simplify::{expand_all, rewrite_all};
-use crate::optimise::{dead_code, hoist, requirements, simplify, tidy};
-use crate::{Job, check};
+use crate::compilation::Compilation;
+use crate::pattern::with_number;
+use crate::scalar::simplify::{expand_all, rewrite_all};
+use crate::scalar::{dead_code, simplify_cfg};
 
 /// The blocks of a fast body's loop at which a step begins, and at which it is handed to the general body. Until
 /// requirements become branches, an idle branch from the one to the other stands for them all, so that no value of the
 /// body is reused after it.
 #[derive(Clone, Copy)]
-pub struct Restart {
+pub struct Deopt {
     pub top: Block,
     pub otherwise: Block,
 }
 
-pub fn run(f: &mut Function, job: &Job, restart: Option<Restart>) {
-    if job.optimise {
-        simplify::run(f, true);
-        super::compares::run(f);
-        hoist::run(f, None);
-        restart.into_iter().for_each(|restart| requirements::run(f, restart.top));
-    }
-    spell_out(f, job.optimise);
-    if job.optimise {
-        hoist::run(f, None);
-        restart.into_iter().for_each(|restart| super::prefetch::run(f, restart.top));
-    }
-    if let Some(Restart { top, otherwise }) = restart {
+/// Turns requirements into branches, and has loops poll for a stop.
+pub fn run(f: &mut Function, job: &Compilation, deopt: Option<Deopt>) {
+    if let Some(Deopt { top, otherwise }) = deopt {
         f[top].term = Terminator::Jump(f[top].term.edges()[0].clone());
         expand_all(
             f,
@@ -45,21 +42,14 @@ pub fn run(f: &mut Function, job: &Job, restart: Option<Restart>) {
         );
     }
     dead_code::run(f);
-    if job.variant.policy.stoppable {
+    if job.polls_for_stop {
         poll_in_loops(f);
     }
-    tidy::run(f, false);
-    check(f, Level::Lowered, "finish");
+    simplify_cfg::join_blocks(f);
 }
 
-/// Lowers a function that needs no optimising, and may be irreducible.
-pub fn bare(f: &mut Function) {
-    spell_out(f, false);
-    tidy::run(f, false);
-    check(f, Level::Lowered, "driver");
-}
-
-fn spell_out(f: &mut Function, optimise: bool) {
+/// Turns fields of the context, and tests of ranges, into plain instructions.
+pub fn spell_out(f: &mut Function, optimise: bool) {
     let context = f.params()[0];
     rewrite_all(f, optimise, |b, value, args| match (b.f[value].op, args) {
         (Op::Context, _) => context,

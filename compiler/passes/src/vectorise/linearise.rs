@@ -1,27 +1,68 @@
 //! Makes every branch uniform, so that work-items can run in lockstep.
 //!
-//! Blocks run in the order of their [`Nesting`]. One that only some work-items reach gets a mask, and its subtree
+//! ```text
+//! if c { store p, i, x;  y = 1 }   =>   if any_item c { store p, i, x  under mask c }
+//! else { y = 2 }                        y = select c, 1, 2
+//! ```
+//!
+//! Blocks run in the order of their [`LinearOrder`]. One that only some work-items reach gets a mask, and its subtree
 //! is skipped when the mask is empty; one that all or none reach is skipped by a uniform flag. Loops stay loops, and
 //! a divergent one goes round while any work-item does. Masks, flags and block parameters are kept in variables.
 //!
 //! A test that was found uniform becomes an [`Op::Agreed`], since masks and blends may hide the reason from later passes.
+//!
+//! Each work-item's effects are those of its own path, in order. Pure instructions may run for idle work-items, as none
+//! traps.
 
 use cranelift_entity::SecondaryMap;
+use davit_abi::WorkItemLoops;
 use davit_ir::*;
 
 use crate::analysis::flow::Flow;
+use crate::analysis::linear_order::LinearOrder;
 use crate::analysis::loops::LoopId;
-use crate::analysis::nesting::Nesting;
-use crate::analysis::shapes::Shapes;
+use crate::analysis::ranges::Ranges;
+use crate::analysis::uniformity::{Setting, Uniformity, Variation, VectorShape};
 use crate::builder::{Builder, edge};
-use crate::fold::binary_of;
-use crate::optimise::ssa;
+use crate::pattern::binary_of;
+use crate::scalar::{loop_form, ssa};
 
 /// The most pure instructions that are run with no test for an empty mask.
 const UNTESTED: usize = 16;
 
-/// `f` has closed loops and one return. `active` says which work-items run at all; `None` for all.
-pub fn run(f: &mut Function, flow: &Flow, nesting: &Nesting, shapes: &Shapes, active: Option<Value>, optimise: bool) {
+/// Which branches of a body work-items take together. This is decided once, and later passes keep to it.
+pub struct Branches<'a> {
+    pub flow: Flow,
+    order: LinearOrder,
+    pub uniformity: Uniformity,
+    shape: VectorShape,
+    params: &'a [Variation],
+    /// The loops round the body, if ranges are to be used.
+    nest: Option<&'a WorkItemLoops>,
+}
+
+impl<'a> Branches<'a> {
+    /// Closes the loops of `f`, which has one return. Ranges are used if `nest` is given.
+    pub fn new(f: &mut Function, shape: VectorShape, params: &'a [Variation], nest: Option<&'a WorkItemLoops>) -> Self {
+        let flow = loop_form::close(f);
+        let (order, uniformity) = (LinearOrder::new(&flow), Uniformity::default());
+        let mut branches = Self { flow, order, uniformity, shape, params, nest };
+        branches.decide(f);
+        branches
+    }
+
+    /// Decides afresh, after a change that has left the blocks as they were.
+    pub fn decide(&mut self, f: &Function) {
+        let ranges = self.nest.map(|nest| Ranges::new(f, &self.flow, nest));
+        let (lockstep, params, ranges) = (Some(self.shape), self.params, ranges.as_ref());
+        let setting = Setting { lockstep, params, ranges, ..Setting::default() };
+        self.uniformity = Uniformity::new(f, &self.flow, Some(&self.order), setting);
+    }
+}
+
+/// `active` says which work-items run at all; `None` for all. Returns whether it may have left something to simplify.
+pub fn run(f: &mut Function, branches: &Branches, active: Option<Value>, optimise: bool) -> bool {
+    let (Branches { flow, order: nesting, uniformity: shapes, .. }, blocks) = (branches, f.blocks.len());
     let diverges = |&block: &Block| matches!(f[block].term, Terminator::Branch(test, _) if !shapes.is_uniform(test));
     if !nesting.order.iter().any(diverges) {
         let mut b = Builder::new(f, optimise);
@@ -36,7 +77,7 @@ pub fn run(f: &mut Function, flow: &Flow, nesting: &Nesting, shapes: &Shapes, ac
                 b.f[block].term = Terminator::Branch(agreed(&mut b, test, mask), edges);
             }
         }
-        return;
+        return !flow.loops.all.is_empty();
     }
     let mut follows = SecondaryMap::new();
     nesting.order.iter().for_each(|&block| follows[block] = nesting.always_follows(f, flow, block));
@@ -51,16 +92,14 @@ pub fn run(f: &mut Function, flow: &Flow, nesting: &Nesting, shapes: &Shapes, ac
     let mut b = lineariser.b;
     b.f[b.block].term = Terminator::Return(result.map(|var| b.get(var)));
     ssa::run(f);
+    f.blocks.len() > blocks || !flow.loops.all.is_empty()
 }
 
 /// Adds an instruction that only the work-items in `mask` run.
 fn push_masked(b: &mut Builder, value: Value, mask: Value) {
     match b.f[value].op {
-        Op::Guarded(_) => b.f[value].args[3] = mask,
-        Op::Call(_) => *b.f[value].args.last_mut().expect("a call passes its mask") = mask,
-        Op::Native(_) => b.f[value].args.push(mask),
         Op::SubGroupBallot => b.f[value].args[0] = b.and(b.f[value].args[0], mask),
-        _ => {}
+        _ => b.f.set_active(value, mask),
     }
     b.f[b.block].insts.push(value);
 }
@@ -73,8 +112,8 @@ struct Lineariser<'a> {
     b: Builder<'a>,
     old: cranelift_entity::PrimaryMap<Block, BlockData>,
     flow: &'a Flow,
-    nesting: &'a Nesting,
-    shapes: &'a Shapes,
+    nesting: &'a LinearOrder,
+    shapes: &'a Uniformity,
     follows: SecondaryMap<Block, bool>,
     /// Each block's mask if it is partial, and else its flag.
     reached: SecondaryMap<Block, Option<Var>>,

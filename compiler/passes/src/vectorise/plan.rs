@@ -1,16 +1,27 @@
 //! Chooses how many work-items of a region run in lockstep: none, a few with the kernel's own vectors, or one in each
 //! lane of one or more vectors.
+//!
+//! ```text
+//! store out, id, (load in, id) + 1   =>   the same, with a plan: 32 work-items in lanes
+//! ```
+//!
+//! Work-items of a region may run in any order, or together, unless one waits for another. A body that may do so gets
+//! no lanes. The estimates only decide speed.
 
 use davit_abi::{MAX_LANES, SUB_GROUP};
 use davit_ir::*;
 
 use super::cost::{Estimate, Model};
 use super::regroup::Shares;
-use super::{divides, regroup, scalarise, trips};
-use crate::Job;
+use super::{loop_vectorise, regroup, scalarise};
+use crate::analysis::deopt::PrivateMemory;
 use crate::analysis::flow;
-use crate::analysis::shapes::Lockstep;
-use crate::analysis::waiting::Waiting;
+use crate::analysis::spin_loops::SpinLoops;
+use crate::analysis::uniformity::VectorShape;
+use crate::barrier;
+use crate::compilation::{Compilation, kernel_id};
+use crate::pass::Pass;
+use crate::private::{self, Copies};
 
 /// The machine instructions that interleaving may take a body to.
 const SIZE_BUDGET: f32 = 1800.0;
@@ -27,48 +38,88 @@ const WORTH_IT: f32 = 0.95;
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     /// The fast body's lockstep, if there is one.
-    pub fast: Option<Lockstep>,
-    pub general: Lockstep,
+    pub fast: Option<VectorShape>,
+    pub general: VectorShape,
     pub reason: &'static str,
 }
 
 impl Plan {
     pub const fn scalar(reason: &'static str) -> Self {
-        Self { fast: None, general: Lockstep::SCALAR, reason }
+        Self { fast: None, general: VectorShape::SCALAR, reason }
     }
 
-    pub fn widest(&self) -> Lockstep {
+    pub fn widest(&self) -> VectorShape {
         self.fast.unwrap_or(self.general)
     }
 }
 
 /// What holds for all regions of a kernel.
 #[derive(Clone, Copy)]
-pub struct Circumstances<'a> {
+pub struct KernelTraits<'a> {
     pub has_barriers: bool,
-    pub private_bytes: u64,
+    private_bytes: u64,
     /// What a call is taken to cost, if there are any.
-    pub call_cycles: Option<f32>,
+    call_cycles: Option<f32>,
     /// Whether a function that is called may wait for another work-item.
-    pub callee_waits: bool,
-    pub waiting: &'a Waiting,
+    callee_waits: bool,
+    pub spin_loops: &'a SpinLoops,
+}
+
+impl<'a> KernelTraits<'a> {
+    pub fn new(module: &Module, spin_loops: &'a SpinLoops) -> Self {
+        let called = || module.functions.iter().filter(|&(id, _)| id != kernel_id()).map(|(_, f)| f);
+        Self {
+            has_barriers: barrier::has_barriers(&module.functions[kernel_id()]),
+            private_bytes: module.functions.values().map(private::bytes).fold(0, u64::saturating_add),
+            call_cycles: called().map(|f| flow::insts(f).len() as f32).reduce(f32::max),
+            callee_waits: called().any(|f| spin_loops.may_wait(f)),
+            spin_loops,
+        }
+    }
+
+    pub fn has_calls(self) -> bool {
+        self.call_cycles.is_some()
+    }
+
+    pub fn private_memory(self) -> PrivateMemory {
+        PrivateMemory::of(self.has_barriers)
+    }
+
+    /// Whether a body, or a function that it may call, has a loop that may be waiting for another work-item.
+    pub fn may_wait(self, body: &Function) -> bool {
+        self.callee_waits || self.spin_loops.may_wait(body)
+    }
+}
+
+/// Whether every box's extent along an axis is a multiple of `step`.
+pub fn divides(job: &Compilation, axis: usize, step: u32) -> bool {
+    job.nest.multiple_of.get(axis).unwrap_or(&1).is_multiple_of(step)
+}
+
+/// Who needs private memory at the same time, under these plans.
+pub fn copies(job: &Compilation, traits: KernelTraits, plans: &[Plan]) -> Copies {
+    let in_lockstep = plans.iter().map(|plan| u64::from(plan.widest().items())).max().unwrap_or(1);
+    Copies {
+        count: if traits.has_barriers { barrier::room(job) } else { in_lockstep },
+        for_whole_group: traits.has_barriers,
+        in_lanes: plans.iter().any(|plan| plan.widest().lanes > 1),
+    }
 }
 
 /// Also gives the version of the body that the plan is for, if that is a new one.
-pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan, Option<Function>) {
+pub fn choose(body: &Function, job: &Compilation, traits: KernelTraits) -> (Plan, Option<Function>) {
     let insts = flow::insts(body);
     let in_sub_groups = insts.iter().any(|&value| body[value].op.needs_sub_group());
     let fewest = if in_sub_groups {
-        Plan { fast: None, general: Lockstep::of(SUB_GROUP), reason: "sub-group functions need lanes" }
+        Plan { fast: None, general: VectorShape::of(SUB_GROUP), reason: "sub-group functions need lanes" }
     } else {
         Plan::scalar("")
     };
     let refusal = match () {
         () if !job.optimise => Some("the plain path does not vectorise"),
-        () if circumstances.callee_waits || circumstances.waiting.may_wait(body) => {
-            Some("a loop's exit depends on an atomic or volatile read")
-        }
-        () if circumstances.private_bytes.saturating_mul(MAX_LANES as u64) > PRIVATE_BYTES => {
+        () if !job.allows(Pass::Plan) => Some("the planner is switched off"),
+        () if traits.may_wait(body) => Some("a loop's exit depends on an atomic or volatile read"),
+        () if traits.private_bytes.saturating_mul(MAX_LANES as u64) > PRIVATE_BYTES => {
             Some("its private memory is too large")
         }
         () => None,
@@ -77,41 +128,42 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
         return (Plan { reason, ..fewest }, None);
     }
     if job.variant.policy.checks.any() {
-        let is_small = insts.len() <= LARGEST_TWICE && circumstances.call_cycles.is_none() && !in_sub_groups;
+        let is_small = insts.len() <= LARGEST_TWICE && !traits.has_calls() && !in_sub_groups;
         let most = u32::from(native_lanes(job)) << u32::from(is_small);
         let lanes = Some(job.nest.at_least[0].next_power_of_two().min(most) as u8).filter(|&lanes| lanes >= 4);
-        let general = Lockstep::of(lanes.unwrap_or(1).max(fewest.general.lanes));
+        let general = VectorShape::of(lanes.unwrap_or(1).max(fewest.general.lanes));
         return (Plan { fast: None, general, reason: "lanes share each call of the checks" }, None);
     }
 
     let has_vectors = scalarise::has_vectors(body);
     let (mut narrow, mut wide) = candidates(job, has_vectors, in_sub_groups);
-    let may_interleave = circumstances.call_cycles.is_none() && insts.len() <= LARGEST_TWICE;
+    let may_interleave = !traits.has_calls() && insts.len() <= LARGEST_TWICE;
     [&mut narrow, &mut wide].into_iter().for_each(|list| {
         list.retain(|it| may_interleave || it.rows == 1 && it.lanes <= native_lanes(job).max(fewest.general.lanes))
     });
-    let call_cycles = circumstances.call_cycles.unwrap_or(0.0);
-    let Circumstances { has_barriers, .. } = circumstances;
-    let model = Model::new(body.clone(), Shares::default(), has_barriers);
+    let call_cycles = traits.call_cycles.unwrap_or(0.0);
+    let private = traits.private_memory();
+    let model = Model::new(body.clone(), Shares::default(), private);
     if model.tangle() > MOST_TANGLE + TANGLE_PER_INSTRUCTION * insts.len() {
         return (Plan { reason: "its branches are too tangled", ..fewest }, None);
     }
-    let looped = (narrow.len() == 1).then(|| trips::run(body, job)).flatten();
+    let looped =
+        (narrow.len() == 1 && job.allows(Pass::LoopVectorise)).then(|| loop_vectorise::run(body, job)).flatten();
     let mut estimates = match looped.clone() {
-        Some((looped, shares)) => Model::new(looped, shares, has_barriers).estimate(job, &narrow, call_cycles),
+        Some((looped, shares)) => Model::new(looped, shares, private).estimate(job, &narrow, call_cycles),
         None => model.estimate(job, &narrow, call_cycles),
     };
-    let (regrouped, shares) = regroup::run(body, job, (insts.len() <= LARGEST_TWICE).then_some(has_barriers)).unzip();
+    let (regrouped, shares) = regroup::run(body, job, (insts.len() <= LARGEST_TWICE).then_some(private)).unzip();
     if has_vectors || regrouped.is_some() {
         let mut split = regrouped.as_ref().unwrap_or(body).clone();
         scalarise::run(&mut split, true);
-        crate::optimise::dead_code::run(&mut split);
-        estimates.extend(Model::new(split, shares.unwrap_or_default(), has_barriers).estimate(job, &wide, call_cycles));
+        crate::scalar::dead_code::run(&mut split);
+        estimates.extend(Model::new(split, shares.unwrap_or_default(), private).estimate(job, &wide, call_cycles));
     } else {
         estimates.extend(model.estimate(job, &wide, call_cycles));
     }
     let Some(best) = cheapest(job, narrow.into_iter().chain(wide).zip(estimates)) else { return (fewest, None) };
-    let general = Lockstep::of(best.lanes.min(native_lanes(job).max(fewest.general.lanes)));
+    let general = VectorShape::of(best.lanes.min(native_lanes(job).max(fewest.general.lanes)));
     let reason = match (best.lanes, has_vectors) {
         (1, _) if looped.is_some() => "the trips of its loops fill the lanes",
         (1, true) => "the kernel's own vectors are estimated to be quicker",
@@ -128,17 +180,17 @@ pub fn choose(body: &Function, job: &Job, circumstances: Circumstances) -> (Plan
 }
 
 /// The 32-bit lanes of a register.
-fn native_lanes(job: &Job) -> u8 {
+fn native_lanes(job: &Compilation) -> u8 {
     (job.machine.vector_bytes / 4) as u8
 }
 
 /// The locksteps with one lane and those with more, each by their size.
-fn candidates(job: &Job, has_vectors: bool, in_sub_groups: bool) -> (Vec<Lockstep>, Vec<Lockstep>) {
+fn candidates(job: &Compilation, has_vectors: bool, in_sub_groups: bool) -> (Vec<VectorShape>, Vec<VectorShape>) {
     let ([length, height], native) = (job.nest.at_least, u32::from(native_lanes(job)));
     let in_turn = [1, 2, 4, 8]
         .into_iter()
         .filter(|&rows| !in_sub_groups && (rows == 1 || has_vectors && u32::from(rows) <= length));
-    let narrow = in_turn.map(|rows| Lockstep { lanes: 1, rows, row_axis: 0 }).collect();
+    let narrow = in_turn.map(|rows| VectorShape { lanes: 1, rows, row_axis: 0 }).collect();
     let (least, most) = match in_sub_groups {
         true => (SUB_GROUP.into(), native.clamp(SUB_GROUP.into(), length.next_power_of_two().max(SUB_GROUP.into()))),
         false => (
@@ -149,7 +201,7 @@ fn candidates(job: &Job, has_vectors: bool, in_sub_groups: bool) -> (Vec<Lockste
     let mut wide = vec![];
     for lanes in (2..7).map(|power| 1u32 << power).filter(|lanes| (least..=most).contains(lanes)) {
         let fits = |&rows: &u32| rows == 1 || rows <= height && rows * lanes.max(native) <= 8 * native;
-        wide.extend([1, 2, 4, 8].into_iter().filter(fits).map(|rows| Lockstep {
+        wide.extend([1, 2, 4, 8].into_iter().filter(fits).map(|rows| VectorShape {
             lanes: lanes as u8,
             rows: rows as u8,
             row_axis: 1,
@@ -159,9 +211,9 @@ fn candidates(job: &Job, has_vectors: bool, in_sub_groups: bool) -> (Vec<Lockste
     (narrow, wide)
 }
 
-fn cheapest(job: &Job, candidates: impl Iterator<Item = (Lockstep, Estimate)>) -> Option<Lockstep> {
+fn cheapest(job: &Compilation, candidates: impl Iterator<Item = (VectorShape, Estimate)>) -> Option<VectorShape> {
     let (extents, native) = (job.nest.at_least, u32::from(native_lanes(job)));
-    let mut best: Option<(Lockstep, f32)> = None;
+    let mut best: Option<(VectorShape, f32)> = None;
     for (lockstep, Estimate { mut cycles, size }) in candidates {
         // What is left over at the end of a row runs in the general body, or in idle lanes.
         for axis in (0..2).filter(|&axis| !divides(job, axis, lockstep.along(axis))) {

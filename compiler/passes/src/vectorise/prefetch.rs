@@ -1,13 +1,21 @@
 //! Asks early for the vectors that a loop takes from down a column, as in `a[k * n + i]`. Code for GPUs is full of such
 //! loops, and a CPU's own prefetcher does not follow them from page to page.
+//!
+//! ```text
+//! loop { v = load a;  a += pitch }   =>   loop { prefetch a + 4 * pitch;  v = load a;  a += pitch }
+//! ```
+//!
+//! A prefetch cannot fault or change memory, so any address will do.
 
 use davit_ir::*;
 use rustc_hash::FxHashMap;
 
+use crate::analysis::affine;
 use crate::analysis::flow::Flow;
+use crate::analysis::induction::{Counter, edge_between};
 use crate::builder::Builder;
-use crate::fold::{binary_of, number, scaled, with_number};
-use crate::optimise::ssa;
+use crate::pattern::{binary_of, with_number};
+use crate::scalar::ssa;
 
 const LINE: i64 = 64;
 /// The least constant stride that the CPU is not trusted with.
@@ -52,13 +60,10 @@ fn columns(f: &Function, blocks: &[Block], latch: Block) -> Vec<(Block, Value, V
     let mut paces = FxHashMap::default();
     paces
         .extend(blocks.iter().flat_map(|&it| f[it].params.iter().chain(&f[it].insts)).map(|&it| (it, Pace::Irregular)));
-    let back = f[latch].term.edges().iter().filter(|edge| edge.block == blocks[0]).flat_map(|edge| &edge.args);
-    for (&param, &next) in f[blocks[0]].params.iter().zip(back) {
-        if let Some((x, y)) = binary_of(f, next, Binary::Add)
-            && let Some((_, step)) = [(x, y), (y, x)].into_iter().find(|it| it.0 == param)
-            && !paces.contains_key(&step)
-        {
-            paces.insert(param, number(f, step).map_or(Pace::Even, Pace::By));
+    let back = edge_between(f, latch, blocks[0]).expect("a latch goes back");
+    for (index, &param) in f[blocks[0]].params.iter().enumerate() {
+        if let Some(counter) = Counter::of(f, back, index, |step| !paces.contains_key(&step)) {
+            paces.insert(param, counter.constant_step(f).map_or(Pace::Even, Pace::By));
         }
     }
     let mut columns: Vec<(Block, Value, Vec<i64>)> = vec![];
@@ -83,19 +88,12 @@ fn columns(f: &Function, blocks: &[Block], latch: Block) -> Vec<(Block, Value, V
     columns
 }
 
+/// Wrapping is ignored, since a prefetch is only a hint.
 fn pace(f: &Function, value: Value, of: impl Fn(Value) -> Pace) -> Pace {
-    match (f[value].op, &f[value].args[..], scaled(f, value)) {
-        (.., Some((x, factor))) => match of(x) {
-            Pace::By(step) => Pace::By(step.wrapping_mul(factor)),
-            other => other,
-        },
-        (Op::Cast(Cast::Sext | Cast::Zext | Cast::Trunc), &[x], _) => of(x),
-        (Op::Binary(op @ (Binary::Add | Binary::Mul)), &[x, y], _) => match (op, of(x), of(y)) {
-            (_, Pace::Irregular, _) | (_, _, Pace::Irregular) => Pace::Irregular,
-            (Binary::Add, Pace::By(a), Pace::By(b)) => Pace::By(a.wrapping_add(b)),
-            (Binary::Add, ..) | (_, Pace::By(0), _) | (_, _, Pace::By(0)) => Pace::Even,
-            _ => Pace::Irregular,
-        },
-        _ => Pace::Irregular,
-    }
+    let constant = |operand: Value| if let Pace::By(step) = of(operand) { Some(step) } else { None };
+    let is_linear = match binary_of(f, value, Binary::Mul).map(|(x, y)| [of(x), of(y)]) {
+        Some(paces) => paces.contains(&Pace::By(0)) && !paces.contains(&Pace::Irregular),
+        None => affine::gain(f, value, |operand| (of(operand) != Pace::Irregular).then_some(0)).is_some(),
+    };
+    affine::gain(f, value, constant).map_or(if is_linear { Pace::Even } else { Pace::Irregular }, Pace::By)
 }

@@ -4,16 +4,16 @@ use davit_ir::cfg::Cfg;
 use davit_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::{neighbours, walks};
-use crate::Job;
+use super::{coalesce, walks};
 use crate::analysis::address::Pattern;
+use crate::analysis::deopt::{DeoptPoints, PrivateMemory};
 use crate::analysis::dependence::Dependence;
 use crate::analysis::flow::Flow;
-use crate::analysis::nesting::Nesting;
-use crate::analysis::restart::Restarts;
-use crate::analysis::shapes::Shapes;
-use crate::optimise::prove::moved_type;
-use crate::optimise::{dead_code, loop_form};
+use crate::analysis::linear_order::LinearOrder;
+use crate::analysis::uniformity::Uniformity;
+use crate::compilation::Compilation;
+use crate::pass::Pass;
+use crate::scalar::{dead_code, loop_form};
 
 /// A usual number of lanes, by which accesses are judged.
 const LANES: u8 = 16;
@@ -21,13 +21,15 @@ const LANES: u8 = 16;
 /// For the headers of some loops, the share of the source loop's trips that each makes.
 pub type Shares = FxHashMap<Block, f32>;
 
-/// Gives nothing if there is nothing to gain. `fast` says that it will be a fast body, and whether private memory
-/// outlives it.
-pub fn run(body: &Function, job: &Job, fast: Option<bool>) -> Option<(Function, Shares)> {
+/// Gives nothing if there is nothing to gain. `fast` is set if it will be a fast body.
+pub fn run(body: &Function, job: &Compilation, fast: Option<PrivateMemory>) -> Option<(Function, Shares)> {
+    if !job.allows(Pass::Coalesce) {
+        return None;
+    }
     let dependence = Dependence::new(job.variant);
     let find_runs = |f: &Function, cfg: &Cfg| {
-        let restarts = fast.map(|persists| Restarts::new(f, cfg, persists));
-        neighbours::find(f, &cfg.order, &dependence, restarts.as_ref())
+        let restarts = fast.map(|private| DeoptPoints::new(f, cfg, private));
+        coalesce::find(f, &cfg.order, &dependence, restarts.as_ref())
     };
     let mut f = body.clone();
     loop_form::unite_returns(&mut f);
@@ -50,22 +52,22 @@ pub fn run(body: &Function, job: &Job, fast: Option<bool>) -> Option<(Function, 
     }
     runs.retain(|run| lies_apart(&f, &shapes, run.first()));
     (!runs.is_empty()).then(|| {
-        neighbours::join(&mut f, &runs);
+        coalesce::join(&mut f, &runs);
         dead_code::run(&mut f);
         (f, shares)
     })
 }
 
-fn analyse(f: &Function, flow: &Flow) -> Shapes {
-    Shapes::in_lanes(f, flow, &Nesting::new(flow), LANES)
+fn analyse(f: &Function, flow: &Flow) -> Uniformity {
+    Uniformity::in_lanes(f, flow, &LinearOrder::new(flow), LANES)
 }
 
 /// Whether there is room between the elements of neighbouring lanes.
-fn lies_apart(f: &Function, shapes: &Shapes, access: Value) -> bool {
+fn lies_apart(f: &Function, shapes: &Uniformity, access: Value) -> bool {
     let is_private = matches!(f[access].op, Op::Guarded(Access { origin: Origin::Slot(_), .. }));
     match Pattern::of(f, shapes, access, LANES) {
         Pattern::Strided(address, stride) | Pattern::Likely(address, stride) => {
-            stride * address.scale > moved_type(f, access).bytes().into()
+            stride * address.scale > f.access(access).ty.bytes().into()
         }
         pattern => matches!(pattern, Pattern::Scattered(_)) && !is_private,
     }

@@ -1,6 +1,13 @@
 //! Splits the kernel's own vectors into scalars, each of which can then fill a vector with work-items.
 //!
+//! ```text
+//! c: f32x2 = fadd a, b   =>   c0 = fadd a0, b0
+//!                             c1 = fadd a1, b1
+//! ```
+//!
 //! Accesses and calls keep their vectors, so that one check and a few shuffles serve all the elements.
+//!
+//! Each lane of a lanewise operation is defined by itself, so the bits stay the same.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::Cfg;
@@ -8,7 +15,7 @@ use davit_ir::*;
 use smallvec::SmallVec;
 
 use crate::builder::Builder;
-use crate::fold::picked;
+use crate::pattern::picked;
 
 type Parts = SmallVec<[Value; 4]>;
 
@@ -88,7 +95,9 @@ impl Splitter<'_> {
                 let parts = self.all(x);
                 regroup(&mut self.b, &parts, ty.elem)
             }
-            (Op::Guarded(Access { kind: AccessKind::Load | AccessKind::Store, .. }), _) => self.access(op, ty, &args),
+            (Op::Guarded(Access { kind: AccessKind::Load | AccessKind::Store, .. }), _) => {
+                self.access(self.b.f.access(value))
+            }
             _ if op.is_lanewise() => lanes
                 .map(|lane| {
                     let args: Args = args.iter().map(|&arg| self.part(arg, lane)).collect();
@@ -121,24 +130,24 @@ impl Splitter<'_> {
     }
 
     /// Moves small elements in words, which take fewer shuffles and gathers.
-    fn access(&mut self, op: Op, ty: Type, args: &[Value]) -> Parts {
-        let mut operands: Args = args[..4].iter().map(|&arg| self.part(arg, 0)).collect();
-        let moved = args.get(4).map_or(ty, |&stored| self.b.ty(stored));
+    fn access(&mut self, access: GuardedAccess) -> Parts {
+        let [base, offset, limit, active] = access.guard().map(|arg| self.part(arg, 0));
+        let (moved, bare) = (access.ty, GuardedAccess { base, offset, limit, active, data: Data::new(), ..access });
         let word = [4, 2]
             .into_iter()
             .find(|&bytes| bytes > moved.elem.bytes() && moved.bytes().is_multiple_of(bytes))
             .map_or(moved.elem, Scalar::int);
-        if let Some(&stored) = args.get(4) {
+        let packed = Type::new(word, (moved.bytes() / word.bytes()) as u8);
+        if let Some(stored) = access.stored() {
             let parts = self.all(stored);
             let words = regroup(&mut self.b, &parts, word);
-            operands.push(self.b.build(&words));
-            self.b.emit(op, ty, &operands);
+            let data = Data::from_iter([self.b.build(&words)]);
+            self.b.access(&GuardedAccess { ty: packed, data, ..bare });
             return Parts::new();
         }
-        let packed = Type::new(word, (ty.bytes() / word.bytes()) as u8);
-        let loaded = self.b.emit(op, packed, &operands);
+        let loaded = self.b.access(&GuardedAccess { ty: packed, ..bare });
         let words: Parts = (0..packed.lanes).map(|lane| self.b.extract(loaded, lane)).collect();
-        regroup(&mut self.b, &words, ty.elem)
+        regroup(&mut self.b, &words, moved.elem)
     }
 }
 

@@ -1,24 +1,32 @@
 //! Marks the tests of ids at the start of a fast body as unanimous. Vectors that straddle `id < n`, or an image's
 //! edge, go to the general body, and all the others run with no mask.
+//!
+//! ```text
+//! c = lt_s id, n   =>   c = lt_s id, n
+//! branch c, ..          branch unanimous c, ..
+//! ```
+//!
+//! The widener makes a requirement of each mark. No effect comes before it, so the work-items can start again unseen.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::*;
 
-use crate::analysis::flow::Flow;
-use crate::analysis::restart::is_lasting;
-use crate::analysis::shapes::Shapes;
-use crate::fold::extension;
+use super::linearise::Branches;
+use crate::analysis::deopt::{PrivateMemory, is_lasting};
+use crate::analysis::uniformity::Uniformity;
+use crate::pattern::extension;
 
 /// How many levels of `&&` and `||` are looked through.
 const DEPTH: u32 = 6;
 
 /// Returns whether it marked anything. Loops are never passed, since all work before a restart is lost.
-pub fn run(f: &mut Function, flow: &Flow, shapes: &Shapes, persists: bool) -> bool {
+pub fn run(f: &mut Function, branches: &Branches, private: PrivateMemory) -> bool {
+    let Branches { flow, uniformity: shapes, .. } = branches;
     let mut passed = SecondaryMap::<Block, bool>::new();
     let mut marked = false;
     for &block in &flow.cfg.order {
         let is_early = flow.cfg.preds[block].iter().all(|&pred| passed[pred]);
-        if !is_early || f[block].insts.iter().any(|&value| is_lasting(f[value].op, persists)) {
+        if !is_early || f[block].insts.iter().any(|&value| is_lasting(f[value].op, private)) {
             continue;
         }
         passed[block] = match f[block].term {
@@ -37,7 +45,7 @@ pub fn run(f: &mut Function, flow: &Flow, shapes: &Shapes, persists: bool) -> bo
     marked
 }
 
-fn is_of_ids(f: &Function, shapes: &Shapes, test: Value, depth: u32) -> bool {
+fn is_of_ids(f: &Function, shapes: &Uniformity, test: Value, depth: u32) -> bool {
     let is_strided = |value: Value| shapes.lanes(extension(f, value).map_or(value, |(_, narrow)| narrow)).is_exact();
     let mut args = f[test].args.iter().copied();
     shapes.is_uniform(test)
@@ -49,13 +57,13 @@ fn is_of_ids(f: &Function, shapes: &Shapes, test: Value, depth: u32) -> bool {
 }
 
 /// Whether a value differs between work-items only by arithmetic on their ids, not by what they loaded.
-fn is_computed(f: &Function, shapes: &Shapes, value: Value, depth: u32) -> bool {
+fn is_computed(f: &Function, shapes: &Uniformity, value: Value, depth: u32) -> bool {
     let Inst { op, ref args, .. } = f[value];
     shapes.is_uniform(value)
         || op.is_pure() && depth > 0 && args.iter().all(|&arg| is_computed(f, shapes, arg, depth - 1))
 }
 
-fn mark(f: &mut Function, shapes: &Shapes, block: Block, test: Value) -> Value {
+fn mark(f: &mut Function, shapes: &Uniformity, block: Block, test: Value) -> Value {
     let Inst { op, args, span, .. } = f[test].clone();
     match op {
         _ if shapes.is_uniform(test) => test,

@@ -1,13 +1,14 @@
 //! Unrolls the loops in which each work-item walks along a row of its own, as in `a[i * n + j]`. The accesses of
-//! successive trips are then [neighbours](super::neighbours), and a few shuffles replace a gather on every trip.
+//! successive trips are then [neighbours](super::coalesce), and a few shuffles replace a gather on every trip.
 
 use davit_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::affine::{self, Affine};
 use crate::analysis::flow::Flow;
+use crate::analysis::induction::Counter;
 use crate::builder::{Builder, edge};
-use crate::fold::{extension, scaled, unary_of, with_number};
-use crate::optimise::prove::moved_type;
+use crate::pattern::{extension, unary_of};
 
 /// How much of its row a work-item takes at once.
 const STRETCH: i64 = 32;
@@ -43,18 +44,10 @@ fn examine(f: &Function, header: Block, preheader: Block) -> Option<Walk> {
     if back.block != header || 2 * insts.len() > LARGEST || insts.contains(&bound) || params.contains(&bound) {
         return None;
     }
-    let step_of = |(&param, &arg): (&Value, &Value)| {
-        (param, with_number(f, arg, Binary::Add).and_then(|(from, step)| (from == param).then_some(step)))
-    };
-    let mut gains: FxHashMap<Value, Option<i64>> = params.iter().zip(&back.args).map(step_of).collect();
-
+    let step_of = |index| Counter::of(f, back, index, |step| f.bits(step).is_some())?.constant_step(f);
+    let mut gains: FxHashMap<Value, Option<i64>> = params.iter().zip(0..).map(|(&it, at)| (it, step_of(at))).collect();
     for &value in insts {
-        let of = |operand: Value| gains.get(&operand).copied().unwrap_or(Some(0));
-        let gain = match (f[value].op, &f[value].args[..], scaled(f, value)) {
-            (.., Some((x, factor))) => of(x).map(|gain| gain.wrapping_mul(factor)),
-            (Op::Binary(Binary::Add), &[x, y], _) => of(x).zip(of(y)).map(|(x, y)| x.wrapping_add(y)),
-            _ => extension(f, value).and_then(|(_, x)| of(x)),
-        };
+        let gain = affine::gain(f, value, |operand| gains.get(&operand).copied().unwrap_or(Some(0)));
         gains.insert(value, gain);
     }
     let counter = back.args.iter().position(|&arg| arg == next)?;
@@ -70,17 +63,16 @@ impl Walk {
     /// The accesses that move on a little at each trip, with their bytes per trip.
     pub fn accesses<'a>(&'a self, f: &'a Function) -> impl Iterator<Item = (Value, i64)> + 'a {
         let accesses = f[self.header].insts.iter().filter(|&&value| matches!(f[value].op, Op::Guarded(_)));
-        let gains = accesses.filter_map(|&value| Some((value, self.gain(f[value].args[1])?)));
-        gains.filter(|&(value, gain)| (moved_type(f, value).bytes().into()..=STRETCH / 4).contains(&gain))
+        let gains = accesses.filter_map(|&value| Some((value, self.gain(f.access(value).offset)?)));
+        gains.filter(|&(value, gain)| (f.access(value).ty.bytes().into()..=STRETCH / 4).contains(&gain))
     }
 
     /// The extended indices that are only part of an offset. Unless they are known not to wrap, the accesses of
     /// successive trips cannot be joined.
     fn indices_beside_others(&self, f: &Function) -> Vec<Value> {
         let mut found = vec![];
-        for offset in self.accesses(f).map(|(access, _)| f[access].args[1]) {
-            let product = with_number(f, offset, Binary::Add).map_or(offset, |(rest, _)| rest);
-            if extension(f, scaled(f, product).map_or(product, |(wide, _)| wide)).is_none() {
+        for offset in self.accesses(f).map(|(access, _)| f.access(access).offset) {
+            if Affine::of(f, offset, |_| true).sole_term().is_none() {
                 self.find_extensions(f, offset, &mut found);
             }
         }
@@ -139,7 +131,7 @@ impl Walk {
                 continue;
             }
             if let Some((_, narrow)) = extension(f, value).filter(|_| gain != 0) {
-                if f.ty(narrow) != Type::I32 || gain.unsigned_abs() >= 1 << 20 {
+                if f.ty(narrow) != Type::I32 || !affine::is_near(gain) {
                     return None;
                 }
                 found.extend(Some(value).filter(|value| !found.contains(value)));

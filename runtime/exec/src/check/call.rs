@@ -1,6 +1,6 @@
 //! The operands with which the lanes of a vector call a hook.
 
-use davit_abi::{HOOK_RESULT, Header, Lanes, MAX_LANES};
+use davit_abi::{HOOK_RESULT, Header, MAX_LANES, VectorStorage};
 
 /// A probe and the work-item that has reached it.
 #[derive(Clone, Copy)]
@@ -73,7 +73,8 @@ impl Call<'_> {
     #[inline]
     pub unsafe fn new(context: *mut Header, active: u64, varying: u64) -> Self {
         // SAFETY: the caller's promise.
-        let (operands, [Lanes(results), ..]) = unsafe { &mut (*context).lanes }.split_at_mut(HOOK_RESULT) else {
+        let (operands, [VectorStorage(results), ..]) = unsafe { &mut (*context).lanes }.split_at_mut(HOOK_RESULT)
+        else {
             unreachable!("the header has room")
         };
         let operands = &*operands;

@@ -6,20 +6,18 @@ use davit_ir::*;
 
 use super::{Parts, Widener};
 use crate::analysis::address::{Address, Pattern};
-use crate::analysis::restart::is_lasting;
-use crate::fold::{extension, scaled, with_number};
-use crate::optimise::prove::moved_type;
+use crate::analysis::deopt::is_lasting;
+use crate::pattern::{extension, scaled, with_number};
 
 /// What follows from a failed test.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Checks {
-    /// The helper.
-    Inline,
+pub enum OnFailure {
+    Helper,
     Restart,
     /// A restart, and only the test is written. All rows of a store are tested before any is made.
-    Rehearsal,
-    /// Nothing: the test has been rehearsed.
-    Passed,
+    RestartTestOnly,
+    /// Nothing: the test has been written already.
+    Tested,
 }
 
 /// One row's access. `base`, `offset` and `limit` are scalars unless its pattern says otherwise.
@@ -38,6 +36,9 @@ pub struct Request {
     pub data: Parts,
     /// Whether anything uses its result.
     pub is_wanted: bool,
+    pub on_failure: OnFailure,
+    /// Where one access is made on behalf of some lanes, their mask or its bits. A report names the first.
+    pub culprits: Option<Value>,
 }
 
 impl Request {
@@ -60,48 +61,40 @@ impl Request {
 }
 
 impl Widener<'_, '_, '_> {
-    pub(super) fn choose_checks(&mut self, value: Value, rows: u8) {
-        let op = self.body[value].op;
-        let is_looked_up = matches!(op, Op::Guarded(Access { origin: Origin::Unknown, .. }));
-        self.checks = Checks::Inline;
-        if is_looked_up || !self.setting.restarts.is_some_and(|restarts| restarts.allowed(value)) {
-            return;
+    /// Chooses what follows from an access's failed test, and writes the tests of all `rows` if they must come first.
+    pub(super) fn prepare_tests(&mut self, value: Value, rows: u8) -> OnFailure {
+        let (op, access) = (self.body[value].op, self.body.access(value).access);
+        if access.origin == Origin::Unknown || !self.setting.restarts.is_some_and(|restarts| restarts.allowed(value)) {
+            return OnFailure::Helper;
         }
-        if !is_lasting(op, self.out.has_barriers) {
-            self.checks = Checks::Restart;
-            return;
+        if !is_lasting(op, self.out.traits.private_memory()) {
+            return OnFailure::Restart;
         }
-        let is_store = matches!(op, Op::Guarded(Access { kind: AccessKind::Store, .. }));
         match Pattern::of(self.body, self.shapes, value, self.lanes) {
-            Pattern::Serial => {}
-            _ if !is_store => {}
-            Pattern::Likely(..) | Pattern::Unrelated | Pattern::Uniform if rows > 1 => {}
-            _ if rows == 1 => self.checks = Checks::Restart,
+            Pattern::Serial => OnFailure::Helper,
+            _ if access.kind != AccessKind::Store => OnFailure::Helper,
+            _ if rows == 1 => OnFailure::Restart,
+            Pattern::Likely(..) | Pattern::Unrelated | Pattern::Uniform => OnFailure::Helper,
             _ => {
-                self.checks = Checks::Rehearsal;
                 for row in 0..rows {
                     self.row = row;
-                    self.access(value, 1);
+                    self.access(value, 1, OnFailure::RestartTestOnly);
                 }
-                self.checks = Checks::Passed;
+                OnFailure::Tested
             }
         }
     }
 
     /// Makes the current row's access, or as one those of all `rows` that adjoin.
-    pub(super) fn access(&mut self, value: Value, rows: u8) -> Parts {
-        let (Op::Guarded(access), [base, offset, limit, mask, operands @ ..]) =
-            (self.body[value].op, &self.body[value].args[..])
-        else {
-            unreachable!("only guarded accesses come here")
-        };
+    pub(super) fn access(&mut self, value: Value, rows: u8, on_failure: OnFailure) -> Parts {
+        let GuardedAccess { access, ty, base, offset, limit, active, data: operands } = self.body.access(value);
         let pattern = Pattern::of(self.body, self.shapes, value, self.lanes);
         let offset = match &pattern {
             Pattern::Strided(address, _)
             | Pattern::Likely(address, _)
             | Pattern::Scattered(address)
             | Pattern::InTurn(address) => self.shared_offset(address),
-            _ => self.narrowest(*offset),
+            _ => self.narrowest(offset),
         };
         let stays_scalar =
             matches!(pattern, Pattern::Uniform | Pattern::Combined | Pattern::InTurn(_) | Pattern::Serial);
@@ -110,7 +103,7 @@ impl Widener<'_, '_, '_> {
         for (&operand, row) in operands.iter().flat_map(|operand| (0..rows).map(move |row| (operand, row))) {
             self.row = first_row + row;
             for part in 0..self.part_count(self.body.ty(operand)) {
-                let is_uniform = self.shapes.lanes(operand) == super::Lanes::UNIFORM;
+                let is_uniform = self.shapes.lanes(operand) == super::Stride::UNIFORM;
                 data.push(if is_uniform && stays_scalar {
                     self.part(operand, part)
                 } else {
@@ -119,15 +112,27 @@ impl Widener<'_, '_, '_> {
             }
         }
         self.row = first_row;
-        let [base, limit] = [*base, *limit].map(|operand| self.narrowest(operand));
-        let mask = self.mask_for(value, *mask);
-        let (ty, is_wanted) = (moved_type(self.body, value), self.used[value]);
-        let mut request =
-            Request { access, ty: ty.with_lanes(ty.lanes * rows), base, offset, limit, mask, data, is_wanted };
+        let [base, limit] = [base, limit].map(|operand| self.narrowest(operand));
+        let mask = self.mask_for(value, active);
+        let is_wanted = self.used[value];
+        let mut request = Request {
+            access,
+            ty: ty.with_lanes(ty.lanes * rows),
+            base,
+            offset,
+            limit,
+            mask,
+            data,
+            is_wanted,
+            on_failure,
+            culprits: None,
+        };
         if access.origin == Origin::Unknown && !matches!(pattern, Pattern::Serial) {
             self.guess_bounds(&mut request);
         }
-        self.out.report.add_access(self.b.span, &pattern, request.ty);
+        if let Some(report) = &mut self.out.report {
+            report.add_access(self.b.span, &pattern, request.ty);
+        }
         match pattern {
             Pattern::Uniform => self.uniform(request),
             Pattern::Strided(address, stride) => {
@@ -146,7 +151,7 @@ impl Widener<'_, '_, '_> {
     }
 
     fn shared_offset(&mut self, address: &Address) -> Value {
-        address.uniform.iter().fold(self.b.i64(0), |sum, &(term, factor)| {
+        address.uniform.iter().fold(self.b.i64(address.constant), |sum, &(term, factor)| {
             let term = self.scalar(term);
             self.b.add_scaled(sum, term, factor)
         })
@@ -154,7 +159,7 @@ impl Widener<'_, '_, '_> {
 
     /// Tries the allocation in which the helper last found an address for the site that is about to be made.
     pub(super) fn guess_bounds(&mut self, request: &mut Request) {
-        let entry = field!(recent) + (self.out.manifest.sites.len() % RECENT_REGIONS * size_of::<Bounds>()) as i32;
+        let entry = field!(recent) + (self.out.sites.all.len() % RECENT_REGIONS * size_of::<Bounds>()) as i32;
         let reads_only = matches!(request.access.kind, AccessKind::Load | AccessKind::Atomic(Atomic::Load));
         let limit =
             if reads_only { std::mem::offset_of!(Bounds, readable) } else { std::mem::offset_of!(Bounds, writable) };
@@ -191,12 +196,13 @@ impl Widener<'_, '_, '_> {
     /// Makes the access by `fast` if all the tests hold.
     pub(super) fn guarded(
         &mut self,
+        request: &Request,
         tests: &[Value],
         fast: impl FnOnce(&mut Self) -> Parts,
         slow: impl FnOnce(&mut Self) -> Parts,
     ) -> Parts {
-        match self.checks {
-            Checks::Inline => {
+        match request.on_failure {
+            OnFailure::Helper => {
                 let all = tests
                     .iter()
                     .copied()
@@ -204,21 +210,15 @@ impl Widener<'_, '_, '_> {
                     .unwrap_or_else(|| self.b.bool(true));
                 return self.either(all, true, fast, slow);
             }
-            Checks::Restart | Checks::Rehearsal => tests.iter().for_each(|&test| self.require(test)),
-            Checks::Passed => {}
+            OnFailure::Restart | OnFailure::RestartTestOnly => tests.iter().for_each(|&test| self.require(test)),
+            OnFailure::Tested => {}
         }
-        if self.checks == Checks::Rehearsal { Parts::new() } else { fast(self) }
+        if request.on_failure == OnFailure::RestartTestOnly { Parts::new() } else { fast(self) }
     }
 
     /// An access at one address, which is made once.
-    pub(super) fn uniform(&mut self, request: Request) -> Parts {
-        self.culprits = Some(request.mask).filter(|&mask| self.b.ty(mask).is_vector());
-        let results = self.once(request);
-        self.culprits = None;
-        results
-    }
-
-    fn once(&mut self, mut request: Request) -> Parts {
+    pub(super) fn uniform(&mut self, mut request: Request) -> Parts {
+        request.culprits = Some(request.mask).filter(|&mask| self.b.ty(mask).is_vector());
         let (ty, count) = (self.part_type(request.ty), self.part_count(request.ty));
         let is_masked = !self.is_true(request.mask);
         if request.is_harmless() {
@@ -264,7 +264,7 @@ impl Widener<'_, '_, '_> {
                 .map(|&place| this.b.emit(Op::Load(mem), part, &[place]))
                 .collect()
         };
-        self.guarded(&tests, fast, |this| this.by_helper(request, None))
+        self.guarded(request, &tests, fast, |this| this.by_helper(request, None))
     }
 
     pub(super) fn site(&mut self, request: &Request, lanes: u8, index: Option<Index>) -> Value {
@@ -272,7 +272,7 @@ impl Widener<'_, '_, '_> {
         let slot =
             if let Origin::Slot(slot) = access.origin { Some(&self.body.slots[Slot::from_u32(slot)]) } else { None };
         let copies = slot.zip(self.b.f.bits(limit)).map_or(1, |(slot, limit)| limit / slot.bytes.max(1));
-        if let Some(culprits) = self.culprits {
+        if let Some(culprits) = request.culprits {
             let bits = if self.b.ty(culprits) == Type::I64 { culprits } else { self.mask_bits(culprits) };
             let (first, place) = (self.b.unary(Unary::Ctz, bits), self.in_context(field!(at) + 12));
             let first = self.b.unsigned(first, Scalar::I32);
@@ -280,8 +280,9 @@ impl Widener<'_, '_, '_> {
         }
         let mut row = [0; 2];
         row[usize::from(self.lockstep.row_axis)] = self.row;
-        self.out.add_site(
+        self.out.sites.add(
             self.b,
+            self.out.job,
             Site {
                 span: self.b.span,
                 origin: access.origin,
@@ -294,7 +295,7 @@ impl Widener<'_, '_, '_> {
                 lanes,
                 index,
                 row,
-                by_itself: self.culprits.is_some(),
+                by_itself: request.culprits.is_some(),
             },
         )
     }

@@ -3,7 +3,7 @@
 use davit_ir::*;
 
 use super::Widener;
-use crate::analysis::shapes::{Lanes, as_division, cannot_wrap, shares_quotient};
+use crate::analysis::uniformity::{Stride, as_division, cannot_wrap, shares_quotient};
 
 impl Widener<'_, '_, '_> {
     pub(super) fn require(&mut self, test: Value) {
@@ -124,13 +124,13 @@ impl Widener<'_, '_, '_> {
     fn unanimous_in_row(&mut self, test: Value) -> Value {
         let is_near = |it: i64| it.unsigned_abs() < 1 << 20;
         match (self.body[test].op, &self.body[test].args[..]) {
-            _ if self.shapes.lanes(test) == Lanes::UNIFORM => return self.scalar(test),
+            _ if self.shapes.lanes(test) == Stride::UNIFORM => return self.scalar(test),
             (Op::Cmp(cond), &[x, y]) if self.body.ty(x).bytes() >= 4 => {
                 match (self.shapes.lanes(x), self.shapes.lanes(y)) {
-                    (Lanes::Exact(stride), Lanes::UNIFORM) if stride != 0 && is_near(stride) => {
+                    (Stride::Exact(stride), Stride::UNIFORM) if stride != 0 && is_near(stride) => {
                         return self.unanimous_comparison(cond, x, y, false);
                     }
-                    (Lanes::UNIFORM, Lanes::Exact(stride)) if stride != 0 && is_near(stride) => {
+                    (Stride::UNIFORM, Stride::Exact(stride)) if stride != 0 && is_near(stride) => {
                         return self.unanimous_comparison(cond, y, x, true);
                     }
                     _ => {}

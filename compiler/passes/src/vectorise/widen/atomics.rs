@@ -15,15 +15,19 @@ impl Widener<'_, '_, '_> {
             let misalignment = self.b.with(Binary::And, address, i64::from(request.ty.bytes()) - 1);
             tests.push(self.b.cmp_with(Cond::Eq, misalignment, 0));
         }
-        self.guarded(&tests, |this| this.atomic_in_range(atomic, request, address), |this| this.stray_atomic(request))
+        self.guarded(
+            request,
+            &tests,
+            |this| this.atomic_in_range(atomic, request, address),
+            |this| this.stray_atomic(request),
+        )
     }
 
     fn atomic_in_range(&mut self, atomic: Atomic, request: &Request, address: Value) -> Parts {
-        let tally =
-            self.out.manifest.tallies.iter().position(|it| request.access.origin == Origin::Argument(it.argument));
-        let is_own = match tally {
+        let counter = self.out.privatised.iter().position(|it| request.access.origin == Origin::Argument(it.argument));
+        let is_own = match counter {
             Some(index) => {
-                let flag = self.b.emit(Op::Field(field!(has_own_tally) + index as i32), Type::I8, &[]);
+                let flag = self.b.emit(Op::Field(field!(has_own_copy) + index as i32), Type::I8, &[]);
                 self.b.cmp_with(Cond::Ne, flag, 0)
             }
             None => self.b.bool(request.is_own()),

@@ -1,7 +1,15 @@
 //! Writes a body whose branches are all uniform again, for many work-items in lockstep.
 //!
+//! ```text
+//! v = guarded.load p, 4 * item.0, limit        require fits.32 4 * x, limit
+//! w = add v, 1                            =>   v: i32x8 = load p + 4 * x
+//!                                              w: i32x8 = add v, 1
+//! ```
+//!
 //! A value with an exact stride stays a scalar, lane 0's, and becomes a vector only where one is needed. A value that
 //! differs between rows is written once for each. With one lane and one row, this only lowers the guards.
+//!
+//! Each lane gets what its work-item would. A stride is relied on only where it is proved or has been tested.
 
 mod access;
 mod assume;
@@ -15,59 +23,72 @@ mod strided;
 mod transpose;
 
 use cranelift_entity::SecondaryMap;
-use davit_abi::SUB_GROUP;
+use davit_abi::{PrivatisedAtomic, SUB_GROUP};
 use davit_ir::*;
 use smallvec::SmallVec;
 
-pub use self::call::Callees;
+pub use self::call::FrameCursor;
 pub use self::records::BLOCK;
-use crate::Output;
+use super::plan::KernelTraits;
+use super::report::Report;
+use super::sites::Sites;
+use super::version::{Purpose, Version, Worklist};
 use crate::analysis::address::rows_adjoin;
+use crate::analysis::deopt::DeoptPoints;
 use crate::analysis::flow::{self, Flow};
 use crate::analysis::ranges::Ranges;
-use crate::analysis::restart::Restarts;
-use crate::analysis::shapes::{Lanes, Lockstep, Setting, Shape, Shapes};
+use crate::analysis::uniformity::{Setting, Stride, Uniformity, VectorShape};
 use crate::builder::Builder;
-use crate::copy::import;
-use crate::fold::divide;
+use crate::builder::copy::import;
+use crate::builder::fold::divide;
+use crate::compilation::Compilation;
+use crate::scratch::ScratchAllocator;
 
 /// One value for each element of the kernel's own vector, if there are several lanes; else just one.
 pub type Parts = SmallVec<[Value; 4]>;
 
-/// What a body is given.
-pub struct Inputs<'a> {
-    pub lockstep: Lockstep,
-    /// The coordinates of the first work-item.
-    pub at: [Value; 3],
-    /// The shape and the form of each parameter.
-    pub params: &'a [(Shape, Parts)],
-    /// Whether it may give up and restart, as a fast body.
-    pub restarts: bool,
+/// What the versions of one kernel share, and add to.
+pub struct Surroundings<'a> {
+    pub job: &'a Compilation<'a>,
+    pub traits: KernelTraits<'a>,
+    pub privatised: &'a [PrivatisedAtomic],
+    pub worklist: &'a mut Worklist,
+    pub sites: &'a mut Sites,
+    pub scratch: &'a mut ScratchAllocator,
+    /// Missing for a body that seldom runs, whose costs matter little.
+    pub report: Option<&'a mut Report>,
 }
 
-/// Adds `body` at the builder, and gives the parts of its result as vectors.
-pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -> Parts {
-    let flow = Flow::new(body);
-    let (lockstep, nest) = (inputs.lockstep, out.job.nest);
+/// What a body is given.
+pub struct Inputs<'a> {
+    /// The coordinates of the first work-item.
+    pub at: [Value; 3],
+    /// The form of each parameter.
+    pub params: &'a [Parts],
+}
+
+/// Adds the version's body at the builder, and gives the parts of its result as vectors.
+pub fn run(b: &mut Builder, out: &mut Surroundings, version: &Version, inputs: Inputs) -> Parts {
+    let Version { body, params, .. } = version;
+    let (flow, lockstep, nest) = (Flow::new(body), version.shape, out.job.nest);
     let ranges = (lockstep.lanes > 1 && out.job.optimise).then(|| Ranges::new(body, &flow, &nest));
-    let restarts = inputs.restarts.then(|| Restarts::new(body, &flow.cfg, out.has_barriers));
-    let params: Vec<Shape> = inputs.params.iter().map(|&(shape, _)| shape).collect();
+    let is_fast = matches!(version.purpose, Purpose::Fast { .. });
+    let restarts = is_fast.then(|| DeoptPoints::new(body, &flow.cfg, out.traits.private_memory()));
     let mut setting = Setting {
         lockstep: Some(lockstep),
-        params: &params,
+        params,
         ranges: ranges.as_ref(),
         restarts: restarts.as_ref(),
         ..Setting::default()
     };
-    let mut shapes = Shapes::new(body, &flow, None, setting);
+    let mut shapes = Uniformity::new(body, &flow, None, setting);
     if setting.ranges.is_some() && idle_lanes_may_dissent(body, &flow, &shapes) {
         setting.ranges = None;
-        shapes = Shapes::new(body, &flow, None, setting);
+        shapes = Uniformity::new(body, &flow, None, setting);
     }
     let mut forms = SecondaryMap::<Value, Parts>::new();
-    body.params().iter().zip(inputs.params).for_each(|(&param, (_, form))| forms[param] = form.clone());
+    body.params().iter().zip(inputs.params).for_each(|(&param, form)| forms[param] = form.clone());
     let used = flow::used(body, &flow.cfg);
-    let checks = access::Checks::Inline;
     Widener {
         b,
         out,
@@ -79,8 +100,6 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
         at: inputs.at,
         forms,
         row: 0,
-        checks,
-        culprits: None,
         used,
     }
     .blocks(&flow)
@@ -88,27 +107,24 @@ pub fn run(b: &mut Builder, out: &mut Output, body: &Function, inputs: Inputs) -
 
 /// Whether only the active lanes agree on some branch. The ranges that follow from it are then false of the others,
 /// which strides rest on too.
-fn idle_lanes_may_dissent(body: &Function, flow: &Flow, shapes: &Shapes) -> bool {
+fn idle_lanes_may_dissent(body: &Function, flow: &Flow, shapes: &Uniformity) -> bool {
     let mut insts = flow.cfg.order.iter().flat_map(|&block| &body[block].insts).map(|&value| &body[value]);
     insts.any(|inst| inst.op == Op::Agreed && !shapes.is_uniform(inst.args[0]))
 }
 
 struct Widener<'a, 'f, 'j> {
     b: &'a mut Builder<'f>,
-    out: &'a mut Output<'j>,
+    out: &'a mut Surroundings<'j>,
     body: &'a Function,
-    shapes: &'a Shapes,
+    shapes: &'a Uniformity,
     setting: Setting<'a>,
-    lockstep: Lockstep,
+    lockstep: VectorShape,
     lanes: u8,
     at: [Value; 3],
     /// Each value's parts, for one row or for each in turn.
     forms: SecondaryMap<Value, Parts>,
     /// The row being written.
     row: u8,
-    checks: access::Checks,
-    /// Where one access is made on behalf of some lanes, their mask or its bits. A report names the first.
-    culprits: Option<Value>,
     used: SecondaryMap<Value, bool>,
 }
 
@@ -215,7 +231,7 @@ impl Widener<'_, '_, '_> {
     fn part_vector(&mut self, value: Value, part: u8) -> Value {
         let form = self.part(value, part);
         match self.shapes.lanes(value) {
-            Lanes::Exact(stride) => self.spread(form, stride),
+            Stride::Exact(stride) => self.spread(form, stride),
             _ => form,
         }
     }
@@ -232,7 +248,7 @@ impl Widener<'_, '_, '_> {
 
     /// A scalar for a value that is uniform in the row; else a vector.
     fn narrowest(&mut self, value: Value) -> Value {
-        if self.shapes.lanes(value) == Lanes::UNIFORM { self.scalar(value) } else { self.vector(value) }
+        if self.shapes.lanes(value) == Stride::UNIFORM { self.scalar(value) } else { self.vector(value) }
     }
 
     fn inst(&mut self, value: Value) {
@@ -245,19 +261,23 @@ impl Widener<'_, '_, '_> {
         } else {
             self.rows_of(value)
         };
+        let mut on_failure = None;
         if matches!(op, Op::Guarded(_)) {
             let restarts = self.setting.restarts.is_some_and(|restarts| restarts.allowed(value));
             if rows_adjoin(self.body, self.shapes, value, self.lockstep, restarts, self.out.job.variant.small) {
                 self.row = 0;
-                self.choose_checks(value, 1);
-                return self.forms[value] = self.access(value, rows);
+                let on_failure = self.prepare_tests(value, 1);
+                return self.forms[value] = self.access(value, rows, on_failure);
             }
-            self.choose_checks(value, rows);
+            on_failure = Some(self.prepare_tests(value, rows));
         }
         let mut form = Parts::new();
         for row in 0..rows {
             self.row = row;
-            let parts = self.in_row(value);
+            let parts = match on_failure {
+                Some(on_failure) => self.access(value, 1, on_failure),
+                None => self.in_row(value),
+            };
             // The analysis may have settled on less than it could know of the result.
             let widen = !self.shapes.lanes(value).is_exact() && self.lanes > 1;
             form.extend(
@@ -273,7 +293,6 @@ impl Widener<'_, '_, '_> {
         let Inst { op, ty, ref args, .. } = self.body[value];
         let is_exact = self.shapes.lanes(value).is_exact();
         let single = match (op, &args[..]) {
-            (Op::Guarded(_), _) => return self.access(value, 1),
             // Lanes make each access together, and back ends keep accesses in order.
             (Op::SubGroupBarrier | Op::GroupFence, _) => return Parts::new(),
             (Op::Call(callee), _) => return self.call(callee, value),
@@ -357,7 +376,7 @@ impl Widener<'_, '_, '_> {
 
     /// The lanes in which all of these `Bool`s hold in some row; a scalar if the lanes are alike.
     fn in_any_row(&mut self, tests: &[Value]) -> Value {
-        let is_scalar = tests.iter().all(|&test| self.shapes.lanes(test) == Lanes::UNIFORM);
+        let is_scalar = tests.iter().all(|&test| self.shapes.lanes(test) == Stride::UNIFORM);
         let ty = if is_scalar { Type::BOOL } else { self.wide_type(Type::BOOL) };
         let (current, mut any) = (self.row, self.b.int(ty, 0));
         for row in 0..tests.iter().map(|&test| self.rows_of(test)).max().unwrap_or(1) {

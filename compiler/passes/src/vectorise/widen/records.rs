@@ -6,7 +6,7 @@ use davit_ir::*;
 
 use super::access::Request;
 use super::{Parts, Widener};
-use crate::fold::extension;
+use crate::pattern::extension;
 
 /// The bytes within which every CPU shuffles cheaply.
 pub const BLOCK: u32 = 16;

@@ -5,9 +5,9 @@ use davit_ir::*;
 
 use super::access::Request;
 use super::records::Places;
-use super::{Lanes, Parts, Widener};
+use super::{Parts, Stride, Widener};
 use crate::analysis::address::Address;
-use crate::fold::with_number;
+use crate::pattern::with_number;
 
 /// The most elements of what is taken for a table.
 const LONGEST_TABLE: i64 = 2048;
@@ -55,17 +55,17 @@ impl Widener<'_, '_, '_> {
                 }
             };
             let test = this.holds_where_active(in_range, request.mask);
-            this.guarded(&[test], fast, slow)
+            this.guarded(request, &[test], fast, slow)
         };
         match self.table_length(address) {
-            _ if request.access.proven => self.guarded(&[], fast, slow),
+            _ if request.access.proven => self.guarded(request, &[], fast, slow),
             Some(length) => {
                 let test = self.fits(
                     request.offset,
                     (length - 1) * address.scale + i64::from(request.ty.bytes()),
                     request.limit,
                 );
-                self.guarded(&[test], fast, by_lane)
+                self.guarded(request, &[test], fast, by_lane)
             }
             None => by_lane(self),
         }
@@ -137,9 +137,9 @@ impl Widener<'_, '_, '_> {
             let in_range = self.offsets_in_range(request, request.offset);
             tests.push(self.holds_where_active(in_range, request.mask));
         }
-        let base = self.body[value].args[0];
+        let base = self.body.access(value).base;
         let fast = |this: &mut Self| match this.shapes.lanes(base) {
-            Lanes::Exact(pitch @ 0..0x100_0000) if !this.b.ty(request.offset).is_vector() => {
+            Stride::Exact(pitch @ 0..0x100_0000) if !this.b.ty(request.offset).is_vector() => {
                 let first = this.scalar(base);
                 let (first, indices) = (
                     this.b.add(first, request.offset),
@@ -153,6 +153,6 @@ impl Widener<'_, '_, '_> {
                 this.at_places(request, zero, addresses, 1)
             }
         };
-        self.guarded(&tests, fast, |this| this.serial_access(request))
+        self.guarded(request, &tests, fast, |this| this.serial_access(request))
     }
 }

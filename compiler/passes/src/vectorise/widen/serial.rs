@@ -3,9 +3,9 @@
 use davit_abi::{Hook, MAX_LANES, field};
 use davit_ir::*;
 
-use super::access::{Checks, Request};
+use super::access::{OnFailure, Request};
 use super::{Parts, Widener};
-use crate::analysis::shapes::unmasked;
+use crate::analysis::uniformity::unmasked;
 use crate::builder::edge;
 
 impl Widener<'_, '_, '_> {
@@ -58,7 +58,7 @@ impl Widener<'_, '_, '_> {
         operands: &[Value],
         ty: Type,
         results: usize,
-        each: impl FnOnce(&mut Self, &[Value]) -> Parts,
+        each: impl FnOnce(&mut Self, &[Value], Value) -> Parts,
     ) -> Parts {
         self.leave_waiting(operands);
         let (start, header, done) = (self.b.block, self.b.new_block(), self.b.new_block());
@@ -68,12 +68,10 @@ impl Widener<'_, '_, '_> {
         self.b.enter(header, start);
         let lane = self.b.unary(Unary::Ctz, left);
         let scalars = self.lane_of(operands, lane);
-        self.culprits = Some(left);
-        for (index, result) in each(self, &scalars).into_iter().enumerate().filter(|_| results > 0) {
+        for (index, result) in each(self, &scalars, left).into_iter().enumerate().filter(|_| results > 0) {
             let place = self.waiting(operands.len() + index, ty.elem, Some(lane));
             self.b.store(place, result);
         }
-        self.culprits = None;
         let lower = self.b.with(Binary::Sub, left, 1);
         let rest = self.b.and(left, lower);
         let more = self.b.cmp_with(Cond::Ne, rest, 0);
@@ -91,10 +89,10 @@ impl Widener<'_, '_, '_> {
         let operands: Parts =
             [request.base, request.offset, request.limit].into_iter().chain(request.data.iter().copied()).collect();
         let results = if request.is_wanted { request.ty.lanes.into() } else { 0 };
-        self.checks = Checks::Inline;
-        let mut results = self.for_each_lane(request.mask, &operands, request.ty, results, |this, scalars| {
+        let mut results = self.for_each_lane(request.mask, &operands, request.ty, results, |this, scalars, left| {
             let (base, offset, limit, data) = (scalars[0], scalars[1], scalars[2], scalars[3..].into());
-            let mut own = Request { base, offset, limit, data, mask: this.b.bool(true), ..*request };
+            let (mask, on_failure, culprits) = (this.b.bool(true), OnFailure::Helper, Some(left));
+            let mut own = Request { base, offset, limit, data, mask, on_failure, culprits, ..*request };
             if own.access.origin == Origin::Unknown {
                 this.guess_bounds(&mut own);
             }
@@ -108,7 +106,7 @@ impl Widener<'_, '_, '_> {
 
     pub(super) fn native(&mut self, value: Value) -> Value {
         let Inst { op, ty, ref args, .. } = self.body[value];
-        self.out.manifest.looks_up |= !op.is_pure();
+        self.out.sites.looks_up |= !op.is_pure();
         let (operands, mask) = args.split_at(unmasked(self.body, args).len());
         let args: Vec<Value> = operands.iter().map(|&arg| self.narrowest(arg)).collect();
         let mask = match *mask {
@@ -130,7 +128,7 @@ impl Widener<'_, '_, '_> {
             self.b.f[cold].cold = true;
             self.b.jump(cold, &[]);
             self.b.enter(cold, before);
-            let results = self.for_each_lane(mask, &args, ty, ty.lanes.into(), call);
+            let results = self.for_each_lane(mask, &args, ty, ty.lanes.into(), |this, args, _| call(this, args));
             self.b.jump(after, &[]);
             self.b.enter(after, self.b.block);
             results

@@ -6,7 +6,7 @@ use davit_ir::*;
 use super::access::Request;
 use super::{Parts, Widener};
 use crate::analysis::address::Address;
-use crate::analysis::shapes::cannot_wrap;
+use crate::analysis::uniformity::cannot_wrap;
 
 /// Which lanes of a strided access have been shown to be in range.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,9 +80,9 @@ impl Widener<'_, '_, '_> {
             }
             let (start, mut tests) = this.test_active(request, address, first, stride);
             tests.extend(any);
-            this.guarded(&tests, |this| make(this, start, Tested::Active), by_helper)
+            this.guarded(request, &tests, |this| make(this, start, Tested::Active), by_helper)
         };
-        self.guarded(&tests, |this| make(this, lowest, Tested::All), by_active)
+        self.guarded(request, &tests, |this| make(this, lowest, Tested::All), by_active)
     }
 
     /// Whether the 32-bit index needs a test of its own that it does not wrap between the lanes.

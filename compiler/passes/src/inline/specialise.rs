@@ -1,0 +1,124 @@
+//! Answers a kernel's questions about its launch, with constants where the variant has them.
+
+use davit_abi::{Bounds, Schedule, field};
+use davit_ir::*;
+
+use crate::builder::{Builder, work_item};
+use crate::compilation::Compilation;
+
+/// The values of the kernel's parameters. A pointer is a `Field` of type `Ptr`, which the guard pass resolves.
+pub fn arguments(b: &mut Builder, job: &Compilation, kernel: &Function) -> Args {
+    let argument = |(index, &param): (usize, &Value)| match job.summary.args[index] {
+        (ArgKind::Sampler, _) => b.i32(job.variant.constants[constants_before(job, index)].into()),
+        (_, offset) => b.emit(Op::Field(offset as i32), kernel.ty(param), &[]),
+    };
+    kernel.params().iter().enumerate().map(argument).collect()
+}
+
+fn constants_before(job: &Compilation, index: usize) -> usize {
+    let count = |(kind, _): &(ArgKind, u32)| match kind {
+        ArgKind::Image(..) => 2,
+        ArgKind::Sampler => 1,
+        _ => 0,
+    };
+    job.summary.args[..index].iter().map(count).sum()
+}
+
+/// A property of an image, which must be an argument of the kernel.
+pub fn image(b: &mut Builder, job: &Compilation, what: ImageField, image: Value) -> Option<Value> {
+    let is_it = |&(kind, offset): &(ArgKind, u32)| {
+        matches!(kind, ArgKind::Image(..)) && b.f[image].op == Op::Field(offset as i32)
+    };
+    let index = job.summary.args.iter().position(is_it)?;
+    let constants = &job.variant.constants[constants_before(job, index)..];
+    Some(match what {
+        ImageField::ChannelOrder => b.i64(constants[0].into()),
+        ImageField::ChannelType => b.i64(constants[1].into()),
+        _ => {
+            let word =
+                size_word(b, job, (job.summary.args[index].1 as usize + size_of::<Bounds>()) as i32, what as usize);
+            b.unsigned(word, Scalar::I64)
+        }
+    })
+}
+
+pub fn query(b: &mut Builder, job: &Compilation, query: Query, dim: Value) -> Value {
+    let beyond = matches!(query, Query::GlobalSize | Query::LocalSize | Query::EnqueuedLocalSize | Query::NumGroups);
+    let mut answer = b.int(word(job), beyond.into());
+    if query == Query::WorkDim {
+        answer = size_word(b, job, field!(work_dim), 0);
+    } else {
+        for candidate in 0..job.variant.dims.into() {
+            let is_it = b.cmp_with(Cond::Eq, dim, candidate as i64);
+            answer = match b.f.bits(is_it) {
+                Some(0) => continue,
+                Some(_) => along(b, job, query, candidate),
+                None => {
+                    let value = along(b, job, query, candidate);
+                    b.select(is_it, value, answer)
+                }
+            };
+        }
+    }
+    b.unsigned(answer, Scalar::I64)
+}
+
+/// The type that ids and sizes are computed in.
+fn word(job: &Compilation) -> Type {
+    if job.variant.small { Type::I32 } else { Type::I64 }
+}
+
+fn size_word(b: &mut Builder, job: &Compilation, array: i32, index: usize) -> Value {
+    b.emit(Op::Field(array + 8 * index as i32), word(job), &[])
+}
+
+fn fixed_local_size(job: &Compilation, dim: usize) -> Option<i64> {
+    match job.variant.schedule {
+        Schedule::Flat { local: Some(local), .. } | Schedule::Groups(local) => Some(local[dim].into()),
+        _ => None,
+    }
+}
+
+fn along(b: &mut Builder, job: &Compilation, query: Query, dim: usize) -> Value {
+    let is_flat = matches!(job.variant.schedule, Schedule::Flat { .. });
+    let narrow = match (query, fixed_local_size(job, dim)) {
+        (Query::LocalSize | Query::EnqueuedLocalSize, Some(size)) => b.i32(size),
+        (Query::LocalId | Query::GroupId, Some(size)) if is_flat => {
+            let (id, offset) = (along(b, job, Query::GlobalId, dim), along(b, job, Query::GlobalOffset, dim));
+            let index = b.sub(id, offset);
+            b.with(if query == Query::LocalId { Binary::RemU } else { Binary::DivU }, index, size)
+        }
+        (Query::LocalSize, None) => work_item::stated_extent(b, dim),
+        (Query::LocalId, _) => coordinate(b, job, dim),
+        (Query::GlobalId, _) => {
+            let (origin, coordinate) = (size_word(b, job, field!(origin), dim), coordinate(b, job, dim));
+            let coordinate = b.unsigned(coordinate, word(job).elem);
+            b.add(origin, coordinate)
+        }
+        (Query::GlobalSize, _) => size_word(b, job, field!(global_size), dim),
+        (Query::GlobalOffset, _) => size_word(b, job, field!(global_offset), dim),
+        (Query::EnqueuedLocalSize, None) => size_word(b, job, field!(enqueued_local_size), dim),
+        (Query::NumGroups, _) => size_word(b, job, field!(num_groups), dim),
+        (Query::GroupId, _) => size_word(b, job, field!(group_id), dim),
+        (Query::WorkDim, _) => size_word(b, job, field!(work_dim), 0),
+    };
+    b.unsigned(narrow, word(job).elem)
+}
+
+/// The work-item's place in its box, in a dimension.
+fn coordinate(b: &mut Builder, job: &Compilation, dim: usize) -> Value {
+    let nest = &job.nest;
+    if !nest.linear {
+        return work_item::coordinate(b, nest, nest.dims.iter().position(|&walked| walked == dim).unwrap_or(0));
+    }
+    let extent = |b: &mut Builder, dim| {
+        fixed_local_size(job, dim).map(|size| b.i32(size)).unwrap_or_else(|| work_item::stated_extent(b, dim))
+    };
+    let rest = (0..dim).fold(work_item::coordinate(b, nest, 0), |rest, inner| {
+        let size = extent(b, inner);
+        b.binary(Binary::DivU, rest, size)
+    });
+    let is_last = (dim + 1..job.variant.dims.into()).all(|outer| fixed_local_size(job, outer) == Some(1));
+    let size = extent(b, dim);
+    if is_last { rest } else { b.binary(Binary::RemU, rest, size) }
+}

@@ -1,0 +1,230 @@
+//! The order of the passes. Nothing else runs one pass after another.
+
+use davit_abi::{Manifest, Probes};
+use davit_ir::*;
+
+use crate::analysis::dependence::Dependence;
+use crate::analysis::privatise;
+use crate::analysis::spin_loops::{self, SpinLoops};
+use crate::barrier::{self, Regions, counters, saves};
+use crate::compilation::{Compilation, Stage, kernel_id};
+use crate::pass::Pass;
+use crate::scalar::{
+    accumulate, aggregates, dead_code, float_atomics, licm, loop_form, prove, reuse_loads, rotate, simplify,
+    simplify_cfg, sroa, stores, unroll, unswitch,
+};
+use crate::scratch::ScratchAllocator;
+use crate::vectorise::linearise::{self, Branches};
+use crate::vectorise::plan::{self, KernelTraits};
+use crate::vectorise::report::Report;
+use crate::vectorise::sites::Sites;
+use crate::vectorise::version::{Purpose, Version, Worklist};
+use crate::vectorise::widen::Surroundings;
+use crate::vectorise::{box_loops, compares, direction, driver, finish, prefetch, requirements, scalarise, speculate};
+use crate::{guard, inline, private, sanitise};
+
+/// The instructions that unrolling may add to one function.
+const UNROLL_BUDGET: usize = 40_000;
+/// How deep a nest of loops can be unrolled.
+const UNROLL_ROUNDS: usize = 4;
+
+/// A kernel at [`Level::Lowered`].
+pub struct Lowered {
+    pub module: Module,
+    pub entry: FuncId,
+    pub manifest: Manifest,
+    pub report: Report,
+}
+
+/// Lowers a kernel, or says what about it is too large.
+pub fn lower(job: &Compilation) -> Result<Lowered, String> {
+    let (mut module, probes) = to_guarded(job)?;
+
+    // Decisions about the kernel as a whole. Checks must see each access where the source has it.
+    let spin_loops = SpinLoops::new(&module);
+    let may_rearrange = |pass: Pass| job.allows(pass) && !job.variant.policy.checks.any();
+    let privatised = if may_rearrange(Pass::Privatise) { privatise::find(&module, job) } else { vec![] };
+    job.at(Level::Guarded).after(Pass::Privatise, module.functions.values());
+    let exchanged = may_rearrange(Pass::Direction) && direction::choose(&mut module, job, &spin_loops);
+    job.at(Level::Guarded).after(Pass::Direction, module.functions.values());
+    let (can_spin, traits) = (spin_loops::can_spin(&module), KernelTraits::new(&module, &spin_loops));
+    // Groups that wait for one that has failed must be stopped.
+    let job =
+        &Compilation { nest: job.nest.oriented(exchanged), polls_for_stop: job.polls_for_stop || can_spin, ..*job };
+
+    // A body for each region, and a plan for each body.
+    let mut scratch = ScratchAllocator::default();
+    let (mut bodies, regions) = to_regions(job, &mut module, traits, &mut scratch);
+    let (plans, mut variants): (Vec<_>, Vec<_>) = bodies.iter().map(|body| plan::choose(body, job, traits)).unzip();
+    for pass in [Pass::Plan, Pass::LoopVectorise, Pass::Coalesce] {
+        let planned = bodies.iter().zip(&variants).map(|(body, variant)| variant.as_ref().unwrap_or(body));
+        job.at(Level::Guarded).after(pass, planned);
+    }
+    let all_bodies = bodies.iter_mut().chain(variants.iter_mut().flatten()).collect();
+    let private = private::run(job, all_bodies, &mut module, plan::copies(job, traits, &plans), &mut scratch)?;
+    job.at(Level::Guarded).after(Pass::Private, bodies.iter().chain(module.functions.values().skip(1)));
+
+    // Each version of a body becomes a function, and may ask for versions of the functions that it calls.
+    let mut worklist = Worklist::new(module, traits.private_memory());
+    let add_region = |((body, variant), &plan)| worklist.add_region(job, body, variant, plan);
+    let functions: Vec<FuncId> = bodies.into_iter().zip(variants).zip(&plans).map(add_region).collect();
+    let (mut lowered, mut sites, mut report) = (Module::default(), Sites::default(), Report::default());
+    while let Some(version) = worklist.take() {
+        let (worklist, sites, scratch) = (&mut worklist, &mut sites, &mut scratch);
+        let report = Some(&mut report).filter(|_| !matches!(version.purpose, Purpose::General { fast: Some(_) }));
+        let mut around = Surroundings { job, traits, privatised: &privatised, worklist, sites, scratch, report };
+        lowered.functions.push(to_lowered(version, &mut around));
+    }
+    let entry = match &regions {
+        Some(regions) => lowered.functions.push(driver::run(job, regions, &functions, &mut sites)),
+        None => functions[0],
+    };
+
+    report.add_regions(&plans, regions.iter().flat_map(|regions| &regions.all).map(|region| region.span));
+    let mut step = [0; 3];
+    (0..3).for_each(|axis| step[job.nest.dims[axis]] = plans[0].widest().along(axis));
+    let (below, Sites { all: sites, looks_up }) = (scratch.used(), sites);
+    let manifest = Manifest { below, private, step, exchanged, looks_up, can_spin, sites, privatised, probes };
+    Ok(Lowered { module: lowered, entry, manifest, report })
+}
+
+/// The kernel, as function 0, and the functions that it still calls: each for one work-item, with its accesses guarded.
+fn to_guarded(job: &Compilation) -> Result<(Module, Probes), String> {
+    let (source, guarded) = (job.at(Level::Source), job.at(Level::Guarded));
+    job.print_after(Pass::Link, job.program);
+    let marked = job.variant.policy.checks.any().then(|| sanitise::mark(job));
+    let mut module =
+        inline::run(&Compilation { program: marked.as_ref().map_or(job.program, |it| &it.program), ..*job })?;
+    source.after(Pass::Inline, module.functions.values());
+
+    for f in module.functions.values_mut() {
+        source.run(Pass::Aggregates, f, |f| aggregates::run(f, job.optimise));
+        if marked.is_none() {
+            // Unrolling and turning private memory into values each make room for the other.
+            let mut budget = UNROLL_BUDGET;
+            source.run(Pass::Sroa, f, |f| sroa::run(f, job.program));
+            clean(source, f);
+            for _ in 0..UNROLL_ROUNDS {
+                let unrolled = source.run(Pass::Unroll, f, |f| unroll::run(f, &mut budget));
+                let promoted = source.run(Pass::Sroa, f, |f| sroa::run(f, job.program));
+                if !unrolled && !promoted {
+                    break;
+                }
+                clean(source, f);
+            }
+            source.run(Pass::Rotate, f, rotate::run);
+        }
+        if job.variant.policy.zero_private {
+            aggregates::zero_slots(f);
+            source.run(Pass::Aggregates, f, |f| aggregates::run(f, job.optimise));
+        }
+    }
+
+    guard::run(&mut module, job);
+    guarded.after(Pass::Guard, module.functions.values());
+    let probes = marked.as_ref().map_or_else(Probes::default, |marked| sanitise::run(&mut module, job, marked));
+    guarded.after(Pass::Sanitise, module.functions.values());
+
+    let dependence = Dependence::of_launch(job.variant, &module);
+    for f in module.functions.values_mut() {
+        clean(guarded, f);
+        guarded.run(Pass::ReuseLoads, f, |f| reuse_loads::run(f, &dependence));
+        guarded.run(Pass::Licm, f, |f| licm::run(f, Some(&dependence)));
+        if marked.is_none() && guarded.run(Pass::Unswitch, f, unswitch::run) {
+            clean(guarded, f);
+            guarded.run(Pass::Licm, f, |f| licm::run(f, Some(&dependence)));
+        }
+        guarded.run(Pass::Accumulate, f, |f| accumulate::run(f, &dependence));
+        guarded.run(Pass::FloatAtomics, f, float_atomics::run);
+        guarded.run(Pass::Prove, f, |f| prove::run(f, &job.nest, prove::Guards::Keep));
+        clean(guarded, f);
+    }
+    Ok((module, probes))
+}
+
+/// Takes the kernel out of `module`. Gives the body of each region, and if there are barriers, how they follow each other.
+fn to_regions(
+    job: &Compilation,
+    module: &mut Module,
+    traits: KernelTraits,
+    scratch: &mut ScratchAllocator,
+) -> (Vec<Function>, Option<Regions>) {
+    let guarded = job.at(Level::Guarded);
+    let mut kernel = std::mem::replace(&mut module.functions[kernel_id()], Function::new("", &[], Type::VOID));
+    let (mut bodies, regions) = if traits.has_barriers {
+        // Vectors that wait at a barrier lie as the regions will want them: whole, or element by element.
+        if job.optimise && scalarise::has_vectors(&kernel) && plan::choose(&kernel, job, traits).0.widest().lanes > 1 {
+            guarded.run(Pass::Scalarise, &mut kernel, |f| scalarise::run(f, true));
+            clean(guarded, &mut kernel);
+        }
+        let has_locks = traits.may_wait(&kernel);
+        guarded.run(Pass::Counters, &mut kernel, counters::split);
+        let (bodies, regions) = barrier::run(kernel, job, traits.spin_loops, has_locks, scratch);
+        (bodies, Some(regions))
+    } else {
+        (vec![kernel], None)
+    };
+    guarded.after(Pass::Barriers, &bodies);
+
+    for f in bodies.iter_mut().chain(module.functions.values_mut().skip(1)) {
+        if traits.has_barriers {
+            guarded.run(Pass::Simplify, f, |f| simplify::run(f, true));
+            guarded.run(Pass::Saves, f, saves::drop_idle);
+            clean(guarded, f);
+            guarded.run(Pass::Saves, f, saves::sink_loads);
+        }
+        guarded.run(Pass::Prove, f, |f| prove::run(f, &job.nest, prove::Guards::Drop));
+        guarded.run(Pass::Stores, f, |f| stores::run(f, &Dependence::new(job.variant)));
+    }
+    (bodies, regions)
+}
+
+/// The function that runs one version of a body.
+fn to_lowered(mut version: Version, around: &mut Surroundings) -> Function {
+    let job = around.job;
+    let (guarded, widened, lowered) = (job.at(Level::Guarded), job.at(Level::Widened), job.at(Level::Lowered));
+    let Version { body, shape, params, active, speculation, .. } = &mut version;
+    if shape.lanes > 1 && scalarise::has_vectors(body) {
+        guarded.run(Pass::Scalarise, body, |f| scalarise::run(f, job.optimise));
+    }
+    loop_form::unite_returns(body);
+    if shape.items() > 1 {
+        let mut branches = Branches::new(body, *shape, params, speculation.is_some().then_some(&job.nest));
+        if let Some(private) = *speculation
+            && guarded.run(Pass::Speculate, body, |f| speculate::run(f, &branches, private))
+        {
+            branches.decide(body);
+        }
+        if guarded.run(Pass::Linearise, body, |f| linearise::run(f, &branches, *active, job.optimise)) {
+            guarded.run(Pass::Simplify, body, |f| simplify::run(f, true));
+        }
+        dead_code::run(body);
+    }
+
+    let (mut f, deopt) = box_loops::run(&version, around);
+    widened.after(Pass::Widen, [&f]);
+    widened.run(Pass::Simplify, &mut f, |f| simplify::run(f, true));
+    widened.run(Pass::Compares, &mut f, compares::run);
+    widened.run(Pass::Licm, &mut f, |f| licm::run(f, None));
+    if let Some(deopt) = deopt {
+        widened.run(Pass::Requirements, &mut f, |f| requirements::run(f, deopt.top));
+    }
+    widened.run(Pass::SpellOut, &mut f, |f| finish::spell_out(f, job.optimise));
+    widened.run(Pass::Licm, &mut f, |f| licm::run(f, None));
+    if let Some(deopt) = deopt {
+        widened.run(Pass::Prefetch, &mut f, |f| prefetch::run(f, deopt.top));
+    }
+    lowered.run(Pass::Finish, &mut f, |f| finish::run(f, job, deopt));
+    f
+}
+
+/// Folds, merges and removes what is plain to see.
+fn clean(stage: Stage, f: &mut Function) {
+    for _ in 0..2 {
+        stage.run(Pass::Simplify, f, |f| simplify::run(f, true));
+        stage.run(Pass::DeadCode, f, dead_code::run);
+        if !stage.run(Pass::SimplifyCfg, f, simplify_cfg::run) {
+            break;
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Marks a program, before it is inlined, with what inlining would lose.
+//!
+//! Each span of the user's code becomes the number of a place, which also has a role. The library's code takes the
+//! span of its call, and so its role. Stand-ins for hooks go before branches and into some of the library's functions,
+//! and variables start with a value that stands for being uninitialised.
+
+use cranelift_entity::SecondaryMap;
+use davit_abi::{Act, Check};
+use davit_ir::*;
+use rustc_hash::FxHashMap;
+
+use crate::compilation::Compilation;
+
+/// What an uninitialised variable holds.
+pub const UNSET: Op = Op::Field(i32::MIN);
+
+/// The stand-ins, as calls of helpers that do not exist.
+const STAND_INS: [Act; 7] = [
+    Act::BranchOnUnset,
+    Act::SubGroup,
+    Act::StartCopy,
+    Act::AwaitCopies,
+    Act::Pixel { writes: false, floats: false },
+    Act::Pixel { writes: false, floats: true },
+    Act::Pixel { writes: true, floats: false },
+];
+
+fn stand_in(act: Act) -> Op {
+    let index = STAND_INS.iter().position(|&it| it == act).expect("only these have stand-ins");
+    Op::Native(Native { index: u16::MAX - index as u16, pure: false })
+}
+
+/// What an operation stands in for.
+pub fn stands_for(op: Op) -> Option<Act> {
+    let Op::Native(native) = op else { return None };
+    STAND_INS.get(usize::from(u16::MAX - native.index)).copied()
+}
+
+/// What kind of code an instruction belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Role {
+    /// A function of the library, whose accesses are aligned as their elements are.
+    #[default]
+    Library,
+    /// The user's code, whose access is aligned as its type is, up to this.
+    Plain(u32),
+    /// A copy of bytes, some of which may be padding, of a type with this alignment, if that is known.
+    Copy(Option<u8>),
+    Image,
+    WorkGroup,
+    /// A function that every work-item of a sub-group must call.
+    SubGroup,
+}
+
+#[derive(Default)]
+pub struct Places {
+    all: Vec<(Span, Role)>,
+    numbers: FxHashMap<(Span, Role), u32>,
+    pub has_sub_group_barrier: bool,
+}
+
+impl Places {
+    /// The real span and the role of a marked span.
+    pub fn of(&self, marked: Span) -> (Span, Role) {
+        marked.line.checked_sub(1).map_or((Span::NONE, Role::Library), |index| self.all[index as usize])
+    }
+
+    fn mark(&mut self, span: Span, role: Role) -> Span {
+        let line = *self.numbers.entry((span, role)).or_insert_with(|| {
+            self.all.push((span, role));
+            self.all.len() as u32
+        });
+        Span { line, ..Span::NONE }
+    }
+}
+
+pub fn run(job: &Compilation) -> (Module, Places) {
+    let (mut program, mut places) = (job.program.clone(), Places::default());
+    let mut roles = SecondaryMap::<FuncId, Option<Role>>::new();
+    let policy = job.variant.policy;
+    for id in job.program.reachable(job.kernel.function) {
+        let f = &mut program.functions[id];
+        if f.span != Span::NONE {
+            mark_places(f, &roles, &mut places);
+            if policy.checks.has(Check::Uninitialised) {
+                mark_branches(f);
+                if !policy.zero_private {
+                    unset_variables(f);
+                }
+            }
+            // Shadows do not pass through calls.
+            f.inlining = Inlining::Auto;
+        } else if let Some((name, _)) = f.name.clone().split_once('(') {
+            roles[id] = Some(role_of(name));
+            places.has_sub_group_barrier |= name == "sub_group_barrier";
+            add_stand_in(f, name, job);
+        } else {
+            // A formula of the SPIR-V front end.
+            let inner = f.values.values().filter_map(|inst| roles[inst.op.callee()?]).max();
+            roles[id] = Some(inner.unwrap_or_default());
+        }
+    }
+    (program, places)
+}
+
+fn role_of(name: &str) -> Role {
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    match name {
+        "sub_group_all" | "sub_group_any" | "sub_group_barrier" => Role::SubGroup,
+        _ if starts(&["sub_group_reduce_", "sub_group_scan_"]) => Role::SubGroup,
+        _ if starts(&["read_image", "write_image"]) => Role::Image,
+        _ if starts(&["work_group_", "wait_group_events"]) => Role::WorkGroup,
+        _ if starts(&["async_work_group_", "__builtin_mem"]) => Role::Copy(None),
+        _ => Role::Library,
+    }
+}
+
+fn mark_places(f: &mut Function, roles: &SecondaryMap<FuncId, Option<Role>>, places: &mut Places) {
+    let loose: FxHashMap<Value, u32> = f.loose_accesses.iter().copied().collect();
+    for (value, inst) in f.values.iter_mut().filter(|(_, inst)| inst.span != Span::NONE) {
+        let role = match inst.op {
+            Op::Copy { align, .. } | Op::Zero { align, .. } => Some(Role::Copy(Some(align))),
+            op => op.callee().and_then(|id| roles[id]),
+        };
+        inst.span = places.mark(inst.span, role.unwrap_or(Role::Plain(loose.get(&value).copied().unwrap_or(u32::MAX))));
+    }
+}
+
+/// The library's own branches are left alone: what comes of them matters only if it is used.
+fn mark_branches(f: &mut Function) {
+    for block in f.blocks.keys() {
+        if let Terminator::Branch(test, _) = f[block].term {
+            let near = std::iter::once(&test).chain(f[block].insts.iter().rev()).map(|&value| f[value].span);
+            let span = near.into_iter().find(|&span| span != Span::NONE).unwrap_or_default();
+            let word = f.push(block, Op::Cast(Cast::Zext), Type::I32, &[test], span);
+            f.push(block, stand_in(Act::BranchOnUnset), Type::VOID, &[word], span);
+        }
+    }
+}
+
+/// Adds the instructions that `add` pushes to the entry block before those that it has.
+fn at_start(f: &mut Function, add: impl FnOnce(&mut Function, Block)) {
+    let entry = f.entry();
+    let rest = std::mem::take(&mut f[entry].insts);
+    add(f, entry);
+    f[entry].insts.extend(rest);
+}
+
+fn unset_variables(f: &mut Function) {
+    at_start(f, |f, entry| {
+        for var in f.vars.keys() {
+            let ty = f.vars[var];
+            let mut value = f.push(entry, UNSET, if ty == Type::PTR { Type::I64 } else { ty }, &[], Span::NONE);
+            if ty == Type::PTR {
+                let null = f.constant(ty, 0);
+                value = f.push(entry, Op::PtrAdd, ty, &[null, value], Span::NONE);
+            }
+            f.push(entry, Op::Set(var), Type::VOID, &[value], Span::NONE);
+        }
+    });
+}
+
+fn add_stand_in(f: &mut Function, name: &str, job: &Compilation) {
+    let params = f.params().to_vec();
+    at_start(f, |f, entry| {
+        let push = |f: &mut Function, op, ty, args: &[Value]| f.push(entry, op, ty, args, Span::NONE);
+        match (role_of(name), &params[..]) {
+            (Role::SubGroup, _) if job.summary.uses_sub_groups => {
+                let truth = f.constant(Type::BOOL, 1);
+                let lanes = push(f, Op::SubGroupBallot, Type::I32, &[truth]);
+                push(f, stand_in(Act::SubGroup), Type::VOID, &[lanes]);
+            }
+            (Role::WorkGroup, _) if name == "wait_group_events" => {
+                push(f, stand_in(Act::AwaitCopies), Type::VOID, &params);
+            }
+            (Role::Copy(_), &[to, from, count, _, event]) => {
+                let started = push(f, stand_in(Act::StartCopy), Type::I64, &[event, to, from, count]);
+                let returns = f.blocks.values_mut().filter(|block| matches!(block.term, Terminator::Return(Some(_))));
+                returns.for_each(|block| block.term = Terminator::Return(Some(started)));
+            }
+            (Role::Image, &[image, ref rest @ ..]) => {
+                let writes = name.starts_with("write");
+                let (sampler, at) = match *rest {
+                    [sampler, at] if !writes => (sampler, at),
+                    _ => (f.constant(Type::I32, 0), rest[0]),
+                };
+                let ty = f.ty(at);
+                let mut args = vec![image, sampler];
+                for lane in 0..ty.lanes.min(3) {
+                    args.push(if ty.is_vector() { push(f, Op::Extract(lane), ty.scalar(), &[at]) } else { at });
+                }
+                push(f, stand_in(Act::Pixel { writes, floats: ty.elem.is_float() }), Type::VOID, &args);
+            }
+            _ => {}
+        }
+    });
+}

@@ -1,0 +1,278 @@
+//! Has each access, barrier and stand-in call a hook.
+
+use cranelift_entity::SecondaryMap;
+use davit_abi::{Act, Check, Hook, Probe, UNSET_ADDRESS};
+use davit_ir::cfg::Cfg;
+use davit_ir::*;
+
+use super::marks::{Places, Role, UNSET, stands_for};
+use super::shadows::{Shadows, shadow_type};
+use crate::analysis::flow;
+use crate::builder::{Builder, work_item};
+use crate::compilation::Compilation;
+use crate::scalar::dead_code;
+use crate::scalar::simplify::Replacements;
+
+/// The most bytes that one call of a hook covers. A store passes its bits and their shadow in one word.
+const LOAD_PIECE: u32 = 8;
+const STORE_PIECE: u32 = 4;
+
+struct Prober<'a> {
+    b: Builder<'a>,
+    job: &'a Compilation<'a>,
+    places: &'a Places,
+    probes: &'a mut Vec<Probe>,
+    shadows: Shadows,
+    /// A bit for each lane of a value that anything uses.
+    demanded: SecondaryMap<Value, u32>,
+    /// The work-item's share of every key.
+    item: Value,
+    replaced: Replacements,
+}
+
+/// Every function but the kernel gains a parameter for the work-item's share of keys, before its last.
+pub fn run(f: &mut Function, is_kernel: bool, job: &Compilation, places: &Places, probes: &mut Vec<Probe>) {
+    dead_code::run(f);
+    let (order, demanded, entry) = (Cfg::new(f).order, demanded_lanes(f), f.entry());
+    let shadows = Shadows::new(f, &order, job.variant.policy.checks.has(Check::Uninitialised));
+    let bodies: Vec<_> = order.iter().map(|&block| std::mem::take(&mut f[block].insts)).collect();
+    let mut b = Builder::new(f, job.optimise);
+    let item = if is_kernel {
+        let position = work_item::position(&mut b, &job.nest);
+        let position = b.unsigned(position, Scalar::I64);
+        b.with(Binary::Shl, position, 32)
+    } else {
+        let (item, count) = (b.f.make(Op::Param, Type::I64, &[], Span::NONE), b.f.params().len());
+        b.f[entry].params.insert(count - 1, item);
+        item
+    };
+    let mut prober = Prober { b, job, places, probes, shadows, demanded, item, replaced: Replacements::default() };
+    prober.declare_slots(&bodies);
+    for (&block, insts) in order.iter().zip(bodies) {
+        prober.b.switch_to(block);
+        let mut term = prober.b.f[block].term.clone();
+        insts.into_iter().for_each(|value| prober.inst(value));
+        term.edges_mut().iter_mut().for_each(|edge| prober.shadows.pass(&mut prober.b, edge));
+        prober.b.f[prober.b.block].term = term;
+    }
+    let replaced = prober.replaced;
+    replaced.apply(f, &Cfg::new(f).order);
+    dead_code::run(f);
+}
+
+/// `p[i].xy` loads a whole vector, but its other lanes may be another work-item's to write.
+fn demanded_lanes(f: &Function) -> SecondaryMap<Value, u32> {
+    let mut demanded = SecondaryMap::<Value, u32>::new();
+    for value in flow::insts(f) {
+        match (f[value].op, &f[value].args[..]) {
+            (Op::Extract(lane), &[vector]) => demanded[vector] |= 1 << lane,
+            (Op::Shuffle, &[a, b, indices]) if f[indices].op.is_floating() => {
+                let lanes = u64::from(f.ty(a).lanes);
+                for index in f.lane_bits(indices).unwrap_or_default() {
+                    demanded[if index % (2 * lanes) < lanes { a } else { b }] |= 1 << (index % lanes);
+                }
+            }
+            (_, args) => args.iter().for_each(|&arg| demanded[arg] = u32::MAX),
+        }
+    }
+    f.blocks.values().flat_map(|block| block.term.uses()).for_each(|value| demanded[value] = u32::MAX);
+    demanded
+}
+
+impl Prober<'_> {
+    fn role(&self) -> Role {
+        self.places.of(self.b.span).1
+    }
+
+    fn probe(&self, act: Act) -> Probe {
+        let (variable, bytes, align, start, piece, grain) = Default::default();
+        let (leads, may_be_padding, is_internal, acquires) = Default::default();
+        let (span, origin) = (self.places.of(self.b.span).0, Origin::Unknown);
+        Probe {
+            span,
+            act,
+            origin,
+            variable,
+            bytes,
+            align,
+            start,
+            piece,
+            leads,
+            grain,
+            may_be_padding,
+            is_internal,
+            acquires,
+        }
+    }
+
+    /// `key` lacks only the probe's index.
+    fn call(&mut self, hook: Hook, probe: Probe, key: Value, args: &[Value]) -> Value {
+        self.probes.push(probe);
+        let key = self.b.with(Binary::Or, key, self.probes.len() as i64 - 1);
+        let ty = if matches!(hook, Hook::Store) { Type::VOID } else { Type::I64 };
+        self.b.emit(hook.op(), ty, &[&[key], args].concat())
+    }
+
+    fn event(&mut self, act: Act, args: &[Value]) -> Value {
+        let mut words = [self.b.i64(0); 4];
+        words.iter_mut().zip(args).for_each(|(word, &arg)| *word = self.word(arg));
+        self.call(Hook::Event, self.probe(act), self.item, &words)
+    }
+
+    /// A scalar's bits, as an `I64`.
+    fn word(&mut self, value: Value) -> Value {
+        let bits = self.b.bitcast(value, shadow_type(self.b.ty(value)));
+        self.b.unsigned(bits, Scalar::I64)
+    }
+
+    /// Both halves of a word.
+    fn pair(&mut self, low: Value, high: Value) -> Value {
+        let (low, high) = (self.word(low), self.word(high));
+        let high = self.b.with(Binary::Shl, high, 32);
+        self.b.or(low, high)
+    }
+
+    /// Reports `act` if any of the values is uninitialised.
+    fn insist(&mut self, values: &[Value], act: Act) {
+        let is_unset = self.shadows.any(&mut self.b, values);
+        if self.b.f.bits(is_unset) != Some(0) {
+            let (before, [rare, after]) = (self.b.block, [(); 2].map(|()| self.b.new_block()));
+            self.b.f[rare].cold = true;
+            self.b.branch(is_unset, rare, after);
+            self.b.enter(rare, before);
+            self.event(act, &[]);
+            self.b.jump(after, &[]);
+            self.b.enter(after, before);
+        }
+    }
+
+    fn declare_slots(&mut self, bodies: &[Vec<Value>]) {
+        let f = &self.b.f;
+        let operands = bodies.iter().flatten().flat_map(|&value| f[value].args.iter().copied());
+        let operands = operands.chain(f.blocks.values().flat_map(|block| block.term.uses()));
+        let slots =
+            operands.filter_map(|value| if let Op::Slot(slot) = f[value].op { Some((slot, value)) } else { None });
+        for (slot, address) in slots.collect::<std::collections::BTreeMap<_, _>>() {
+            let bytes = self.b.i64(self.b.f.slots[slot].bytes as i64);
+            self.event(Act::Declare, &[address, bytes]);
+        }
+    }
+
+    fn inst(&mut self, value: Value) {
+        let Inst { op, ty, args, span } = self.b.f[value].clone();
+        self.b.span = span;
+        if let Some(act) = stands_for(op) {
+            return self.stand_in(value, act, &args);
+        }
+        match op {
+            Op::Guarded(_) => self.access(value, &self.b.f.access_with(value, &args)),
+            Op::Barrier(_) if self.role() == Role::WorkGroup => _ = self.event(Act::Collective, &[]),
+            Op::Barrier(flags) => _ = self.event(Act::Barrier(flags), &[]),
+            Op::Call(_) => self.b.f.add_argument(value, self.item),
+            UNSET => self.replaced.insert(value, self.b.int(ty, 0)),
+            _ => {}
+        }
+        self.b.f[self.b.block].insts.push(value);
+        if !matches!(op, Op::Guarded(_)) {
+            self.shadows.follow(&mut self.b, value);
+        }
+    }
+
+    fn stand_in(&mut self, value: Value, act: Act, args: &[Value]) {
+        match (act, args) {
+            (Act::BranchOnUnset, _) => self.insist(args, act),
+            // One function of the library may call another with only some lanes.
+            (Act::SubGroup, _) if self.role() != Role::SubGroup => {}
+            (Act::Pixel { .. }, &[image, sampler, ref at @ ..]) => {
+                self.insist(at, Act::AddressByUnset);
+                let [x, y, z] = [0, 1, 2].map(|axis| at.get(axis).copied().unwrap_or_else(|| self.b.i32(0)));
+                let plane = self.pair(x, y);
+                self.event(act, &[image, plane, z, sampler]);
+            }
+            _ => {
+                let result = self.event(act, args);
+                self.replaced.insert(value, result);
+            }
+        }
+    }
+
+    fn access(&mut self, value: Value, guarded: &GuardedAccess) {
+        let GuardedAccess { access, ty, base, offset, limit, data: ref operands, .. } = *guarded;
+        let role = self.role();
+        let act = match access.kind {
+            AccessKind::Load => Act::Read,
+            AccessKind::Store => Act::Write,
+            AccessKind::Atomic(Atomic::Load) => Act::AtomicRead,
+            AccessKind::Atomic(Atomic::Exchange) => Act::AtomicExchange,
+            AccessKind::Atomic(_) => Act::AtomicUpdate,
+        };
+        // An image's coordinates have been checked, and the library's tables need no check.
+        let is_pixel = role == Role::Image && !matches!(access.origin, Origin::Slot(_));
+        if is_pixel || act.is_atomic() {
+            self.insist(operands, Act::StoreUnset);
+        }
+        if is_pixel || role == Role::Library && matches!(access.origin, Origin::Object(_)) && !act.is_atomic() {
+            return;
+        }
+        let all = (1 << ty.lanes) - 1;
+        let lanes = if act == Act::Read { self.demanded[value] & all } else { all };
+        let most = if act == Act::Write { STORE_PIECE } else { LOAD_PIECE };
+        let piece = if lanes == all { 1 << (ty.bytes() | most).trailing_zeros() } else { ty.elem.bytes() };
+        let pieces = Type::new(Scalar::int(piece), (ty.bytes() / piece) as u8);
+        let mut probe = self.access_probe(access.origin, act, ty, piece);
+        probe.acquires = act.is_atomic() && self.demanded[value] != 0;
+
+        let (is_unset, flag) = (self.shadows.any(&mut self.b, &[base, offset]), self.b.i64(UNSET_ADDRESS as i64));
+        let flagged = self.b.or(self.item, flag);
+        let key = self.b.select(is_unset, flagged, self.item);
+        let stored = (act == Act::Write).then(|| {
+            [operands[0], self.shadows.of(&mut self.b, operands[0])].map(|whole| self.b.bitcast(whole, pieces))
+        });
+        let mut shadows = vec![self.b.int(pieces.scalar(), 0); pieces.lanes.into()];
+        for index in (0..pieces.lanes).filter(|index| lanes == all || lanes >> index & 1 != 0) {
+            let own = Probe { start: index * piece as u8, ..probe.clone() };
+            probe.leads = false;
+            if let Some(stored) = stored {
+                let [bits, shadow] = stored.map(|whole| self.b.extract(whole, index));
+                let data = self.pair(bits, shadow);
+                self.call(Hook::Store, own, key, &[base, offset, limit, data]);
+            } else {
+                let shadow = self.call(Hook::Load, own, key, &guarded.bounds());
+                shadows[usize::from(index)] = self.b.unsigned(shadow, pieces.elem);
+            }
+        }
+        if self.shadows.is_tainted(value) {
+            let shadow = self.b.build(&shadows);
+            self.shadows.set(value, self.b.bitcast(shadow, shadow_type(ty)));
+        }
+    }
+
+    fn access_probe(&self, origin: Origin, act: Act, ty: Type, piece: u32) -> Probe {
+        let (role, element) = (self.role(), ty.elem.bytes());
+        let (align, grain) = match role {
+            Role::Plain(most) => [ty.bytes().next_power_of_two().min(most); 2].into(),
+            Role::Copy(Some(align)) => (1, align.into()),
+            _ => (element, element),
+        };
+        let variable = match origin {
+            Origin::Object(id) | Origin::LocalObject(id) => {
+                self.job.program.objects[ObjectId::from_u32(id)].name.clone()
+            }
+            Origin::Slot(slot) => self.b.f.slots[Slot::from_u32(slot)].name.clone(),
+            _ => String::new(),
+        };
+        Probe {
+            origin,
+            variable,
+            bytes: ty.bytes() as u8,
+            align: align as u8,
+            piece: piece as u8,
+            leads: true,
+            grain: grain.clamp(1, piece.min(STORE_PIECE)) as u8,
+            // A run of padding is shorter than its struct's alignment.
+            may_be_padding: matches!(role, Role::Copy(align) if align.is_none_or(|align| u32::from(align) > piece)),
+            is_internal: role == Role::WorkGroup,
+            ..self.probe(act)
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The versions of bodies that wait to be widened. A region has a general one and usually a fast one, and a function
+//! that is still called has one for each way in which its arguments vary.
+
+use std::collections::VecDeque;
+
+use davit_ir::*;
+use rustc_hash::FxHashMap;
+
+use super::plan::{Plan, divides};
+use crate::analysis::deopt::PrivateMemory;
+use crate::analysis::uniformity::{Stride, Variation, VectorShape};
+use crate::compilation::Compilation;
+
+/// What one work-item does, and how many are to do it together.
+pub struct Version {
+    pub body: Function,
+    pub shape: VectorShape,
+    pub purpose: Purpose,
+    /// How each of the body's parameters varies.
+    pub params: Vec<Variation>,
+    /// The parameter that says which work-items run at all; `None` for all.
+    pub active: Option<Value>,
+    /// Set if it is worth assuming that all lanes pass its tests of ids.
+    pub speculation: Option<PrivateMemory>,
+}
+
+pub enum Purpose {
+    /// It can run any work-items: the whole box, or the one step at which a `fast` body of this shape gave up.
+    General { fast: Option<VectorShape> },
+    /// It runs the whole box, but hands to `general` each step at which an assumption fails.
+    Fast { general: FuncId },
+    /// Its arguments, in parts of these types, and then its result are in a frame at this offset from the context.
+    Callee { frame: i64, parts: Vec<Vec<Type>> },
+}
+
+/// A function, the lanes, and how each argument varies. The last, its mask, is left out if all lanes are set.
+pub type CallKind = (FuncId, u8, Vec<Variation>);
+
+/// Versions get their ids in the order in which they are added, and are taken in that order.
+pub struct Worklist {
+    /// The functions that are still called, from 1 on.
+    callees: Module,
+    private: PrivateMemory,
+    pending: VecDeque<Version>,
+    added: u32,
+    /// The version for each kind of call so far, and its frame.
+    pub calls: FxHashMap<CallKind, (FuncId, i64)>,
+}
+
+impl Worklist {
+    pub fn new(callees: Module, private: PrivateMemory) -> Self {
+        let (pending, added, calls) = Default::default();
+        Self { callees, private, pending, added, calls }
+    }
+
+    pub fn take(&mut self) -> Option<Version> {
+        self.pending.pop_front()
+    }
+
+    fn add(&mut self, version: Version) -> FuncId {
+        self.pending.push_back(version);
+        self.added += 1;
+        FuncId::from_u32(self.added - 1)
+    }
+
+    /// Gives the function that will run a region for the whole box. `variant` is the body that the plan was made for.
+    pub fn add_region(&mut self, job: &Compilation, body: Function, variant: Option<Function>, plan: Plan) -> FuncId {
+        let Some(shape) = plan.fast else { return self.add_general(job, variant.unwrap_or(body), plan) };
+        let fast_body = variant.unwrap_or_else(|| body.clone());
+        let purpose = Purpose::Fast { general: self.add_general(job, body, plan) };
+        // With one step along the lanes, a test of the id would fail to be unanimous every time.
+        let has_several_steps = job.nest.fixed[0].is_none_or(|extent| extent > shape.along(0));
+        let speculation = has_several_steps.then_some(self.private);
+        self.add(Version { body: fast_body, shape, purpose, params: vec![], active: None, speculation })
+    }
+
+    fn add_general(&mut self, job: &Compilation, mut body: Function, plan: Plan) -> FuncId {
+        let (shape, purpose) = (plan.general, Purpose::General { fast: plan.fast });
+        let active = (!divides(job, 0, shape.along(0))).then(|| body.add_param(body.entry(), Type::BOOL));
+        let params = Vec::from_iter(active.map(|_| Variation { lanes: Stride::Varying, rows: false }));
+        self.add(Version { body, shape, purpose, params, active, speculation: None })
+    }
+
+    pub fn add_callee(&mut self, kind: CallKind, frame: i64, parts: Vec<Vec<Type>>) -> FuncId {
+        let (body, params) = (self.callees.functions[kind.0].clone(), kind.2.clone());
+        let active = body.params().last().copied().filter(|_| params.len() == body.params().len());
+        let (shape, purpose) = (VectorShape::of(kind.1), Purpose::Callee { frame, parts });
+        let id = self.add(Version { body, shape, purpose, params, active, speculation: None });
+        self.calls.insert(kind, (id, frame));
+        id
+    }
+}
