@@ -91,4 +91,4 @@ def test_every_fault_scenario_is_survived(backend):
     command = [sys.executable, ROOT / "tests/faults/run", f"davit={LIBRARY}", "--json", "verdicts.json"]
     run(*command, env={"DAVIT_BACKEND": backend, "DAVIT_CACHE_DIR": ""})
     results = json.loads(Path("verdicts.json").read_text())["results"]
-    assert [row["davit"]["verdict"] for row in results.values()] == ["ok"] * 61
+    assert [row["davit"]["verdict"] for row in results.values()] == ["ok"] * 62
