@@ -37,7 +37,7 @@ pub struct Compilation<'a> {
     pub(crate) variant: &'a Variant,
     pub(crate) nest: WorkItemLoops,
     pub(crate) machine: Machine,
-    /// False on the plain path, which runs no optional pass and folds only constants.
+    /// False on the plain path, which skips the optional passes and folds only constants.
     pub(crate) optimise: bool,
     /// Loops and regions look whether the launch has been stopped.
     pub(crate) polls_for_stop: bool,
@@ -59,7 +59,7 @@ impl<'a> Compilation<'a> {
         Self { program, kernel, summary, variant, nest, machine, optimise, polls_for_stop, printed: None }
     }
 
-    /// Adds each function to `text` whenever this pass has run on it, or would have.
+    /// Adds each function to `text` whenever the pipeline comes to this pass, even if it is off.
     pub fn printing_after(self, pass: Pass, text: &'a RefCell<String>) -> Self {
         Self { printed: Some((pass, text)), ..self }
     }

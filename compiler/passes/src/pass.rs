@@ -2,7 +2,7 @@
 
 macro_rules! passes {
     ($($variant:ident $name:literal $need:ident $summary:literal;)*) => {
-        /// In the order in which each first runs.
+        /// In the order of the pipeline.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Pass { $(#[doc = $summary] $variant,)* }
 
@@ -56,7 +56,7 @@ passes! {
     Stores "stores" Optional "Forwards stored values to loads, and drops overwritten stores";
     Plan "plan" Optional "Chooses how many work-items run in lockstep";
     LoopVectorise "loop_vectorise" Optional "Puts the trips of a simple loop in lanes";
-    Coalesce "coalesce" Optional "Joins accesses to neighbouring elements";
+    Coalesce "coalesce" Optional "Joins accesses to neighbouring elements, and unrolls walks along rows for that";
     Private "private" Required "Lays out private memory";
     Scalarise "scalarise" Required "Splits the kernel's own vectors, where work-items fill the lanes";
     Speculate "speculate" Optional "Has a fast body assume that all lanes pass its tests of ids";

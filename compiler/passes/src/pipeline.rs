@@ -1,4 +1,5 @@
-//! The order of the passes. Nothing else runs one pass after another.
+//! The order of the passes. The planner also tries some on copies of a body, and several passes clean up after
+//! themselves with `dead_code` or `simplify`, even where those are switched off here.
 
 use davit_abi::{Manifest, Probes};
 use davit_ir::*;

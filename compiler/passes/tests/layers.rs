@@ -23,7 +23,7 @@ fn roots(code: &str, depth: usize) -> Vec<&str> {
 }
 
 #[test]
-fn no_module_uses_one_above_it() {
+fn no_module_uses_a_later_one() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let lib = fs::read_to_string(source.join("lib.rs")).unwrap();
     let layers: Vec<&str> = lib.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
@@ -35,7 +35,7 @@ fn no_module_uses_one_above_it() {
         let text = fs::read_to_string(&file).unwrap();
         let code: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
         for root in roots(&code.join("\n"), module.iter().filter(|part| *part != "mod").count()) {
-            assert!(layers[..=height].contains(&root), "{file:?} uses `{root}`, which is not below {layer:?}");
+            assert!(layers[..=height].contains(&root), "{file:?} uses `{root}`, which comes after {layer:?}");
             uses += 1;
         }
     }

@@ -75,7 +75,9 @@ impl Notes {
     pub fn check_conversions(&self, instructions: &[Instruction]) -> Result {
         let converts = |note: &Note| note.saturates || note.rounding.is_some();
         let mut orphans: BTreeSet<Id> = self.decorations.iter().filter(|it| converts(it.1)).map(|it| *it.0).collect();
-        for it in instructions.iter().filter(|it| !matches!(it.op, Op::Decorate | Op::Line)) {
+        let code = instructions.iter().skip_while(|it| it.op != Op::Function).filter(|it| it.op != Op::Line);
+        let others = instructions.iter().filter(|it| matches!(it.op, Op::SpecConstantOp | Op::DecorationGroup));
+        for it in code.chain(others) {
             if let Some(result) = it.words.get(usize::from(it.op != Op::DecorationGroup)) {
                 orphans.remove(result);
             }

@@ -323,8 +323,8 @@ impl KernelLaunch {
     fn share(&self, queue: &Queue) -> Result {
         let (units, threads) = (self.launch.units(), queue.device.compute_units);
         if !self.code.executable.can_spin() {
-            // SAFETY: this holds every object and allocation that the bindings name.
             let body = |partition, units| {
+                // SAFETY: this holds every object and allocation that the bindings name.
                 self.in_partition(queue, partition, |scratch| unsafe { self.launch.run(units, scratch) })
             };
             process().work_share.share(units, threads, self.items, &self.code.cost, &body);

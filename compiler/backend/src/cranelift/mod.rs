@@ -20,12 +20,10 @@ use crate::{Backend, Code, Isa, Target, deepest_stack};
 /// What a call adds to the frames that Cranelift reports: the return address and the frame pointer.
 const CALL_BYTES: u32 = 16;
 
-/// The extensions of x86-64 that each limit on the instructions leaves out.
-const WITHHELD: [(Isa, &[&str]); 3] = [
-    (Isa::Avx2, &["has_avx2", "has_bmi1", "has_bmi2", "has_lzcnt"]),
-    (Isa::Avx512, &["has_avx512f", "has_avx512vl", "has_avx512dq"]),
-    (Isa::Avx512Vbmi, &["has_avx512vbmi", "has_avx512bitalg"]),
-];
+/// The extensions that a target below AVX2 leaves out.
+const WITH_AVX2: &[&str] = &["has_avx2", "has_bmi1", "has_bmi2", "has_lzcnt"];
+/// These are always left out. CPUs that have them use the wide emitter, and should test the code that others get.
+const WITH_AVX512: &[&str] = &["has_avx512f", "has_avx512vl", "has_avx512dq", "has_avx512vbmi", "has_avx512bitalg"];
 
 /// The extensions that this CPU has and the target allows.
 pub fn extensions(target: Target) -> Vec<&'static str> {
@@ -45,8 +43,9 @@ fn configure(target: Target, optimise: bool) -> Result<OwnedTargetIsa, Box<dyn s
     // The most cautious path uses no extension, which also lets any CPU test what the oldest ones run.
     let is_bare = target == Target { backend: Backend::Plain, isa: Isa::Baseline };
     let mut builder = cranelift_native::builder_with_options(!is_bare)?;
-    for (_, flags) in WITHHELD.into_iter().filter(|&(least, _)| cfg!(target_arch = "x86_64") && target.isa < least) {
-        flags.iter().try_for_each(|flag| builder.set(flag, "false"))?;
+    if cfg!(target_arch = "x86_64") {
+        let mut withheld = WITH_AVX512.iter().chain(WITH_AVX2.iter().filter(|_| target.isa < Isa::Avx2));
+        withheld.try_for_each(|flag| builder.set(flag, "false"))?;
     }
     Ok(builder.finish(settings::Flags::new(shared))?)
 }

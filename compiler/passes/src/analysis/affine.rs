@@ -1,5 +1,5 @@
-//! Integers that are linear in others. Every stride, whether from lane to lane, row to row or trip to trip, comes
-//! from [`gain`], and every offset is taken apart by [`Affine`].
+//! Integers that are linear in others. [`gain`] gives their strides, whether from lane to lane, row to row or trip to
+//! trip, and [`Affine`] takes an offset apart.
 //!
 //! Both hold modulo the type's range. Only an extension can break that, by showing where its operand wraps.
 

@@ -1,9 +1,11 @@
 //! Which of a work-item's instructions must keep their order. Every pass that moves, joins or reuses an access asks
 //! here.
 //!
-//! Guards keep each access within its origin, so accesses with different origins are independent. So are those whose
-//! [places](Place) differ by a constant. Other work-items matter only through what orders memory: fences, atomics,
-//! volatile accesses, barriers and calls. Nothing passes those, unless the launch never writes what it reads.
+//! Guards keep each access within its origin, so accesses to origins that cannot overlap are independent. So are those
+//! whose [places](Place) differ by a constant.
+//!
+//! Other work-items matter only through what orders memory: fences, atomics, volatile accesses, barriers and calls.
+//! Nothing passes those, unless the launch never writes what it reads.
 
 use cranelift_entity::SecondaryMap;
 use davit_abi::Variant;

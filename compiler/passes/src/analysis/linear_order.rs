@@ -20,13 +20,15 @@ pub struct LinearOrder {
     pub after: Lists,
     /// The targets of the edges that leave each subtree, and of the back edges in it to loops around it.
     pub frontier: Frontiers,
+    /// Whether each subtree has the return.
+    returns: SecondaryMap<Block, bool>,
 }
 
 impl LinearOrder {
     pub fn new(flow: &Flow) -> Self {
         let (cfg, loops) = (&flow.cfg, &flow.loops);
-        let (order, position, parent, children, after, frontier) = Default::default();
-        let mut tree = Self { order, position, parent, children, after, frontier };
+        let (order, position, parent, children, after, frontier, returns) = Default::default();
+        let mut tree = Self { order, position, parent, children, after, frontier, returns };
         for &block in &cfg.order[1..] {
             let dominator = flow.dominators.parent(block);
             let left = loops.around(dominator).take_while(|&id| !loops.contains(id, block)).last();
@@ -52,6 +54,14 @@ impl LinearOrder {
             tree.order.push(block);
             pending.extend(tree.children[block].iter().chain(&tree.after[block]).rev());
         }
+        let mut goes_on = SecondaryMap::<Block, bool>::new();
+        cfg.order.iter().flat_map(|&block| &cfg.preds[block]).for_each(|&pred| goes_on[pred] = true);
+        for &block in tree.order.iter().rev() {
+            tree.returns[block] |= !goes_on[block];
+            if let Some(parent) = tree.parent[block] {
+                tree.returns[parent] |= tree.returns[block];
+            }
+        }
         tree
     }
 
@@ -70,10 +80,9 @@ impl LinearOrder {
             }
             None => f[parent].term.edges().iter().all(|edge| is_sibling(edge.block)),
         };
-        siblings.last() == Some(&block)
-            && starts_well
-            && siblings[..siblings.len() - 1]
-                .iter()
-                .all(|&earlier| self.frontier[earlier].iter().all(|&target| is_sibling(target)))
+        // The return can come before a sibling that never ends.
+        let leads_on =
+            |&earlier: &Block| !self.returns[earlier] && self.frontier[earlier].iter().copied().all(is_sibling);
+        siblings.last() == Some(&block) && starts_well && siblings[..siblings.len() - 1].iter().all(leads_on)
     }
 }

@@ -8,7 +8,8 @@
 //! ```
 //!
 //! Both are legal if nothing that depends on the first store lies between, and its guard cannot fail: a stray store
-//! must still be reported, and a load after it must still give zero.
+//! must still be reported, and a load after it must still give zero. That takes a size that is known, so it never
+//! applies to a buffer.
 
 use davit_ir::cfg::Cfg;
 use davit_ir::*;

@@ -1,4 +1,4 @@
-//! Takes a test of the kernel's arguments out of a small loop, by making a copy of the loop for each answer.
+//! Takes a test of the launch context's fields, such as the arguments, out of a small loop. Each answer gets a copy.
 //!
 //! ```text
 //! loop {                           if flag { loop { a; c } }
@@ -56,7 +56,10 @@ fn find_test(f: &Function, flow: &Flow, homes: &Homes, id: LoopId) -> Option<Val
         return None;
     }
     let stays = |block: &&Block| f[**block].term.edges().iter().all(|edge| flow.loops.contains(id, edge.block));
-    let is_hoisted = |test: Value| homes[test].expand().is_some_and(|home| !flow.loops.contains(id, home));
+    // A test that another loop makes would be out of reach once that loop is copied.
+    let is_around = |outer: LoopId| outer != id && flow.loops.contains(outer, data.header);
+    let is_hoisted =
+        |test: Value| homes[test].expand().is_some_and(|home| flow.loops.innermost(home).is_none_or(is_around));
     let mut tests = data.blocks.iter().filter(stays).filter_map(|&block| f[block].term.operand());
     tests.find(|&test| is_hoisted(test) && is_of_fields(f, test, DEPTH))
 }

@@ -13,10 +13,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::regroup::Shares;
 use super::walks::{self, Walk};
+use crate::analysis::affine::Affine;
 use crate::analysis::dependence::{Dependence, Effect};
 use crate::builder::{Builder, edge};
 use crate::compilation::Compilation;
-use crate::pattern::{extension, scaled};
+use crate::pattern::extension;
 use crate::scalar::{dead_code, loop_form};
 
 /// The share of the trips that is taken to be left over. Rows may well be short.
@@ -56,7 +57,8 @@ struct Findings {
 /// The 32-bit index and its factor, if that is the whole offset. In a small allocation it may be taken as signed, and is
 /// then out of range wherever it wraps.
 fn sole_index(f: &Function, offset: Value, job: &Compilation) -> Option<(Value, i64)> {
-    let (wide, factor) = scaled(f, offset).unwrap_or((offset, 1));
+    let affine = Affine::of(f, offset, |_| true);
+    let (wide, factor) = affine.sole_term().filter(|_| affine.constant == 0)?;
     let (_, index) = extension(f, wide)?;
     (f.ty(index) == Type::I32 && job.variant.small).then_some((index, factor))
 }

@@ -73,7 +73,11 @@ impl Walk {
         let mut found = vec![];
         for offset in self.accesses(f).map(|(access, _)| f.access(access).offset) {
             if Affine::of(f, offset, |_| true).sole_term().is_none() {
-                self.find_extensions(f, offset, &mut found);
+                // An extension is steady only if those within it are.
+                let known = found.len();
+                if self.find_extensions(f, offset, &mut found).is_none() {
+                    found.truncate(known);
+                }
             }
         }
         found
@@ -159,7 +163,7 @@ impl Walk {
         let left = b.unsigned(left, Scalar::I64);
         let left = b.with(Binary::MinU, left, 1 << 32);
         for extension in extensions {
-            // The loop's own test keeps its counter from wrapping.
+            // The counter cannot wrap within the trips that `has_room` vouches for.
             let kept = if self.cond == Cond::LtU { Cast::Zext } else { Cast::Sext };
             if unary_of(b.f, *extension, Op::Cast(kept)) == Some(b.f[self.header].params[self.counter]) {
                 continue;

@@ -58,6 +58,7 @@ pub const LOOPS: &[Rule] = &[
     (1, &[Loops], "_Pragma(\"unroll\") for (int $j = 0; $j < $small; $j++) {\n$body}"),
     (1, &[Loops, Jumps], "for (int $j = 0; $j < $trips; $j++) {\n$body if ($C) break;\n$body}"),
     (1, &[Loops, Jumps, Undefined], "{ int $j = 0; if ($C) goto $label#1;\nfor (; $j < $trips; $j++) {\n$body$label#1:;\n$body} }"),
+    (1, &[Loops, Branches], "{ int $j = 0; for (;;) if (width > 0) { if (++$j > $small) break;\n$block} else $output = $V; }"),
     (2, &[Loops, Differences], "$gapLoop"),
     (4, &[Loops, Differences, Jumps], "for (int $j = 0; $j < $trips; $j++) {\n$c += $step;\nif ($UC) break;\n$body}"),
     (3, &[Loops], "for (int $j = 0, trips = $trips; $j < trips; $j++) {\n$body}"),
@@ -136,6 +137,7 @@ pub const SYMBOLS: &[Symbol] = &[
     // An element of the work-item's own row, which has two to spare.
     choice("cell", &[
         (5, &[], "rows[g * $ROW + $walker]"), (2, &[], "rows[g * $ROW + $walker + 1]"), (1, &[], "rows[i * $ROW + $walker + 2]"),
+        (1, &[], "(rows + g * $ROW)[(uchar)($walker + 256 * n)]"), (1, &[], "(rows + g * $ROW)[$walker + (n & 1)]"),
         (1, &[], "rows[g * $ROW]"), (1, &[], "rows[g * $ROW + $LENGTH - $walker]"),
     ]),
     // An index into an input that moves on at each step.
