@@ -88,7 +88,9 @@ impl Target {
 
     /// Names everything about this target and this CPU that affects the code, for keys of the cache.
     pub fn fingerprint(self) -> String {
-        format!("{self:?} {} {}", std::env::consts::ARCH, cranelift::extensions(self).join(" "))
+        // The wide emitter goes by `isa` alone, and asking Cranelift would page in some megabytes of it.
+        let extensions = if self.backend == Backend::Wide { vec![] } else { cranelift::extensions(self) };
+        format!("{self:?} {} {}", std::env::consts::ARCH, extensions.join(" "))
     }
 }
 
