@@ -50,14 +50,17 @@ enum Plain {
     Event,
 }
 
+/// As many as `async_work_group_copy_3D3D` has.
+const MAX_PARAMETERS: usize = 13;
+
 /// Some entries of `TYPES`.
 struct List {
     length: u8,
-    types: [u16; 7],
+    types: [u16; MAX_PARAMETERS],
 }
 
 const fn list(entries: &[u16]) -> List {
-    let mut types = [0; 7];
+    let mut types = [0; MAX_PARAMETERS];
     types.split_at_mut(entries.len()).0.copy_from_slice(entries);
     List { length: entries.len() as u8, types }
 }

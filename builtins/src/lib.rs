@@ -5,9 +5,11 @@
 
 mod capabilities;
 mod constants;
+pub mod enqueue;
 mod index;
 pub mod native;
 mod numbers;
+pub mod pipe;
 mod printf;
 mod signature;
 mod template;

@@ -1,9 +1,16 @@
-//! The helpers in Rust that generated code calls: `printf`, the clock, and rare hard ranges of the maths.
+//! The helpers in Rust that generated code calls: `printf`, the clock, pipes, enqueuing, and rare hard ranges of the maths.
+
+use crate::{enqueue, pipe};
 
 /// What a helper may ask of the launch that calls it.
 pub trait Host {
     /// The bytes from `address` to the end of the allocation that holds it; empty if the kernel may not read there.
     fn readable(&self, address: u64) -> &[u8];
+
+    /// How many bytes from `address` the kernel may write, if any.
+    fn writable(&self, address: u64) -> Option<u64>;
+
+    fn call_device(&self, call: enqueue::Call) -> i64;
 
     /// Adds the output of one `printf` call to the launch's. False if there is no room for it.
     fn print(&self, text: &[u8]) -> bool;
@@ -28,6 +35,8 @@ pub struct Env<'a> {
 
 /// The index in the helper table of `NATIVES[0]`.
 pub const FIRST_NATIVE: usize = 16;
+/// That of the helper through which kernels use the device's queues and events.
+pub const DEVICE_CALL: usize = FIRST_NATIVE;
 
 /// An `extern "C" fn(&Env, ..)` with at most five more scalar arguments.
 pub struct Native {
@@ -53,6 +62,8 @@ macro_rules! pure {
 ///   elements. Scalars have had the default argument promotions; the elements of vectors have not.
 /// - for CPUs that lack the instructions, `fma_f32`, `fma_f64`, and likewise `floor`, `ceil`, `trunc` and `rint`.
 pub const NATIVES: &[Native] = &[
+    Native { name: "device_call", pure: false, address: || enqueue::device_call as *const () as usize },
+    Native { name: "reserve_packets", pure: false, address: || pipe::reserve as *const () as usize },
     Native { name: "printf", pure: false, address: || printf as *const () as usize },
     pure!("fma_f32", libm::fmaf, f32, a, b, c),
     pure!("fma_f64", libm::fma, f64, a, b, c),

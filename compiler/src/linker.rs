@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_ir::cfg::Cfg;
-use davit_ir::{FuncId, Function, HostName, Kernel, Linkage, Module, Object, ObjectId, Op, Space, Span};
+use davit_ir::{Child, FuncId, Function, HostName, Kernel, Linkage, Module, Object, ObjectId, Op, Space, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Something in one of the modules, with that module's index.
@@ -57,6 +57,9 @@ struct Linker<'m> {
     objects: Table<'m, ObjectId>,
     /// Where each module's files start among the linked module's.
     first_files: Vec<u16>,
+    /// The kernels of blocks, by their tags, until some code turns out to name them.
+    children: FxHashMap<Item<ObjectId>, &'m Kernel>,
+    wanted_children: Vec<Kernel>,
     log: String,
 }
 
@@ -79,13 +82,14 @@ pub fn merge(modules: &[&Module]) -> Result<Module, String> {
     }
     let mut names = FxHashSet::default();
     for (unit, module) in modules.iter().enumerate() {
-        for kernel in module.kernels.iter().filter(|kernel| names.insert(&kernel.name)) {
+        for kernel in module.kernels.iter().filter(|kernel| kernel.child.is_none() && names.insert(&kernel.name)) {
             linked.kernels.push(Kernel { function: linker.function((unit, kernel.function)), ..kernel.clone() });
         }
     }
     while let Some(&item) = linker.functions.wanted.get(linked.functions.len()) {
         linked.functions.push(linker.copy_function(item));
     }
+    linked.kernels.append(&mut linker.wanted_children);
     while let Some(&(unit, id)) = linker.objects.wanted.get(linked.objects.len()) {
         let object = &modules[unit].objects[id];
         let relocations = object.relocations.iter().map(|&(at, target)| (at, linker.object((unit, target)))).collect();
@@ -104,7 +108,9 @@ impl<'m> Linker<'m> {
             module.objects.iter().map(move |(id, it)| ((unit, id), it.name.as_str(), it.linkage))
         });
         let (functions, objects) = (Table::new(functions, &mut log), Table::new(objects, &mut log));
-        Self { modules, functions, objects, first_files: Vec::new(), log }
+        let children = units().flat_map(|(unit, module)| children(module).map(move |(tag, it)| ((unit, tag), it)));
+        let (children, first_files, wanted_children) = (children.collect(), Vec::new(), Vec::new());
+        Self { modules, functions, objects, first_files, children, wanted_children, log }
     }
 
     fn function(&mut self, item: Item<FuncId>) -> FuncId {
@@ -130,7 +136,13 @@ impl<'m> Linker<'m> {
         if self.modules[found.0].objects[found.1].space != declared.space {
             _ = writeln!(self.log, "error: '{}' is declared in two address spaces", declared.name);
         }
-        self.objects.want(found)
+        let id = self.objects.want(found);
+        if let Some(kernel) = self.children.remove(&item) {
+            let child = kernel.child.clone().map(|child| Child { tag: id, ..child });
+            let function = self.function((item.0, kernel.function));
+            self.wanted_children.push(Kernel { function, child, ..kernel.clone() });
+        }
+        id
     }
 
     fn copy_function(&mut self, (unit, id): Item<FuncId>) -> Function {
@@ -145,6 +157,11 @@ impl<'m> Linker<'m> {
         spans.filter(|span| **span != Span::NONE).for_each(|span| span.file += self.first_files[unit]);
         function
     }
+}
+
+/// The kernels of blocks, each after its tag.
+fn children(module: &Module) -> impl Iterator<Item = (ObjectId, &Kernel)> {
+    module.kernels.iter().filter_map(|kernel| Some((kernel.child.as_ref()?.tag, kernel)))
 }
 
 fn report(log: &mut String, module: &Module, span: Span, message: impl Display) {

@@ -53,7 +53,7 @@ const FLAGS: &[Flag] = &[
     ("-cl-finite-math-only", ANY, NO_EFFECT),
     ("-cl-no-subgroup-ifp", ANY, NO_EFFECT),
     ("-cl-kernel-arg-info", ANY, |options| options.argument_info = true),
-    ("-g", ANY, NO_EFFECT),
+    ("-g", ANY, |options| options.settings.debugs = true),
     ("-cl-fp32-correctly-rounded-divide-sqrt", SOURCE, NO_EFFECT),
     ("-cl-opt-disable", SOURCE, NO_EFFECT),
     ("-cl-strict-aliasing", SOURCE, NO_EFFECT),
@@ -187,6 +187,7 @@ impl Options {
             (single_precision_constant, " -cl-single-precision-constant"),
             (fast_relaxed_math, " -cl-fast-relaxed-math"),
             (uniform_work_groups, " -cl-uniform-work-group-size"),
+            (self.settings.debugs, " -g"),
         ];
         let flags: String = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
         format!("-cl-std=CL{}.{}{flags}", version / 100, version / 10 % 10)

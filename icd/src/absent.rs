@@ -1,28 +1,9 @@
 //! The calls of features that the device lacks, which refuse as the specification sets out.
 
-use davit_runtime::memory::Memory;
 use davit_runtime::program::Program;
 
 use crate::prelude::*;
 use crate::program::devices_of;
-
-#[entry]
-fn clCreatePipe(context: cl_context, _flags: u64, _size: u32, _count: u32, _list: *const isize) -> Result<cl_mem> {
-    Context::active(context)?;
-    fail!(CL_INVALID_OPERATION, "the device has no pipes")
-}
-
-#[entry]
-fn clGetPipeInfo(pipe: cl_mem, _name: cl_pipe_info, _query: Query) -> Result {
-    Memory::from_raw(pipe)?;
-    fail!(CL_INVALID_MEM_OBJECT, "{pipe:p} is not a pipe; the device has none")
-}
-
-#[entry]
-fn clSetDefaultDeviceCommandQueue(context: cl_context, device: cl_device_id, _queue: cl_command_queue) -> Result {
-    Context::active(context)?.device(device)?;
-    fail!(CL_INVALID_OPERATION, "the device has no queues of its own")
-}
 
 #[entry]
 fn clSetProgramReleaseCallback(program: cl_program, _callback: ObjectCallback, _user_data: *mut c_void) -> Result {

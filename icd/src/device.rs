@@ -3,9 +3,11 @@
 use std::ffi::CStr;
 
 use davit_builtins::{Capability, FEATURES};
-use davit_compiler::{DEFAULT_SUB_GROUP_SIZE, SUB_GROUP_SIZES, spirv};
+use davit_compiler::{SUB_GROUP_SIZES, spirv};
 use davit_runtime::device::{self, Device, has};
+use davit_runtime::device_queue::DeviceQueue;
 use davit_runtime::host::{self, machine};
+use davit_runtime::memory::Pipe;
 
 use crate::platform;
 use crate::prelude::*;
@@ -60,8 +62,8 @@ fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info, query: Query) -> 
 }
 
 fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Result> {
-    let languages =
-        [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]].map(|version| Capability { name: "OpenCL C", version });
+    let languages = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [2, 0, 0], [3, 0, 0], [3, 1, 0]]
+        .map(|version| Capability { name: "OpenCL C", version });
     Some(match name {
         CL_DEVICE_TYPE => query.ulong(device::device_type()),
         CL_DEVICE_NAME => query.text(device::name()),
@@ -125,11 +127,11 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => query.uint(3),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => query.slice(&[device::max_group_items(); 3]),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => query.size(device::max_group_items()),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(preferred_group_multiple()),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(device::preferred_group_multiple()),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => query
             .uint(with("__opencl_c_subgroups", device::max_group_items().div_ceil(SUB_GROUP_SIZES[0].into()) as u32)),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => query.slice(&SUB_GROUP_SIZES.map(usize::from)),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS | CL_DEVICE_PIPE_SUPPORT => query.bool(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => query.bool(false),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => query.bool(true),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             query.bool(has("__opencl_c_work_group_collective_functions"))
@@ -140,20 +142,26 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
             query.ulong(Queue::SUPPORTED)
         }
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => query.ulong(0),
-        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => query.ulong(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => query.ulong(
+            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
+        ),
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => query.ulong(
             CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
                 | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
                 | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
         ),
-        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => query.ulong(0),
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE => query.uint(0),
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => query.ulong(Queue::SUPPORTED),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            query.ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => query.uint(DeviceQueue::PREFERRED_BYTES),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => query.uint(DeviceQueue::MAX_BYTES),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => query.uint(DeviceQueue::MOST),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => query.uint(DeviceQueue::MOST_EVENTS),
+        CL_DEVICE_PIPE_SUPPORT => query.bool(true),
+        // Nothing limits the reservations but a pipe's capacity.
+        CL_DEVICE_MAX_PIPE_ARGS | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => query.uint(MAX_ARGUMENTS),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => query.uint(Pipe::MAX_PACKET_BYTES),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => query.size(davit_system::clock::resolution() as usize),
         CL_DEVICE_PRINTF_BUFFER_SIZE => query.size(davit_exec::PRINTF_BYTES),
         CL_DEVICE_MAX_PARAMETER_SIZE => query.size(4096),
@@ -161,11 +169,6 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         CL_DEVICE_TERMINATE_CAPABILITY_KHR | TERMINATE_CAPABILITY_IN_1_2 => query.ulong(1),
         _ => return None,
     })
-}
-
-/// A group of a multiple of this fills every lane.
-pub fn preferred_group_multiple() -> usize {
-    (lanes(4) as usize).max(DEFAULT_SUB_GROUP_SIZE.into())
 }
 
 fn arithmetic(name: cl_device_info, query: &Query) -> Option<Result> {
@@ -235,14 +238,18 @@ fn memory(name: cl_device_info, query: &Query) -> Option<Result> {
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => query.uint(8 * device::ALIGNMENT as u32),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => query.uint(device::ALIGNMENT as u32),
         CL_DEVICE_SVM_CAPABILITIES => {
-            query.ulong(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS)
+            let system = if device::has_system_svm() { CL_DEVICE_SVM_FINE_GRAIN_SYSTEM } else { 0 };
+            query.ulong(
+                CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER | CL_DEVICE_SVM_ATOMICS | system,
+            )
         }
         CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => query.ulong(UNIFIED_ACCESS),
-        // The guards know only the allocations that the context has made.
-        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => query.ulong(0),
+        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => {
+            query.ulong(if device::has_system_svm() { UNIFIED_ACCESS } else { 0 })
+        }
         CL_DEVICE_MAX_CONSTANT_ARGS | CL_DEVICE_MAX_SAMPLERS => query.uint(MAX_ARGUMENTS),
         CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS => query.uint(MAX_ARGUMENTS),
         CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => query.uint(with("__opencl_c_read_write_images", MAX_ARGUMENTS)),

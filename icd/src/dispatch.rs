@@ -8,8 +8,9 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, direct3d::*, event::*, gl::*, image::*,
-    kernel::*, launch::*, memory::*, platform::*, program::*, queue::*, sampler::*, svm::*, usm::*, variable::*,
+    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_queue::*, direct3d::*, event::*,
+    gl::*, image::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, svm::*,
+    usm::*, variable::*,
 };
 
 type Table = cl_icd_dispatch;

@@ -1,11 +1,10 @@
 //! Making kernels, setting their arguments, and querying them.
 
 use davit_compiler::{ArgKind, ImageAccess, KernelArg, Space};
-use davit_runtime::device::max_group_items;
+use davit_runtime::device::{has_system_svm, max_group_items, preferred_group_multiple};
 use davit_runtime::program::{Argument, DeviceKernel, Kernel, Program};
 
 use crate::boundary::reference_counted;
-use crate::device::preferred_group_multiple;
 use crate::prelude::*;
 
 #[entry]
@@ -40,14 +39,17 @@ fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c
     Kernel::from_raw(kernel)?.set_svm_argument(index as usize, pointer as usize)
 }
 
-/// A kernel can reach all of its context's memory anyway, so these are only checked.
+/// A kernel can reach all of its context's memory anyway, so these matter only for the system's.
 #[entry]
 fn clSetKernelExecInfo(kernel: cl_kernel, name: cl_kernel_exec_info, size: usize, value: *const c_void) -> Result {
-    Kernel::from_raw(kernel)?;
+    let kernel = Kernel::from_raw(kernel)?;
     ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null, but its size is {size}");
     match name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             ensure!(size.is_multiple_of(size_of::<Raw>()), CL_INVALID_VALUE, "{size} bytes are not whole pointers");
+            // SAFETY: there are that many.
+            let at = |index| unsafe { value.cast::<usize>().add(index).read_unaligned() };
+            kernel.list_pointers((0..size / size_of::<Raw>()).map(at));
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
         | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL
@@ -58,7 +60,8 @@ fn clSetKernelExecInfo(kernel: cl_kernel, name: cl_kernel_exec_info, size: usize
             ensure!(size == size_of::<cl_bool>(), CL_INVALID_VALUE, "{size} bytes are not a cl_bool");
             // SAFETY: it is not null, and has that size.
             let is_wanted = unsafe { value.cast::<cl_bool>().read_unaligned() } != CL_FALSE;
-            ensure!(!is_wanted, CL_INVALID_OPERATION, "the device has no fine-grained system SVM");
+            ensure!(!is_wanted || has_system_svm(), CL_INVALID_OPERATION, "a GPU's profile has no system SVM");
+            kernel.allow_system_pointers(is_wanted);
         }
         _ => return unknown_query(name),
     }
@@ -171,12 +174,14 @@ fn clGetKernelArgInfo(kernel: cl_kernel, index: cl_uint, name: cl_kernel_arg_inf
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => query.uint(match arg.kind {
             ArgKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
             ArgKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
-            ArgKind::Pointer(_) | ArgKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ArgKind::Pointer(_) | ArgKind::Image(..) | ArgKind::Pipe(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
             _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => query.uint(match arg.kind {
-            ArgKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-            ArgKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ArgKind::Image(_, ImageAccess::ReadOnly) | ArgKind::Pipe(ImageAccess::ReadOnly) => {
+                CL_KERNEL_ARG_ACCESS_READ_ONLY
+            }
+            ArgKind::Image(_, ImageAccess::WriteOnly) | ArgKind::Pipe(_) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
             ArgKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
             _ => CL_KERNEL_ARG_ACCESS_NONE,
         }),
@@ -192,6 +197,7 @@ fn type_qualifiers(arg: &KernelArg) -> cl_kernel_arg_type_qualifier {
         (arg.is_const, CL_KERNEL_ARG_TYPE_CONST),
         (arg.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
         (arg.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+        (matches!(arg.kind, ArgKind::Pipe(_)), CL_KERNEL_ARG_TYPE_PIPE),
     ];
     qualifiers.into_iter().filter(|&(is_present, _)| is_present).map(|(_, bit)| bit).sum()
 }

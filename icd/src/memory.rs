@@ -95,6 +95,7 @@ fn clGetMemObjectInfo(memory: cl_mem, name: cl_mem_info, query: Query) -> Result
     let memory = Memory::from_raw(memory)?;
     let uses_host_ptr = memory.flags.has(CL_MEM_USE_HOST_PTR);
     match name {
+        CL_MEM_TYPE if memory.pipe.is_some() => query.uint(CL_MEM_OBJECT_PIPE),
         CL_MEM_TYPE => query.uint(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind as u32)),
         CL_MEM_FLAGS => query.ulong(memory.flags.bits()),
         CL_MEM_SIZE => query.size(memory.bytes),

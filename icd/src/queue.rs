@@ -2,7 +2,7 @@
 
 use davit_runtime::schedule::{Command, Event};
 
-use crate::boundary::reference_counted;
+use crate::device_queue;
 use crate::prelude::*;
 
 /// A command's wait list, and where its event goes.
@@ -89,7 +89,14 @@ fn check_properties(bits: cl_command_queue_properties) -> Result {
     let valid =
         Queue::SUPPORTED | if bits & on_device == on_device { on_device | CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
     ensure!(bits & !valid == 0, CL_INVALID_VALUE, "{bits:#x} is not a valid set of CL_QUEUE_* bits");
-    ensure!(bits & CL_QUEUE_ON_DEVICE == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no CL_QUEUE_ON_DEVICE queues");
+    Ok(())
+}
+
+/// For the calls of OpenCL 1.
+fn check_host_properties(bits: cl_command_queue_properties) -> Result {
+    check_properties(bits)?;
+    let advice = "clCreateCommandQueueWithProperties makes those";
+    ensure!(bits & CL_QUEUE_ON_DEVICE == 0, CL_INVALID_VALUE, "this call is not for queues on the device; {advice}");
     Ok(())
 }
 
@@ -97,7 +104,7 @@ fn check_properties(bits: cl_command_queue_properties) -> Result {
 fn clCreateCommandQueue(context: cl_context, device: cl_device_id, bits: cl_bitfield) -> Result<cl_command_queue> {
     let context = Context::active(context)?;
     let device = context.device(device)?;
-    check_properties(bits)?;
+    check_host_properties(bits)?;
     Ok(Queue::new(context, device, bits, Vec::new()).publish())
 }
 
@@ -112,24 +119,43 @@ fn clCreateCommandQueueWithProperties(
     let is_bits = |&(name, _): &(u64, u64)| name == u64::from(CL_QUEUE_PROPERTIES);
     let bits = pairs(&list).find(is_bits).map_or(0, |(_, bits)| bits);
     check_properties(bits)?;
+    if bits & CL_QUEUE_ON_DEVICE != 0 {
+        return device_queue::create(context, device, bits, list);
+    }
     if let Some((name, _)) = pairs(&list).find(|pair| !is_bits(pair)) {
         fail!(CL_INVALID_VALUE, "{name:#x} is not a property of a queue on the host");
     }
     Ok(Queue::new(context, device, bits, list).publish())
 }
 
-reference_counted!(Queue, clRetainCommandQueue, clReleaseCommandQueue, Queue::flush);
+#[entry]
+fn clRetainCommandQueue(queue: cl_command_queue) -> Result {
+    fn retain(queue: &Arc<impl Object>) -> Result {
+        queue.retain();
+        Ok(())
+    }
+    device_queue::either(queue, retain, retain)
+}
+
+#[entry]
+fn clReleaseCommandQueue(queue: cl_command_queue) -> Result {
+    let on_device = |queue: &Arc<_>| Object::release(queue).map_err(|error| error.with_code(CL_INVALID_COMMAND_QUEUE));
+    device_queue::either(queue, on_device, |queue| queue.release().map(|()| queue.flush()))
+}
 
 #[entry]
 fn clGetCommandQueueInfo(queue: cl_command_queue, name: cl_command_queue_info, query: Query) -> Result {
-    let queue = Queue::from_raw(queue)?;
+    device_queue::either(queue, |queue| device_queue::info(queue, name, &query), |queue| info(queue, name, &query))
+}
+
+fn info(queue: &Queue, name: cl_command_queue_info, query: &Query) -> Result {
     match name {
         CL_QUEUE_CONTEXT => query.handle(&queue.context),
         CL_QUEUE_DEVICE => query.handle(&queue.device),
         CL_QUEUE_REFERENCE_COUNT => query.uint(queue.reference_count()),
         CL_QUEUE_PROPERTIES => query.ulong(queue.properties()),
         CL_QUEUE_PROPERTIES_ARRAY => query.slice(&queue.property_list),
-        CL_QUEUE_DEVICE_DEFAULT => query.handle_or_null::<Queue>(None),
+        CL_QUEUE_DEVICE_DEFAULT => query.handle_or_null(queue.context.default_device_queue(&queue.device).as_ref()),
         CL_QUEUE_SIZE => fail!(CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a CL_QUEUE_SIZE"),
         _ => unknown_query(name),
     }
@@ -143,7 +169,7 @@ fn clSetCommandQueueProperty(
     old: Out<cl_bitfield>,
 ) -> Result {
     let queue = Queue::from_raw(queue)?;
-    check_properties(bits)?;
+    check_host_properties(bits)?;
     let before = queue.properties();
     old.set(before);
     queue.set_properties(if enable == CL_FALSE { before & !bits } else { before | bits });

@@ -79,6 +79,11 @@ transfer! {
     }
 }
 
+fn check_range(context: &Context, address: usize, bytes: usize) -> Result {
+    // SAFETY: the block is not used.
+    unsafe { context.svm.shared_block(address, bytes) }.map(drop)
+}
+
 #[entry]
 fn clEnqueueSVMMap(
     queue: cl_command_queue,
@@ -91,14 +96,14 @@ fn clEnqueueSVMMap(
     let place = order.on(queue)?.blocking(blocking);
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
     Flags::default().check_map(flags)?;
-    place.queue.context.svm.block(pointer as usize, size)?;
+    check_range(place.context(), pointer as usize, size)?;
     place.submit(CL_COMMAND_SVM_MAP, Work::Nothing)
 }
 
 #[entry]
 fn clEnqueueSVMUnmap(queue: cl_command_queue, pointer: *mut c_void, order: Order) -> Result {
     let place = order.on(queue)?;
-    place.queue.context.svm.block(pointer as usize, 0)?;
+    check_range(place.context(), pointer as usize, 0)?;
     place.submit(CL_COMMAND_SVM_UNMAP, Work::Nothing)
 }
 
@@ -115,7 +120,7 @@ fn clEnqueueSVMMigrateMem(
     // SAFETY: these two are a list, although C does not declare it constant, and `sizes` is as long.
     let (pointers, sizes) = unsafe { (List::<usize>::from_c(count, pointers.cast()), sizes.array(count as usize)) };
     for (index, &address) in pointers.required("svm_pointers")?.iter().enumerate() {
-        place.queue.context.svm.block(address, sizes.map_or(0, |sizes| sizes[index]))?;
+        check_range(place.context(), address, sizes.map_or(0, |sizes| sizes[index]))?;
     }
     check_migration_flags(flags)?;
     place.submit(CL_COMMAND_SVM_MIGRATE_MEM, Work::Nothing)

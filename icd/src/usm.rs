@@ -120,9 +120,11 @@ fn clEnqueueMemFillINTEL(
     order: Order,
 ) -> Result {
     let (place, address) = (order.on(queue)?, pointer as usize);
-    // SAFETY: what the specification asks of `pattern`.
-    let pattern = unsafe { fill_pattern(pattern, pattern_size, address, size) }?;
-    place.submit(CL_COMMAND_MEMFILL_INTEL, place.context().svm.block(address, size)?.fill(pattern)?)
+    // SAFETY: what the specification asks of both pointers.
+    let (pattern, block) = unsafe {
+        (fill_pattern(pattern, pattern_size, address, size)?, place.context().svm.shared_block(address, size)?)
+    };
+    place.submit(CL_COMMAND_MEMFILL_INTEL, block.fill(pattern)?)
 }
 
 #[entry]

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use crate::check::{self, Timelines};
 use crate::cl::*;
 use crate::device::Device;
+use crate::device_queue::DeviceQueues;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::host::counts::{Count, count};
 use crate::host::thread::own_number;
@@ -55,6 +56,7 @@ pub struct Context {
     pub(crate) commands: Mutex<Unfinished>,
     pub(crate) timelines: Timelines,
     pub(crate) builds: Builds,
+    pub(crate) device_queues: DeviceQueues,
     queues: Mutex<Vec<Weak<Queue>>>,
     scratch: Box<[ScratchSlot]>,
     destructors: Mutex<Vec<Destructor>>,
@@ -77,6 +79,7 @@ impl Context {
             commands: Mutex::default(),
             timelines: Timelines::default(),
             builds: Builds::default(),
+            device_queues: DeviceQueues::default(),
             queues: Mutex::default(),
             scratch: (0..2 * machine::threads() + 8).map(|_| ScratchSlot::default()).collect(),
             destructors: Mutex::default(),

@@ -7,6 +7,7 @@ pub mod check;
 pub mod command_buffer;
 pub mod context;
 pub mod device;
+pub mod device_queue;
 pub mod error;
 pub mod handle;
 pub mod host;

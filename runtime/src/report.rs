@@ -37,6 +37,7 @@ enum Kind {
     Check = 7,
     StrayRead = 8,
     Trap = 9,
+    Misuse = 10,
 }
 
 /// What went wrong and where, apart from the work-item.
@@ -98,6 +99,7 @@ impl Report {
     pub(crate) fn of_fault(kernel: &str, fault: Fault) -> Self {
         let (kind, code) = match fault.kind {
             FaultKind::StrayRead => (Kind::StrayRead, CL_SUCCESS),
+            FaultKind::Misuse => (Kind::Misuse, CL_SUCCESS),
             FaultKind::StrayWrite => (Kind::StrayWrite, CL_SUCCESS),
             FaultKind::NullPointer => (Kind::NullPointer, CL_OUT_OF_RESOURCES),
             FaultKind::DivergentBarrier => (Kind::DivergentBarrier, CL_OUT_OF_RESOURCES),
@@ -138,6 +140,11 @@ impl Report {
         if context.listener.is_none() {
             return self.print_once();
         }
+        self.post_quietly(context);
+    }
+
+    /// The same for the error of a call, which a correct program may make.
+    pub(crate) fn post_quietly(self, context: &Arc<Context>) {
         let context = context.clone();
         process().callbacks.post_awaited(context.strand, move || self.deliver(context.listener.as_ref()));
     }

@@ -1,5 +1,6 @@
 //! Memory in whole pages, whose size is 4, 16 or 64 KB.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use region::{Allocation, Protection};
@@ -113,5 +114,32 @@ pub fn access_at(address: usize, for_writing: bool) -> Access {
         Ok(found) if found.is_committed() && found.is_writable() && for_writing => Access::Write,
         Ok(found) if found.is_committed() && found.is_readable() => Access::Read,
         _ => Access::None,
+    }
+}
+
+/// The memory that the process could read at one moment, as the longest runs of pages with one [`Access`].
+#[derive(Default)]
+pub struct Mappings(Vec<(Range<usize>, Access)>);
+
+impl Mappings {
+    /// None, where the system does not tell.
+    pub fn now() -> Self {
+        let mut runs: Vec<(Range<usize>, Access)> = Vec::new();
+        let all = region::query_range(std::ptr::null::<u8>(), usize::MAX).into_iter().flatten().map_while(Result::ok);
+        for found in all.filter(|it| it.is_committed() && it.is_readable() && !it.is_guarded()) {
+            let (range, access) = (found.as_range(), if found.is_writable() { Access::Write } else { Access::Read });
+            match runs.last_mut() {
+                Some((last, same)) if last.end == range.start && *same == access => last.end = range.end,
+                _ => runs.push((range, access)),
+            }
+        }
+        Self(runs)
+    }
+
+    pub fn around(&self, address: usize) -> Option<(Range<usize>, Access)> {
+        self.0
+            .get(self.0.partition_point(|(range, _)| range.end <= address))
+            .filter(|it| it.0.contains(&address))
+            .cloned()
     }
 }

@@ -283,10 +283,12 @@ pub struct Kernel<'a> {
 
 impl Kernel<'_> {
     pub fn set(&self, arguments: &[&dyn Argument]) {
-        for (index, argument) in (0..).zip(arguments) {
-            let (size, value) = argument.size_and_value();
-            assert_eq!(call!(clSetKernelArg(self.raw, index, size, value)), 0, "{:?}", self.cl.take_messages());
-        }
+        (0..).zip(arguments).for_each(|(index, &argument)| self.set_at(index, argument));
+    }
+
+    pub fn set_at(&self, index: u32, argument: &dyn Argument) {
+        let (size, value) = argument.size_and_value();
+        assert_eq!(call!(clSetKernelArg(self.raw, index, size, value)), 0, "{:?}", self.cl.take_messages());
     }
 
     /// Launches and waits. The launch must succeed, and report nothing, not even a stray write.

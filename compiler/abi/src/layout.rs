@@ -1,6 +1,7 @@
 //! Where arguments, local objects and program-scope objects lie, and what a kernel reaches.
 
 use cranelift_entity::SecondaryMap;
+use davit_builtins::native::DEVICE_CALL;
 use davit_ir::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ pub struct Summary {
     pub is_recursive: bool,
     /// It asks for a local id, a local size or a group id.
     pub uses_group_ids: bool,
+    /// It uses queues or events of the device.
+    pub enqueues: bool,
     /// Each argument's kind, and its offset in the launch context.
     pub args: Vec<(ArgKind, u32)>,
     /// The offset in the launch context of local memory.
@@ -45,7 +48,8 @@ impl Summary {
             let (bytes, align) = match arg.kind {
                 ArgKind::Value { bytes } => (bytes, 8),
                 ArgKind::Aggregate { bytes, align } => (bytes, align.max(8)),
-                ArgKind::Pointer(_) => (size_of::<Bounds>() as u32, 8),
+                ArgKind::Queue => (8, 8),
+                ArgKind::Pointer(_) | ArgKind::Pipe(_) => (size_of::<Bounds>() as u32, 8),
                 ArgKind::Image(..) => (size_of::<ImageArg>() as u32, 8),
                 ArgKind::Sampler => (0, 8),
             };
@@ -74,6 +78,7 @@ impl Summary {
         for inst in f.values.values() {
             match inst.op {
                 Op::Call(callee) => self.is_recursive |= !noted[callee],
+                Op::Native(native) => self.enqueues |= usize::from(native.index) == DEVICE_CALL,
                 Op::Barrier(_) => self.needs_groups = true,
                 op if op.needs_sub_group() => (self.needs_groups, self.uses_sub_groups) = (true, true),
                 Op::Query(Query::LocalId | Query::LocalSize | Query::GroupId) => self.uses_group_ids = true,

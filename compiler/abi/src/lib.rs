@@ -121,7 +121,7 @@ pub enum Helper {
     /// `(states, count) -> barrier`: the barrier, as an `I32`, that all work-items still running have reached; 0 if
     /// none is running or they disagree. The site is the first of a row, one for each barrier.
     Agree,
-    /// `(reason, x, y, z)`: fails the launch for the work-item with this global id. The reason, an `I32`, is the index of a
+    /// `(reason, x, y, z)`: reports the work-item with this global id. The reason, an `I32`, is the index of a
     /// [`davit_ir::Trap`], with its detail from bit 8 on.
     Trap,
 }

@@ -85,6 +85,10 @@ pub struct Settings {
     pub single_precision_constant: bool,
     pub fast_relaxed_math: bool,
     pub uniform_work_groups: bool,
+    /// `-g`: a failure to enqueue gives the code of its cause.
+    pub debugs: bool,
+    /// The source may call the library's helpers.
+    pub sees_helpers: bool,
     /// Whether the device has double precision.
     pub has_doubles: bool,
     /// Whether a unit keeps its files, for [`Preprocessed::line`].
@@ -109,6 +113,8 @@ impl Default for Settings {
             single_precision_constant: false,
             fast_relaxed_math: false,
             uniform_work_groups: false,
+            debugs: false,
+            sees_helpers: false,
             has_doubles: true,
             keeps_text: false,
             edition: Edition::default(),

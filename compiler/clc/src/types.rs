@@ -7,6 +7,7 @@ pub use davit_builtins::Elem;
 use davit_ir::{ImageAccess, ImageKind, Scalar};
 
 use crate::symbol::{Symbol, Symbols};
+use crate::tree::{FunctionId, GlobalId};
 
 /// The scalar types by name, in the order of their ranks.
 const ELEMS: [(&str, Elem); 12] = [
@@ -155,6 +156,40 @@ pub enum Shape<'a> {
     Image(ImageKind, ImageAccess),
     Sampler,
     Event,
+    /// With the type of its packets.
+    Pipe(&'a Type<'a>, ImageAccess),
+    Handle(Handle),
+    /// A block as a declarator names it. A variable has the type of its initialiser instead, which is a [`Record`].
+    Block(&'a Signature<'a>),
+}
+
+/// A number by which code names something of the runtime's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handle {
+    Queue,
+    Event,
+    Reservation,
+}
+
+impl Handle {
+    pub const ALL: [Self; 3] = [Self::Queue, Self::Event, Self::Reservation];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queue => "queue_t",
+            Self::Event => "clk_event_t",
+            Self::Reservation => "reserve_id_t",
+        }
+    }
+}
+
+/// A block literal. Each has a type of its own, a struct of what it captures, so a call knows what it calls.
+pub struct Closure<'a> {
+    /// It takes the struct's address before the block's own parameters.
+    pub function: FunctionId,
+    pub signature: &'a Signature<'a>,
+    /// The constant by whose address it is enqueued.
+    pub tag: GlobalId,
 }
 
 /// The qualifiers of the elements are kept on the array's type.
@@ -176,6 +211,15 @@ pub struct Record<'a> {
     /// What the attributes of its declarations so far say.
     pub is_packed: Cell<bool>,
     pub aligned: Cell<u64>,
+    pub closure: Option<Closure<'a>>,
+}
+
+impl Record<'_> {
+    /// One that is not defined yet.
+    pub fn new(is_union: bool, tag: Symbol) -> Self {
+        let (layout, is_packed, aligned) = Default::default();
+        Self { is_union, tag, layout, is_packed, aligned, closure: None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -238,6 +282,9 @@ impl<'a> Type<'a> {
     pub const UINT: Self = Self::value(Elem::UInt, 1);
     pub const LONG: Self = Self::value(Elem::Long, 1);
     pub const ULONG: Self = Self::value(Elem::ULong, 1);
+    pub const QUEUE: Self = Self::of(Shape::Handle(Handle::Queue));
+    pub const EVENT: Self = Self::of(Shape::Handle(Handle::Event));
+    pub const RESERVATION: Self = Self::of(Shape::Handle(Handle::Reservation));
 
     pub const fn of(shape: Shape<'a>) -> Self {
         let (space, alias) = (Space::Unstated, Symbol::NONE);
@@ -318,6 +365,15 @@ impl<'a> Type<'a> {
         if let Shape::Array(array) = self.shape { Some(array) } else { None }
     }
 
+    pub fn closure(self) -> Option<&'a Closure<'a>> {
+        if let Shape::Record(record) = self.shape { record.closure.as_ref() } else { None }
+    }
+
+    /// Whether only a parameter, or for a sampler a variable, can have it.
+    pub fn is_resource(self) -> bool {
+        matches!(self.shape, Shape::Image(..) | Shape::Sampler | Shape::Pipe(..))
+    }
+
     pub fn is_void(self) -> bool {
         matches!(self.shape, Shape::Void)
     }
@@ -342,7 +398,7 @@ impl<'a> Type<'a> {
     /// `None` for an incomplete type or a function.
     pub fn size(self) -> Option<u64> {
         match self.shape {
-            Shape::Void | Shape::Function(_) => None,
+            Shape::Void | Shape::Function(_) | Shape::Block(_) => None,
             Shape::Array(array) => array.length.map(|length| (length * array.stride).next_multiple_of(array.granule)),
             Shape::Record(record) => record.layout.get().map(|layout| layout.bytes),
             _ => Some(u64::from(self.lower().bytes().next_power_of_two())),
@@ -375,7 +431,7 @@ impl<'a> Type<'a> {
             Shape::Value(elem, lanes) => davit_ir::Type::new(elem.scalar(), lanes),
             Shape::Atomic(elem) => elem.scalar().into(),
             Shape::Sampler => davit_ir::Type::I32,
-            Shape::Event => davit_ir::Type::I64,
+            Shape::Event | Shape::Handle(_) => davit_ir::Type::I64,
             _ => davit_ir::Type::PTR,
         }
     }
@@ -391,7 +447,13 @@ impl<'a> Type<'a> {
                     (a.element, b.element)
                 }
                 (Shape::Record(a), Shape::Record(b)) => return std::ptr::eq(a, b),
-                (Shape::Function(a), Shape::Function(b)) if a.has_parameters_of(b) => (a.result, b.result),
+                (Shape::Function(a), Shape::Function(b)) | (Shape::Block(a), Shape::Block(b))
+                    if a.has_parameters_of(b) =>
+                {
+                    (a.result, b.result)
+                }
+                (Shape::Pipe(a, m), Shape::Pipe(b, n)) if m == n => (*a, *b),
+                (Shape::Handle(a), Shape::Handle(b)) => return a == b,
                 (Shape::Atomic(a), Shape::Atomic(b)) => return a == b,
                 (Shape::Image(a, m), Shape::Image(b, n)) => return a == b && m == n,
                 (Shape::Void, Shape::Void) | (Shape::Sampler, Shape::Sampler) | (Shape::Event, Shape::Event) => {
@@ -429,6 +491,14 @@ struct Written<'a, 's> {
     depth: u32,
 }
 
+fn qualifier(access: ImageAccess) -> &'static str {
+    match access {
+        ImageAccess::ReadOnly => "__read_only",
+        ImageAccess::WriteOnly => "__write_only",
+        ImageAccess::ReadWrite => "__read_write",
+    }
+}
+
 impl fmt::Display for Written<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { ty, symbols, style, depth } = *self;
@@ -443,14 +513,9 @@ impl fmt::Display for Written<'_, '_> {
         }
         match ty.shape {
             _ if depth > 32 => write!(f, "..."),
-            Shape::Image(kind, access) if !is_plain => {
-                let access = match access {
-                    ImageAccess::ReadOnly => "__read_only",
-                    ImageAccess::WriteOnly => "__write_only",
-                    ImageAccess::ReadWrite => "__read_write",
-                };
-                write!(f, "{access} {}", IMAGES[kind as usize].0)
-            }
+            Shape::Image(kind, access) if !is_plain => write!(f, "{} {}", qualifier(access), IMAGES[kind as usize].0),
+            Shape::Pipe(&packet, _) if is_plain => write!(f, "{}", inner(packet)),
+            Shape::Pipe(&packet, access) => write!(f, "{} pipe {}", qualifier(access), inner(packet)),
             _ if !ty.alias.is_none() && style != Style::Link => write!(f, "{qualifiers}{}", &symbols[ty.alias]),
             Shape::Pointer(&to) if is_plain => write!(f, "{}*", inner(to)),
             Shape::Pointer(&to) => write!(f, "{} *{}", inner(to), qualifiers.trim_end()),
@@ -458,9 +523,12 @@ impl fmt::Display for Written<'_, '_> {
                 let length = array.length.map(|length| length.to_string()).unwrap_or_default();
                 write!(f, "{}[{length}]", inner(array.element.within(ty)))
             }
-            Shape::Function(signature) => {
+            Shape::Function(signature)
+            | Shape::Block(signature)
+            | Shape::Record(&Record { closure: Some(Closure { signature, .. }), .. }) => {
                 let parameters: Vec<_> = signature.parameters.iter().map(|it| inner(it.ty).to_string()).collect();
-                write!(f, "{} ({})", inner(signature.result), parameters.join(", "))
+                let caret = if let Shape::Function(_) = ty.shape { "" } else { "(^)" };
+                write!(f, "{} {caret}({})", inner(signature.result), parameters.join(", "))
             }
             Shape::Record(record) => {
                 let tag = if record.tag.is_none() { "(unnamed)" } else { &symbols[record.tag] };
@@ -473,6 +541,7 @@ impl fmt::Display for Written<'_, '_> {
             Shape::Void => write!(f, "{qualifiers}void"),
             Shape::Sampler => write!(f, "sampler_t"),
             Shape::Event => write!(f, "event_t"),
+            Shape::Handle(handle) => write!(f, "{qualifiers}{}", handle.name()),
         }
     }
 }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod cfg;
+mod child;
 pub mod eval;
 mod function;
 mod module;
@@ -15,6 +16,7 @@ mod text;
 mod types;
 mod verify;
 
+pub use child::{Child, EnqueuedBlock};
 pub use function::{Args, Value, Var};
 pub use function::{Block, BlockData, Edge, Function, Inlining, Inst, Linkage, Slot, SlotData, Terminator, Unroll};
 pub use module::*;

@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Function, Linkage, Space};
+use crate::{Function, Linkage, Space, child::Child};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FuncId(u32);
@@ -76,6 +76,10 @@ pub enum ArgKind {
     Image(ImageKind, ImageAccess),
     /// An `I32` of `CLK_*` sampler bits.
     Sampler,
+    /// A `Ptr` to the pipe's memory. It is read or written, never both.
+    Pipe(ImageAccess),
+    /// An `I64` that names a queue on the device.
+    Queue,
 }
 
 /// A kernel's argument, with the answers to `clGetKernelArgInfo`.
@@ -87,6 +91,14 @@ pub struct KernelArg {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+}
+
+impl KernelArg {
+    /// One with no qualifiers, and no name for its type.
+    pub fn plain(name: impl Into<String>, kind: ArgKind) -> Self {
+        let (name, type_name) = (name.into(), String::new());
+        Self { name, kind, type_name, is_const: false, is_restrict: false, is_volatile: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -105,6 +117,8 @@ pub struct Kernel {
     pub attributes: String,
     /// The local size must divide the global size: OpenCL C 1.x, or `-cl-uniform-work-group-size`.
     pub uniform_groups: bool,
+    /// Set if it runs a block, so that only other kernels can enqueue it.
+    pub child: Option<Child>,
 }
 
 /// The work-items that a kernel may ask to have in each sub-group.

@@ -168,13 +168,22 @@ named! {
 }
 
 named! {
-    /// Why a work-item fails its launch.
+    /// What a work-item has done wrong.
     Trap {
         /// `__builtin_trap`.
         Asked = "asked",
         Assertion = "assertion",
         /// Its calls nest more deeply than the operand.
         TooDeep = "too_deep",
+        /// The rest are misuses of a pipe.
+        Reservation = "reservation", PacketIndex = "packet_index", PacketSize = "packet_size",
+    }
+}
+
+impl Trap {
+    /// Whether it ends the work-item and fails the launch, or is only reported.
+    pub fn is_fatal(self) -> bool {
+        self <= Self::TooDeep
     }
 }
 
@@ -337,7 +346,7 @@ pub enum Op {
     SubGroupBallot(u8),
     /// Every work-item of the sub-group arrives before any goes on, and then sees what the others have written.
     SubGroupBarrier,
-    /// `[detail]`, an `I32`: fails the launch, and ends the work-item.
+    /// `[detail]`, an `I32`: reports it. A fatal one fails the launch, and ends the work-item.
     Trap(Trap),
 
     /// `[base, offset, limit, active, operands..]`: an access at `base + offset`, made if the `Bool` `active` holds.

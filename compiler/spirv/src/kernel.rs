@@ -4,7 +4,7 @@ use davit_clc::Settings;
 
 use davit_ir::{ArgKind, Kernel, KernelArg, Linkage, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{ExecutionMode, ExecutionModel, Op};
+use spirv::{ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use crate::types::{self, Kind, Shape, Sign, Type};
 use crate::unit::Unit;
@@ -25,6 +25,9 @@ pub fn describe_all(unit: &mut Unit, instructions: &[Instruction], settings: &Se
     let linked: FxHashSet<String> = linked.map(|f| f.name.clone()).collect();
     let mut names = FxHashSet::default();
     for it in instructions.iter().filter(|it| it.op == Op::EntryPoint) {
+        if unit.has_device_enqueue && runs_block(unit, it.word(1)?) {
+            continue;
+        }
         let mut kernel = describe(unit, it, settings).map_err(|problem| it.blame(problem))?;
         if !names.insert(kernel.name.clone()) {
             return Err(it.blame(format!("there is another kernel \"{}\"", kernel.name)));
@@ -40,6 +43,12 @@ pub fn describe_all(unit: &mut Unit, instructions: &[Instruction], settings: &Se
         unit.module.kernels.push(kernel);
     }
     Ok(())
+}
+
+/// Translators make an entry point of each block that is enqueued, though the application could not pass its captures.
+fn runs_block(unit: &Unit, function: Id) -> bool {
+    let first = unit.functions.get(&function).and_then(|(_, declaration)| declaration.parameters.first());
+    first.is_some_and(|(_, ty)| matches!(ty.shape, Shape::Pointer(StorageClass::Generic, _)))
 }
 
 fn describe(unit: &mut Unit, it: &Instruction, settings: &Settings) -> Result<Kernel> {
@@ -61,6 +70,7 @@ fn describe(unit: &mut Unit, it: &Instruction, settings: &Settings) -> Result<Ke
         required_sub_group_size: None,
         attributes: String::new(),
         uniform_groups: settings.uniform_work_groups,
+        child: None,
     })
 }
 
@@ -122,6 +132,8 @@ fn argument(unit: &Unit, id: Id, ty: &Type) -> Result<KernelArg> {
         },
         Shape::Image(kind, access) => (ArgKind::Image(kind, access), ty.name(sign)),
         Shape::Sampler => (ArgKind::Sampler, ty.name(sign)),
+        Shape::Pipe(access) => (ArgKind::Pipe(access), Some("void".into())),
+        Shape::Queue => (ArgKind::Queue, Some("queue_t".into())),
         _ => bail!("argument {name} has a type that a kernel cannot take"),
     };
     let is_pointer = matches!(kind, ArgKind::Pointer(_));

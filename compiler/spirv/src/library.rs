@@ -29,6 +29,7 @@ fn compile(text: &str, settings: &Settings) -> Option<Module> {
         warnings: Warnings::Deny,
         unportable: Unportable::Accept,
         fast_relaxed_math,
+        sees_helpers: true,
         ..Settings::default()
     };
     let outcome = davit_clc::compile(Source { name: "", text: text.as_bytes() }, &[], &settings, Roots::Exports);

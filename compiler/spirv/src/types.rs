@@ -35,6 +35,10 @@ pub enum Shape {
     Sampler,
     SampledImage,
     Event,
+    Pipe(ImageAccess),
+    Queue,
+    /// An event of the device, or a reservation in a pipe.
+    Handle,
 }
 
 pub struct Type {
@@ -84,6 +88,11 @@ impl Type {
         matches!(self.shape, Shape::Array(..) | Shape::Struct(_))
     }
 
+    /// LLVM's translator converts these as it does pointers.
+    pub fn is_handle(&self) -> bool {
+        matches!(self.shape, Shape::Queue | Shape::Handle)
+    }
+
     pub fn kind(&self) -> Option<Kind> {
         if let Shape::Number(kind, _) = self.shape { Some(kind) } else { None }
     }
@@ -94,8 +103,9 @@ impl Type {
             Shape::Void | Shape::Opaque | Shape::Function(..) | Shape::SampledImage => ir::Type::VOID,
             Shape::Number(_, ty) => ty,
             Shape::Array(..) | Shape::Struct(_) | Shape::Pointer(..) | Shape::Image(..) => ir::Type::PTR,
+            Shape::Pipe(_) => ir::Type::PTR,
             Shape::Sampler => ir::Type::I32,
-            Shape::Event => ir::Type::I64,
+            Shape::Event | Shape::Queue | Shape::Handle => ir::Type::I64,
         }
     }
 
@@ -205,12 +215,15 @@ fn image(it: &Instruction) -> Result<Shape> {
         (Dim::Dim3D, false, 0, 0) => ImageKind::D3,
         _ => bail!("the device has no such type of image"),
     };
-    let access = match it.named(8, "access qualifier", AccessQualifier::from_u32)? {
+    Ok(Shape::Image(kind, access(it, 8)?))
+}
+
+fn access(it: &Instruction, position: usize) -> Result<ImageAccess> {
+    Ok(match it.named(position, "access qualifier", AccessQualifier::from_u32)? {
         AccessQualifier::ReadOnly => ImageAccess::ReadOnly,
         AccessQualifier::WriteOnly => ImageAccess::WriteOnly,
         AccessQualifier::ReadWrite => ImageAccess::ReadWrite,
-    };
-    Ok(Shape::Image(kind, access))
+    })
 }
 
 impl Unit<'_> {
@@ -236,6 +249,12 @@ impl Unit<'_> {
             Op::TypeSampler => return plain(Shape::Sampler),
             Op::TypeSampledImage => return plain(Shape::SampledImage),
             Op::TypeEvent => return plain(Shape::Event),
+            Op::TypePipe => {
+                ensure!(access(it, 1)? != ImageAccess::ReadWrite, "a pipe is either read or written");
+                return plain(Shape::Pipe(access(it, 1)?));
+            }
+            Op::TypeQueue => return plain(Shape::Queue),
+            Op::TypeDeviceEvent | Op::TypeReserveId => return plain(Shape::Handle),
             Op::TypeFunction => {
                 let result = self.ty(it.word(1)?)?;
                 let parameters = it.rest(2).iter().map(|&id| self.ty(id)).collect::<Result<Vec<_>>>()?;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
 use davit_clc::{Settings, limits};
-use davit_ir::{FuncId, HostName, Level, Linkage, Module, ObjectId, Space, Span};
+use davit_ir::{EnqueuedBlock, FuncId, HostName, Level, Linkage, Module, ObjectId, Space, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{AddressingModel, BuiltIn, Capability, MemoryModel, Op, StorageClass};
 
@@ -52,13 +52,16 @@ pub struct Unit<'a> {
     sources: FxHashMap<Id, Id>,
     pub functions: FxHashMap<Id, (FuncId, Rc<Declaration<'a>>)>,
     pub entry_points: FxHashSet<Id>,
+    pub has_device_enqueue: bool,
+    /// The blocks that code enqueues, which get their kernels last.
+    pub enqueued: Vec<EnqueuedBlock>,
+    pub settings: &'a Settings,
     pub library: Library,
     pub module: Module,
     /// See [`Unit::spend`].
     pub spent: u64,
     /// Whether decorations and execution modes that are not honoured are refused, as in all but the first edition.
     pub is_strict: bool,
-    has_doubles: bool,
     defined: FxHashSet<Id>,
     files: FxHashMap<Id, u16>,
     /// What each `OpTypePointer` points to, for those that are used before they are declared.
@@ -90,8 +93,9 @@ pub fn translate(
         unit.module.functions.push(function);
     }
     kernel::describe_all(&mut unit, instructions, settings)?;
-    let Unit { library, mut module, .. } = unit;
+    let Unit { library, mut module, enqueued, .. } = unit;
     library.link(&mut module, settings)?;
+    enqueued.into_iter().for_each(|block| module.add_child(block));
     // What is left to find is a value that is used where its definition does not reach.
     davit_ir::verify(&module, Level::Source)?;
     Ok(module)
@@ -102,7 +106,7 @@ impl<'a> Unit<'a> {
         name: &str,
         instructions: &[Instruction],
         specialisation: &'a Specialisation,
-        settings: &Settings,
+        settings: &'a Settings,
     ) -> Result<Self> {
         let pointers = instructions.iter().filter(|it| it.op == Op::TypePointer);
         Ok(Self {
@@ -116,11 +120,13 @@ impl<'a> Unit<'a> {
             sources: FxHashMap::default(),
             functions: FxHashMap::default(),
             entry_points: FxHashSet::default(),
+            has_device_enqueue: false,
+            enqueued: Vec::new(),
+            settings,
             library: Library::default(),
             module: Module { files: vec![name.into()], ..Module::default() },
             spent: 0,
             is_strict: !settings.is_first_edition(),
-            has_doubles: settings.has_doubles,
             defined: FxHashSet::default(),
             files: FxHashMap::default(),
             pointees: pointers.filter_map(|it| Some((*it.words.first()?, *it.words.get(2)?))).collect(),
@@ -193,7 +199,8 @@ impl<'a> Unit<'a> {
         match it.op {
             Op::Capability => {
                 let number = it.word(0)?;
-                if !support::takes_capability(number, self.has_doubles) {
+                self.has_device_enqueue |= number == Capability::DeviceEnqueue as u32;
+                if !support::takes_capability(number, self.settings.has_doubles) {
                     bail!("the device lacks the capability {:?}", it.named(0, "capability", Capability::from_u32)?)
                 }
             }

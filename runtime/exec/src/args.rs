@@ -11,7 +11,7 @@ pub struct Region {
 }
 
 impl Region {
-    pub(crate) fn contains(&self, address: u64) -> bool {
+    pub fn contains(&self, address: u64) -> bool {
         address.wrapping_sub(self.address) < self.bytes
     }
 
@@ -79,7 +79,7 @@ impl Arg<'_> {
     }
 
     /// The allocation that it gives the kernel.
-    pub(crate) fn region(&self) -> Option<Region> {
+    pub fn region(&self) -> Option<Region> {
         match self {
             Self::Pointer { within: region, .. } | Self::Image(Image { pixels: region, .. }) => Some(*region),
             _ => None,

@@ -8,6 +8,8 @@ use davit_ir::{Origin, Span};
 pub enum FaultKind {
     /// A read through a stored pointer hit no allocation, and gave zeros. The command still completes.
     StrayRead,
+    /// A built-in function was given what it cannot take, and did nothing. The command still completes.
+    Misuse,
     /// A write out of range was dropped. The command still completes; the graver kinds fail it.
     StrayWrite,
     NullPointer,

@@ -211,16 +211,21 @@ unsafe extern "C" fn agree(context: *mut Header, site: u32, states: *const u32, 
 unsafe extern "C" fn trap(context: *mut Header, site: u32, reason: u32, x: u64, y: u64, z: u64) {
     // SAFETY: only generated code has this function's address.
     let thread = unsafe { Thread::of(context) };
-    thread.launch.report(FaultKind::Trap, || {
+    let trap = Trap::ALL[reason as usize & 0xFF];
+    let kind = if trap.is_fatal() { FaultKind::Trap } else { FaultKind::Misuse };
+    thread.launch.report(kind, || {
         let (blob, id) = (thread.blob(), [x, y, z]);
-        let what = match (Trap::ALL[reason as usize & 0xFF], thread.assertion.get()) {
+        let what = match (trap, thread.assertion.get()) {
             (Trap::Assertion, Some(Assertion { condition, file, line })) => {
                 let what = format!("failed the assertion `{condition}`");
                 return Fault::at(FaultKind::Trap, blob, (file.clone(), *line, 1), id, &what);
             }
             (Trap::TooDeep, _) => format!("went past this function's limit of {} nested calls", reason >> 8),
+            (Trap::Reservation, _) => "used a pipe with a reservation that is not valid; the call did nothing".into(),
+            (Trap::PacketIndex, _) => "named a packet beyond those that it had reserved; the call did nothing".into(),
+            (Trap::PacketSize, _) => "used a type that is larger than its pipe's packets; the call did nothing".into(),
             _ => "reached a trap".into(),
         };
-        Fault::of_item(FaultKind::Trap, blob, blob.manifest.sites[site as usize].span, id, &what)
+        Fault::of_item(kind, blob, blob.manifest.sites[site as usize].span, id, &what)
     });
 }

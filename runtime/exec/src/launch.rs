@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use davit_abi::{ALIGN, Bounds, Header, NdRange, SMALL_ID, Schedule};
+use davit_builtins::enqueue::Call;
 use davit_ir::MAX_ALIGNMENT;
 use davit_system::floats::DefaultFloatState;
 use smallvec::SmallVec;
@@ -14,6 +15,11 @@ use crate::check::{Finding, Inspection, Subject, Touched};
 use crate::shuffle::shuffled;
 use crate::thread::{Thread, unravel};
 use crate::{Allocations, Arg, Executable, Fault, FaultKind, ProgramData, Region, Scratch, privatised};
+
+/// The queues and events of the device, as one launch sees them.
+pub trait DeviceSide: Send + Sync {
+    fn answer(&self, call: Call) -> i64;
+}
 
 /// What a launch works on.
 pub struct Bindings<'a> {
@@ -56,6 +62,7 @@ pub struct Launch {
     /// The arguments' allocations, by address, if the code may look for them.
     pub(crate) regions: Vec<Region>,
     pub(crate) allocations: Option<Arc<dyn Allocations>>,
+    pub(crate) device: Option<Arc<dyn DeviceSide>>,
     write_output: fn(&[u8]),
     pub(crate) stop: Option<Arc<AtomicBool>>,
     pub(crate) inspection: OnceLock<Box<Inspection>>,
@@ -119,6 +126,7 @@ impl Launch {
             regions,
             stop,
             allocations,
+            device: None,
             write_output,
             inspection: OnceLock::new(),
             seed: None,
@@ -134,6 +142,11 @@ impl Launch {
     pub fn inspect(&self, subjects: Vec<Option<Subject>>, others: Vec<Subject>) {
         let others = self.data.regions().into_iter().map(Subject::plain).chain(others).collect();
         self.inspection.get_or_init(|| Box::new(Inspection::new(&self.executable.blob, &self.range, subjects, others)));
+    }
+
+    /// Lets its code enqueue.
+    pub fn connect(&mut self, device: Arc<dyn DeviceSide>) {
+        self.device = Some(device);
     }
 
     /// Has code that was made for [`crate::Policy::in_groups`] run them in a shuffled order.

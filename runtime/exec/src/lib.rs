@@ -18,6 +18,6 @@ pub use check::{Finding, Subject, Touched, Unset};
 pub use davit_abi::Policy;
 pub use davit_system::OutOfMemory;
 pub use fault::{Fault, FaultKind};
-pub use launch::{Bindings, Launch, PRINTF_BYTES};
+pub use launch::{Bindings, DeviceSide, Launch, PRINTF_BYTES};
 pub use memory::{Executable, ProgramData, Scratch};
 pub use variant::{choose_local_size, typical_variant, variant};

@@ -78,9 +78,10 @@ impl ProgramData {
         self.address
     }
 
-    /// Where one of its module's variables lies.
-    pub fn address_of(&self, module: &Module, variable: davit_ir::ObjectId) -> u64 {
-        self.address + DataLayout::new(module).offset(variable)
+    /// Tells where each of its module's objects lies.
+    pub fn addresses(&self, module: &Module) -> impl Fn(davit_ir::ObjectId) -> u64 {
+        let (layout, start) = (DataLayout::new(module), self.address);
+        move |object| start + layout.offset(object)
     }
 
     /// The constants, and the variables.
@@ -118,6 +119,11 @@ impl Executable {
     /// run by [`crate::Launch::run_in_order`].
     pub fn can_spin(&self) -> bool {
         self.blob.manifest.can_spin
+    }
+
+    /// Whether it uses the device's queues or events.
+    pub fn enqueues(&self) -> bool {
+        self.blob.summary.enqueues
     }
 
     /// Whether it runs boxes of work-items that ignore the groups.

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::atomic::AtomicBool;
 
 use davit_abi::{Blob, Bounds, Header, RECENT_REGIONS, SLACK, Site};
+use davit_builtins::enqueue::{Call, ENQUEUE_FAILURE};
 use davit_builtins::native::{Assertion, Env, Host};
 use davit_ir::{ArgKind, MAX_ALIGNMENT, Space};
 
@@ -155,6 +156,14 @@ impl Host for Thread<'_> {
         // SAFETY: what a thread finds is valid while it runs.
         self.find(address)
             .map_or(&[], |region| unsafe { std::slice::from_raw_parts(address as *const u8, rest(region)) })
+    }
+
+    fn writable(&self, address: u64) -> Option<u64> {
+        self.find(address).filter(|region| region.writable).map(|region| region.address + region.bytes - address)
+    }
+
+    fn call_device(&self, call: Call) -> i64 {
+        self.launch.device.as_ref().map_or(ENQUEUE_FAILURE.into(), |device| device.answer(call))
     }
 
     fn print(&self, text: &[u8]) -> bool {

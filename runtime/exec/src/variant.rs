@@ -92,7 +92,7 @@ fn flat(range: &NdRange, threads: usize, local: Option<[u16; 3]>, is_general: bo
 }
 
 /// The local size for a launch that gives none. It divides `global`, and is the same on every machine.
-pub fn choose_local_size(_summary: &Summary, global: [u64; 3]) -> [u64; 3] {
+pub fn choose_local_size(global: [u64; 3]) -> [u64; 3] {
     let mut room = CHOSEN_GROUP;
     global.map(|size| {
         if size <= room {

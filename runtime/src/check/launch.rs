@@ -47,7 +47,8 @@ impl Inspected {
             Finding { check, subject, place, other, message, notes, count }.publish(Some(context), global_id);
         }
         for (index, ((arg, memory), mut ranges)) in kernel.args.iter().zip(&self.memory).zip(touched).enumerate() {
-            let Some(memory) = memory else { continue };
+            // Kernels may use a pipe at once.
+            let Some(memory) = memory.as_ref().filter(|memory| memory.pipe.is_none()) else { continue };
             // Pixels are not followed one by one.
             if let ArgKind::Image(_, access) = arg.kind {
                 let writes = access != ImageAccess::ReadOnly;
@@ -81,7 +82,8 @@ fn argument_subject(arg: &Arg, memory: Option<&Memory>) -> Option<Subject> {
 fn subject(own: Region, memory: Option<&Memory>, image: Option<Image>) -> Subject {
     let Some(memory) = memory else { return Subject::plain(own) };
     Subject {
-        allocation: memory.storage.region(),
+        // Races are looked for only in what may be written, and a pipe's own order is out of sight.
+        allocation: Region { writable: memory.storage.writable && memory.pipe.is_none(), ..memory.storage.region() },
         own,
         is_read_only: memory.flags.has(CL_MEM_READ_ONLY),
         is_write_only: memory.flags.has(CL_MEM_WRITE_ONLY),

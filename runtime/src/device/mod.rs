@@ -117,6 +117,16 @@ pub fn max_group_items() -> usize {
     Profile::current().group_size as usize
 }
 
+/// A group of a multiple of this fills every lane.
+pub fn preferred_group_multiple() -> usize {
+    (machine::target().vector_bytes() as usize / 4).max(davit_compiler::DEFAULT_SUB_GROUP_SIZE.into())
+}
+
+/// Whether kernels may be given any of the process's memory.
+pub fn has_system_svm() -> bool {
+    !has_own_memory()
+}
+
 pub fn memory_bytes() -> u64 {
     machine::memory_bytes().min(Profile::current().global_memory)
 }

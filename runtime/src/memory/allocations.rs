@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use davit_exec::{Allocation, Allocations, Region};
 use parking_lot::RwLock;
 
-use super::Storage;
+use super::{Storage, SystemMemory};
 use crate::context::Context;
 
 type Holder = Weak<dyn Any + Send + Sync>;
@@ -87,14 +87,17 @@ impl AddressMap {
 pub(crate) struct Follower {
     context: Arc<Context>,
     number: u64,
+    /// If it may follow pointers into the system's memory too.
+    system: Option<SystemMemory>,
 }
 
 impl Follower {
-    pub fn new(context: &Arc<Context>) -> Arc<Self> {
-        Arc::new(Self { context: context.clone(), number: context.svm.add_follower() })
+    pub fn new(context: &Arc<Context>, reaches_system: bool) -> Arc<Self> {
+        let system = reaches_system.then(SystemMemory::default);
+        Arc::new(Self { context: context.clone(), number: context.svm.add_follower(), system })
     }
 
-    /// All that [`Allocations::find`] could give now.
+    /// All of the context's that [`Allocations::find`] could give now.
     pub fn all(&self) -> Vec<Allocation> {
         let shared = self.context.svm.all_seen_by(self.number).into_iter().map(of_shared);
         shared.chain(self.context.address_map.all()).collect()
@@ -108,7 +111,10 @@ fn of_shared(storage: Arc<Storage>) -> Allocation {
 impl Allocations for Follower {
     fn find(&self, address: u64) -> Option<Allocation> {
         let shared = self.context.svm.seen_by(self.number, address as usize);
-        shared.map(of_shared).or_else(|| self.context.address_map.find(address))
+        shared.map(of_shared).or_else(|| self.context.address_map.find(address)).or_else(|| {
+            let system = self.system.as_ref().filter(|_| self.context.svm.is_of_system(address as usize))?;
+            Some(Allocation { region: system.find(address as usize)?, holder: Arc::new(()) })
+        })
     }
 }
 

@@ -5,9 +5,11 @@ mod flags;
 mod format;
 mod image;
 mod mapping;
+mod pipe;
 mod sampler;
 mod storage;
 mod svm;
+mod system;
 mod transfer;
 
 use std::collections::HashMap;
@@ -20,9 +22,11 @@ pub use flags::{Flags, KERNEL_ACCESS};
 pub use format::Format;
 pub use image::{Image, ImageType};
 use mapping::{Mapping, Mirror};
+pub use pipe::Pipe;
 pub use sampler::Sampler;
 pub use storage::Storage;
 pub use svm::{Svm, Unified};
+pub(crate) use system::SystemMemory;
 pub use transfer::{Block, Shape, Transfer};
 
 use crate::check::AccessHistory;
@@ -36,7 +40,7 @@ use crate::settings::settings;
 use crate::sharing::SharedObject;
 use crate::{Result, ensure, error};
 
-/// A buffer or an image.
+/// A buffer, an image or a pipe.
 pub struct Memory {
     handle: Handle,
     /// A buffer's place in its context's [`AddressMap`]. It comes before `storage`, so that it is dropped first.
@@ -51,6 +55,7 @@ pub struct Memory {
     pub bytes: usize,
     pub parent: Option<Arc<Memory>>,
     pub image: Option<Image>,
+    pub pipe: Option<Pipe>,
     /// If it stands for an object of a graphics API.
     pub(crate) shared: Option<Box<SharedObject>>,
     /// By the address that the host was given.
@@ -73,6 +78,7 @@ impl Memory {
             bytes,
             parent: None,
             image: None,
+            pipe: None,
             shared: None,
             maps: Mutex::default(),
             destructors: Mutex::default(),
@@ -149,7 +155,7 @@ impl Memory {
 
     /// Makes the finished object known to its context, so that stored pointers can reach a buffer.
     pub fn register(mut self) -> Arc<Self> {
-        if self.image.is_some() || self.parent.is_some() {
+        if self.image.is_some() || self.pipe.is_some() || self.parent.is_some() {
             return Arc::new(self);
         }
         let owner = if self.flags.has(CL_MEM_USE_HOST_PTR) { Owner::Application } else { Owner::Driver };
@@ -183,6 +189,7 @@ impl Memory {
     pub fn buffer_from_raw(raw: Raw) -> Result<Arc<Self>> {
         let memory = Self::from_raw(raw)?;
         ensure!(memory.image.is_none(), CL_INVALID_MEM_OBJECT, "{raw:p} is an image, where a buffer is needed");
+        ensure!(memory.pipe.is_none(), CL_INVALID_MEM_OBJECT, "{raw:p} is a pipe, where a buffer is needed");
         Ok(memory)
     }
 

@@ -32,6 +32,8 @@ pub struct Storage {
     pub bytes: usize,
     pub writable: bool,
     source: Source,
+    /// Its share of [`ALLOCATED`].
+    counted: AtomicU64,
     /// The host uses it by its address, as it does SVM.
     pub(super) is_shared: bool,
     pub(super) mirror: OnceLock<Mirror>,
@@ -40,7 +42,8 @@ pub struct Storage {
 
 impl Storage {
     fn new(address: usize, bytes: usize, writable: bool, source: Source) -> Self {
-        Self { address, bytes, writable, source, is_shared: true, mirror: OnceLock::new(), history: None }
+        let counted = AtomicU64::new(if let Source::Application = source { 0 } else { bytes as u64 });
+        Self { address, bytes, writable, source, counted, is_shared: true, mirror: OnceLock::new(), history: None }
     }
 
     /// New memory that holds zeros. `alignment` is a power of two.
@@ -78,6 +81,11 @@ impl Storage {
         Ok(Self::new(address, bytes, access == Access::Write, Source::Application))
     }
 
+    /// Leaves its bytes to other allocations.
+    pub(super) fn stop_counting(&self) {
+        ALLOCATED.fetch_sub(self.counted.swap(0, Relaxed), Relaxed);
+    }
+
     pub fn region(&self) -> Region {
         Region { address: self.address as u64, bytes: self.bytes as u64, writable: self.writable }
     }
@@ -108,12 +116,10 @@ fn map(bytes: usize) -> Option<(usize, Source)> {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        match self.source {
+        if let Source::Heap { base, layout } = self.source {
             // SAFETY: `allocate` made this block, and nothing holds the storage any more.
-            Source::Heap { base, layout } => unsafe { alloc::dealloc(base as _, layout) },
-            Source::Mapping { .. } => {}
-            Source::Application => return,
+            unsafe { alloc::dealloc(base as _, layout) };
         }
-        ALLOCATED.fetch_sub(self.bytes as u64, Relaxed);
+        self.stop_counting();
     }
 }

@@ -1,19 +1,23 @@
 //! The memory of a context that is named by pointers: shared virtual memory, and Intel's unified shared memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use davit_system::pages::{Access, access_at};
 use parking_lot::RwLock;
 
 use super::{Block, Flags, KERNEL_ACCESS, Shape, Storage};
 use crate::cl::*;
-use crate::device::{Device, max_allocation_bytes};
+use crate::device::{Device, has_system_svm, max_allocation_bytes};
 use crate::{Result, ensure, error};
 
 const MAX_ALIGNMENT: usize = 4096;
 /// That of a huge page.
 const MAX_UNIFIED_ALIGNMENT: usize = 2 << 20;
+/// What a [`Quarantine`] holds at most.
+const QUARANTINED_BYTES: usize = 16 << 20;
+const QUARANTINED_ALLOCATIONS: usize = 1024;
 
 #[derive(Default)]
 pub struct Svm {
@@ -29,6 +33,32 @@ struct State {
     followers: BTreeMap<u64, Vec<usize>>,
     /// Allocations that have been freed, each with the followers that were enqueued while it was live.
     retired: BTreeMap<usize, (Arc<Storage>, RangeInclusive<u64>)>,
+    quarantine: Quarantine,
+}
+
+/// The allocations that were freed last. They are kept from `malloc`, so that a dangling pointer to one is not taken for
+/// a pointer to the system's memory.
+#[derive(Default)]
+struct Quarantine {
+    by_address: BTreeMap<usize, Arc<Storage>>,
+    oldest_first: VecDeque<usize>,
+    bytes: usize,
+}
+
+impl Quarantine {
+    fn add(&mut self, storage: &Arc<Storage>) {
+        if storage.bytes > QUARANTINED_BYTES / 2 {
+            return;
+        }
+        storage.stop_counting();
+        self.by_address.insert(storage.address, storage.clone());
+        self.oldest_first.push_back(storage.address);
+        self.bytes += storage.bytes;
+        while self.bytes > QUARANTINED_BYTES || self.oldest_first.len() > QUARANTINED_ALLOCATIONS {
+            let oldest = self.oldest_first.pop_front().and_then(|address| self.by_address.remove(&address));
+            self.bytes -= oldest.map_or(0, |storage| storage.bytes);
+        }
+    }
 }
 
 struct Allocation {
@@ -122,6 +152,7 @@ impl Svm {
         let mut state = self.state.write();
         state.by_address.get(&address).filter(|found| found.unified.is_some() == is_unified)?;
         let Allocation { storage, first_follower, .. } = state.by_address.remove(&address)?;
+        state.quarantine.add(&storage);
         let last_follower = state.last_follower;
         let _unused = state.retire(storage, first_follower..=last_follower);
         drop(state);
@@ -164,6 +195,14 @@ impl Svm {
         last.storage.holds(address, 0).then(|| last.storage.clone())
     }
 
+    /// Whether an address can only be meant as one in the system's memory: it is in no allocation, live or lately freed.
+    pub(crate) fn is_of_system(&self, address: usize) -> bool {
+        let state = self.state.read();
+        let live = state.by_address.range(..=address).next_back().map(|(_, it)| &it.storage);
+        let freed = state.quarantine.by_address.range(..=address).next_back().map(|(_, it)| it);
+        address != 0 && has_system_svm() && !live.into_iter().chain(freed).any(|storage| storage.holds(address, 0))
+    }
+
     pub fn containing(&self, address: usize) -> Option<Arc<Storage>> {
         Some(self.state.read().containing(address)?.storage.clone())
     }
@@ -174,12 +213,25 @@ impl Svm {
     }
 
     /// A range that must be inside one allocation.
-    pub fn block(&self, address: usize, bytes: usize) -> Result<Block> {
+    fn block(&self, address: usize, bytes: usize) -> Result<Block> {
         let storage = self.containing(address).filter(|storage| storage.holds(address, bytes)).ok_or_else(|| {
             error!(CL_INVALID_VALUE, "the {bytes} bytes at {address:#x} are not inside an SVM or USM allocation")
         })?;
         // SAFETY: the range is inside the storage.
         Ok(unsafe { Block::held_by(storage, address, Shape::linear(bytes), true) })
+    }
+
+    /// A range that kernels could use: inside one allocation, or in the system's memory.
+    ///
+    /// # Safety
+    /// As for [`Self::block_or_host`].
+    pub unsafe fn shared_block(&self, address: usize, bytes: usize) -> Result<Block> {
+        let ends = [address, address.saturating_add(bytes.max(1) - 1)];
+        if !self.is_of_system(address) || ends.into_iter().any(|end| access_at(end, false) == Access::None) {
+            return self.block(address, bytes);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Block::host(address, Shape::linear(bytes)) }
     }
 
     /// A range inside one allocation, or else in the application's own memory.

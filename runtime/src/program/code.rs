@@ -1,5 +1,6 @@
 //! The machine code of a built program, which is made for each kernel and variant on first need.
 
+use std::cell::LazyCell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
@@ -25,6 +26,8 @@ pub struct Linked {
     _registrations: Vec<Registration>,
     pub(super) data: Arc<ProgramData>,
     kernels: Box<[KernelCode]>,
+    /// The index of each block's kernel, by the address of its tag.
+    pub(super) children: FxHashMap<u64, usize>,
     /// It was built from source with options, and `-cl-kernel-arg-info` was not among them.
     pub(super) hides_arguments: bool,
 }
@@ -67,7 +70,11 @@ impl Linked {
             |region| context.address_map.register(region, Owner::Driver, Arc::<ProgramData>::downgrade(&data));
         let _registrations = data.regions().into_iter().filter(|region| region.bytes > 0).map(register).collect();
         let kernels = program.kernels().iter().map(|_| KernelCode::default()).collect();
-        Ok(Arc::new(Self { program, _registrations, data, kernels, hides_arguments }))
+        let tags = program.kernels().iter().enumerate().filter_map(|(index, it)| Some((it.child.as_ref()?.tag, index)));
+        let address = LazyCell::new(|| data.addresses(program.module()));
+        let children = tags.map(|(tag, index)| (address(tag), index)).collect();
+        drop(address);
+        Ok(Arc::new(Self { program, _registrations, data, kernels, children, hides_arguments }))
     }
 
     pub(super) fn summary(&self, kernel: usize) -> Result<&Summary> {

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::DeviceKernel;
 use super::code::{Code, Need};
-use super::kernel::Value;
+use super::family::Member;
 use super::launch::{BoundKernel, Held, KernelLaunch};
 use crate::check::Inspected;
 use crate::context::Context;
@@ -32,6 +32,8 @@ pub(super) struct Draft {
     pub is_spread_if_it_spins: bool,
     pub inspected: Option<Box<Inspected>>,
     pub held: Held,
+    /// If another kernel has enqueued it.
+    pub parentage: Option<Arc<Member>>,
 }
 
 impl Draft {
@@ -55,10 +57,20 @@ impl Draft {
         code: Arc<Code>,
         follower: Option<Arc<Follower>>,
     ) -> KernelLaunch {
-        let Self { range, inspected, held: Held { objects, shared, has_loose_address }, .. } = self;
-        let is_timed = settings().timeout.is_some() || context.properties.terminable && code.executable.can_spin();
-        let overdue = is_timed.then(Arc::default);
-        let follower = code.executable.follows_pointers().then(|| follower.unwrap_or_else(|| Follower::new(context)));
+        let (Self { range, inspected, mut held, parentage, .. }, enqueues) = (self, code.executable.enqueues());
+        // Code that can spin sets its flag when it fails, so it cannot have the context's. Its children might be such.
+        let needs_own_flag = context.properties.terminable && (code.executable.can_spin() || enqueues);
+        let overdue = match &parentage {
+            Some(member) => member.stop(),
+            None => (settings().timeout.is_some() || needs_own_flag).then(Arc::default),
+        };
+        let follower = (code.executable.follows_pointers() || enqueues || held.reaches_system)
+            .then(|| follower.unwrap_or_else(|| Follower::new(context, held.reaches_system)));
+        let member = parentage.or_else(|| {
+            let follower = follower.clone().filter(|_| enqueues)?;
+            Some(Member::first(context, &definition.linked, args, &mut held, follower, overdue.clone()))
+        });
+        let Held { objects, shared, has_loose_address, .. } = held;
         let allocations: Option<Arc<dyn Allocations>> = match &follower {
             Some(follower) => Some(follower.clone()),
             None => code.executable.looks_up().then(|| context.clone() as _),
@@ -73,6 +85,7 @@ impl Draft {
         };
         let mut launch = Launch::new(code.executable.clone(), bindings);
         like::seed().into_iter().for_each(|seed| launch.shuffle(seed));
+        member.iter().for_each(|member| launch.connect(member.clone()));
         let (items, runs) = (range.global.iter().product(), 0.into());
         let bound = Arc::new(BoundKernel {
             launch,
@@ -84,24 +97,18 @@ impl Draft {
             follower,
             has_loose_address,
             runs,
+            member,
         });
         KernelLaunch { bound, objects }
     }
 
-    /// Has its code made in the background. `args` are those of `values`.
+    /// Has its code made in the background.
     #[cold]
-    pub fn defer(
-        mut self,
-        queue: &Arc<Queue>,
-        definition: &DeviceKernel,
-        values: &[Option<Value>],
-        args: &[Arg],
-    ) -> Work {
-        let bytes =
-            |value: &Option<Value>| if let Some(Value::Bytes(bytes)) = value { bytes.to_vec() } else { Vec::new() };
-        let kept: Vec<_> = args.iter().map(|arg| arg.with_bytes(&[])).zip(values.iter().map(bytes)).collect();
+    pub fn defer(mut self, queue: &Arc<Queue>, definition: &DeviceKernel, args: &[Arg]) -> Work {
+        let bytes = |arg: &Arg| if let Arg::Bytes(bytes) = arg { bytes.to_vec() } else { Vec::new() };
+        let kept: Vec<_> = args.iter().map(|arg| (arg.with_bytes(&[]), bytes(arg))).collect();
         // Only the code will tell whether it follows stored pointers, perhaps to memory that is freed meanwhile.
-        let follower = Follower::new(&queue.context);
+        let follower = Follower::new(&queue.context, self.held.reaches_system);
         let (launch, kernel) = (Arc::new(OnceLock::new()), definition.clone());
         let outcome = launch.clone();
         let work = Work::task(move |queue| {

@@ -11,6 +11,7 @@ use super::launch::Latest;
 use super::{Linked, PerDevice, Program, kernel_names};
 use crate::cl::*;
 use crate::device::Device;
+use crate::device_queue::DeviceQueue;
 use crate::handle::{Handle, Object, Raw, object};
 use crate::memory::{ImageType, Memory, Sampler};
 use crate::{Error, Result, ensure, error, fail};
@@ -34,6 +35,13 @@ pub(super) enum Value {
     Address(usize),
     /// A USM pointer. It may have any value, though only the allocations of the context can be reached.
     AnyAddress(usize),
+    /// A pointer of either kind that was in no allocation when it was set.
+    SystemAddress {
+        address: usize,
+        may_be_any: bool,
+    },
+    /// With its handle, by which kernels name it.
+    Queue([u8; 8], Weak<DeviceQueue>),
     Local(u64),
     Sampler(u32),
 }
@@ -43,6 +51,7 @@ impl Value {
         match (self, other) {
             (Self::Bytes(a), Self::Bytes(b)) => a == b,
             (Self::Memory(a), Self::Memory(b)) => a.ptr_eq(b),
+            (Self::Queue(_, a), Self::Queue(_, b)) => a.ptr_eq(b),
             (Self::Local(a), Self::Local(b)) => a == b,
             (Self::Sampler(a), Self::Sampler(b)) => a == b,
             (Self::Address(0), Self::Address(0)) => true,
@@ -69,6 +78,20 @@ impl DeviceKernel {
     }
 }
 
+/// What `clSetKernelExecInfo` has said of the system's memory.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SystemUse {
+    stated: Option<bool>,
+    is_listed: bool,
+}
+
+impl SystemUse {
+    /// Whether stored pointers may lead there, in a launch that may have an argument there.
+    pub fn is_allowed(self, has_argument: bool) -> bool {
+        self.stated.unwrap_or(has_argument) || self.is_listed
+    }
+}
+
 pub struct Kernel {
     handle: Handle,
     pub program: Arc<Program>,
@@ -77,6 +100,7 @@ pub struct Kernel {
     /// One of those.
     any: DeviceKernel,
     pub(super) values: Mutex<Vec<Option<Value>>>,
+    pub(super) system_use: Mutex<SystemUse>,
     pub(super) latest: Mutex<Latest>,
 }
 
@@ -88,7 +112,7 @@ type Executables = PerDevice<Option<Arc<Linked>>>;
 fn definitions(executables: &Executables, name: &[u8]) -> Result<PerDevice<Option<DeviceKernel>>> {
     let found = executables.map(|linked| {
         let linked = linked.clone()?;
-        let index = linked.program.kernels().iter().position(|kernel| kernel.name.as_bytes() == name)?;
+        let index = linked.program.kernels().iter().position(|it| it.child.is_none() && it.name.as_bytes() == name)?;
         Some(DeviceKernel { linked, index })
     });
     let name = name.escape_ascii();
@@ -132,13 +156,13 @@ impl Program {
     fn common_kernels(&self) -> Result<Vec<PerDevice<Option<DeviceKernel>>>> {
         let executables = self.executables()?;
         let Some(first) = executables.values().flatten().next() else { return Ok(Vec::new()) };
-        let kernels = first.program.kernels().iter();
+        let kernels = first.program.kernels().iter().enumerate().filter(|(_, kernel)| kernel.child.is_none());
         // With one executable, which is usual, no name needs looking for.
         if executables.values().flatten().all(|other| Arc::ptr_eq(other, first)) {
             let at = |index| executables.map(|linked| Some(DeviceKernel { linked: linked.clone()?, index }));
-            return Ok((0..kernels.len()).map(at).collect());
+            return Ok(kernels.map(|(index, _)| at(index)).collect());
         }
-        Ok(kernels.filter_map(|kernel| definitions(&executables, kernel.name.as_bytes()).ok()).collect())
+        Ok(kernels.filter_map(|(_, kernel)| definitions(&executables, kernel.name.as_bytes()).ok()).collect())
     }
 }
 
@@ -148,13 +172,22 @@ impl Kernel {
         let any = definitions.values().flatten().next().expect("a kernel has a definition").clone();
         program.kernels.fetch_add(1, SeqCst);
         let values = Mutex::new(vec![None; any.signature().args.len()]);
-        Ok(Arc::new(Self { handle: Handle::default(), program, definitions, any, values, latest: Mutex::default() }))
+        Ok(Arc::new(Self {
+            handle: Handle::default(),
+            program,
+            definitions,
+            any,
+            values,
+            system_use: Mutex::default(),
+            latest: Mutex::default(),
+        }))
     }
 
     /// Another kernel object with the same arguments.
     pub fn duplicate(&self) -> Result<Arc<Self>> {
         let copy = Self::new(self.program.clone(), self.definitions.clone())?;
         copy.values.lock().clone_from(&self.values.lock());
+        *copy.system_use.lock() = *self.system_use.lock();
         Ok(copy)
     }
 
@@ -206,11 +239,30 @@ impl Kernel {
     }
 
     pub fn set_svm_argument(&self, index: usize, address: usize) -> Result {
-        self.set_pointer(index, Value::Address(address))
+        let is_of_system = self.program.context.svm.is_of_system(address);
+        self.set_pointer(
+            index,
+            if is_of_system { Value::SystemAddress { address, may_be_any: false } } else { Value::Address(address) },
+        )
     }
 
     pub fn set_usm_argument(&self, index: usize, address: usize) -> Result {
-        self.set_pointer(index, Value::AnyAddress(address))
+        let is_of_system = self.program.context.svm.is_of_system(address);
+        self.set_pointer(
+            index,
+            if is_of_system { Value::SystemAddress { address, may_be_any: true } } else { Value::AnyAddress(address) },
+        )
+    }
+
+    /// Notes the pointers that the kernel is to find in memory.
+    pub fn list_pointers(&self, mut addresses: impl Iterator<Item = usize>) {
+        self.system_use.lock().is_listed = addresses.any(|address| self.program.context.svm.is_of_system(address));
+        self.latest.lock().forget();
+    }
+
+    pub fn allow_system_pointers(&self, is_allowed: bool) {
+        self.system_use.lock().stated = Some(is_allowed);
+        self.latest.lock().forget();
     }
 
     fn set_pointer(&self, index: usize, value: Value) -> Result {
@@ -268,6 +320,16 @@ impl Kernel {
                 let memory = Memory::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_MEM_OBJECT)?))?;
                 check_image(&memory, kind, access)?;
                 self.memory_value(&memory)?
+            }
+            ArgKind::Pipe(_) => {
+                let memory = Memory::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_MEM_OBJECT)?))?;
+                memory.as_pipe()?;
+                self.memory_value(&memory)?
+            }
+            ArgKind::Queue => {
+                let queue = DeviceQueue::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_DEVICE_QUEUE)?))?;
+                self.program.context.check_owns(&*queue, &queue.context)?;
+                Value::Queue((queue.raw() as u64).to_ne_bytes(), Arc::downgrade(&queue))
             }
             ArgKind::Sampler => {
                 let sampler = Sampler::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_SAMPLER)?))?;

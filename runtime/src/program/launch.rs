@@ -10,12 +10,14 @@ use smallvec::SmallVec;
 
 use super::code::Code;
 use super::draft::Draft;
+use super::family::Member;
 use super::kernel::Value;
 use super::{DeviceKernel, Kernel};
 use crate::check::{Check, Inspected, checks};
 use crate::device::{self, Device};
+use crate::device_queue::DeviceQueue;
 use crate::host::process;
-use crate::memory::{Follower, Memory, Storage, Svm};
+use crate::memory::{Follower, Memory, Storage, Svm, SystemMemory};
 use crate::profile::{self, Activity};
 use crate::report::Report;
 use crate::schedule::{Body, Deadlines, Forecast, Queue, Work, inside_command};
@@ -44,6 +46,13 @@ pub(super) struct Held {
     pub shared: SmallVec<[Arc<Storage>; 2]>,
     /// A pointer is in no allocation, and one may yet be made there.
     pub has_loose_address: bool,
+    /// If an argument points there.
+    system: Option<SystemMemory>,
+    /// Its stored pointers may lead to the system's memory.
+    pub reaches_system: bool,
+    /// Those among its arguments, and the default, if it enqueues.
+    pub queues: Vec<Arc<DeviceQueue>>,
+    pub default_queue: Option<Arc<DeviceQueue>>,
 }
 
 /// A kernel's code, bound to its arguments and its range. It does not keep their memory objects alive.
@@ -59,6 +68,8 @@ pub(super) struct BoundKernel {
     pub follower: Option<Arc<Follower>>,
     pub has_loose_address: bool,
     pub runs: AtomicU32,
+    /// If it enqueues.
+    pub member: Option<Arc<Member>>,
 }
 
 /// A launch with all that it uses.
@@ -115,7 +126,7 @@ impl DeviceKernel {
         let by_sub_groups = self.signature().required_sub_groups.map(|count| [count * size, 1, 1]);
         match range.local.or(self.signature().required_group).or(by_sub_groups) {
             Some(local) => self.check_local_size(local, global).map(|()| local),
-            None => Ok(within_limit(davit_exec::choose_local_size(self.summary()?, global.map(|size| size.max(1))))),
+            None => Ok(chosen_local_size(global)),
         }
     }
 
@@ -128,6 +139,13 @@ impl DeviceKernel {
             return Ok(false);
         }
         self.summary().map(|summary| !summary.needs_groups && !summary.uses_group_ids)
+    }
+
+    pub(super) fn check_local_memory<'a, 'b: 'a>(&self, args: impl IntoIterator<Item = &'a Arg<'b>>) -> Result {
+        let passed = args.into_iter().map(|arg| if let Arg::Local(bytes) = arg { *bytes } else { 0 });
+        let (bytes, limit) = (passed.fold(self.summary()?.own_local_bytes, u64::saturating_add), device::local_bytes());
+        ensure!(bytes <= limit, CL_OUT_OF_RESOURCES, "{bytes} bytes of local memory exceed the device's {limit}");
+        Ok(())
     }
 
     fn check_local_size(&self, local: [u64; 3], global: [u64; 3]) -> Result {
@@ -237,13 +255,7 @@ impl Kernel {
             args.push(arg.map_err(|error| self.about_argument(index, error))?);
         }
         let local = definition.local_size(range).map_err(|error| self.about(error))?;
-        let passed = args.iter().map(|arg| if let Arg::Local(bytes) = arg { *bytes } else { 0 });
-        let local_bytes = passed.fold(definition.summary()?.own_local_bytes, u64::saturating_add);
-        let limit = device::local_bytes();
-        if local_bytes > limit {
-            let error = error!(CL_OUT_OF_RESOURCES, "{local_bytes} bytes of local memory exceed the device's {limit}");
-            return Err(self.about(error));
-        }
+        definition.check_local_memory(&args).map_err(|error| self.about(error))?;
         if device::has_own_memory() {
             self.check_constant_sizes(&values)?;
         }
@@ -251,6 +263,10 @@ impl Kernel {
             return Ok(Work::Nothing);
         }
 
+        held.reaches_system = self.system_use.lock().is_allowed(held.system.take().is_some());
+        if definition.summary()?.enqueues {
+            held.default_queue = context.default_device_queue(device);
+        }
         let policy = context.policy();
         let inspected = policy.checks.any().then(|| {
             let objects = values.iter().map(|it| if let Some(Value::Memory(it)) = it { it.upgrade() } else { None });
@@ -263,20 +279,21 @@ impl Kernel {
             is_spread_if_it_spins: definition.may_spread(range, device)?,
             inspected,
             held,
+            parentage: None,
         };
         let code = match (draft.code(&args, |need| linked.existing_code(*index, need).ok_or(())), queue) {
             (Ok(code), _) => code,
-            (Err(()), Some(queue)) => return Ok(draft.defer(queue, definition, &values, &args)),
+            (Err(()), Some(queue)) => return Ok(draft.defer(queue, definition, &args)),
             (Err(()), None) => draft.code(&args, |need| linked.code(*index, need))?,
         };
         Ok(Work::Kernel(draft.finish(context, definition, &args, code, None)))
     }
 }
 
-/// The largest divisors of a local size that the device takes.
-fn within_limit(local: [u64; 3]) -> [u64; 3] {
+/// The local size for a launch that gives none: the largest divisors of the usual one that the device takes.
+pub(super) fn chosen_local_size(global: [u64; 3]) -> [u64; 3] {
     let mut room = device::max_group_items() as u64;
-    local.map(|size| {
+    davit_exec::choose_local_size(global.map(|size| size.max(1))).map(|size| {
         let chosen = (1..=size.min(room)).rfind(|&part| size.is_multiple_of(part)).unwrap_or(1);
         room /= chosen;
         chosen
@@ -309,6 +326,25 @@ fn bind<'a>(value: Option<&'a Value>, svm: &Svm, held: &mut Held) -> Result<Arg<
             held.has_loose_address |= within.is_none();
             Arg::Pointer { address: address as u64, within: within.unwrap_or_default() }
         }
+        Value::SystemAddress { address, may_be_any } => {
+            let within = hold_shared(address).or_else(|| {
+                let system = held.system.get_or_insert_default();
+                // It may point just past its object.
+                system.find(address).or_else(|| system.find(address - 1))
+            });
+            ensure!(
+                within.is_some() || may_be_any,
+                CL_INVALID_OPERATION,
+                "{address:#x} is in no allocation or mapped page"
+            );
+            held.has_loose_address = true;
+            Arg::Pointer { address: address as u64, within: within.unwrap_or_default() }
+        }
+        Value::Queue(ref handle, ref queue) => {
+            let refusal = || error!(CL_INVALID_KERNEL_ARGS, "a queue has been released since it was set");
+            held.queues.push(queue.upgrade().ok_or_else(refusal)?);
+            Arg::Bytes(handle)
+        }
         Value::Memory(ref memory) => {
             let refusal = || error!(CL_INVALID_KERNEL_ARGS, "a memory object has been released since it was set");
             let memory = memory.upgrade().ok_or_else(refusal)?;
@@ -334,29 +370,54 @@ impl BoundKernel {
     /// # Safety
     /// The memory objects among its arguments must be alive.
     unsafe fn run(&self, queue: &Queue) -> Option<Report> {
-        let (context, name) = (&queue.context, &self.code.name);
+        let run = || {
+            // SAFETY: the caller's promise.
+            let report = unsafe { self.run_work_items(queue, None) };
+            let Some(member) = &self.member else { return report };
+            // Between two children, only the launch itself can tell that it was stopped.
+            member.run_descendants(queue, report, || self.conclude(queue, self.launch.finish()))
+        };
+        match &self.overdue {
+            Some(stop) => process().deadlines.enforce(stop, &queue.context.terminated, run),
+            None => run(),
+        }
+    }
+
+    /// With a `seat`, the calling thread runs them all, unless they may wait for each other.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline]
+    pub(super) unsafe fn run_work_items(&self, queue: &Queue, seat: Option<usize>) -> Option<Report> {
         let mut reachable = Vec::new();
         if let Some(inspected) = &self.inspected {
             reachable.extend(self.follower.iter().flat_map(|follower| follower.all()));
             inspected.begin(&self.launch, &reachable);
         }
-        let run = || match &self.overdue {
-            Some(stop) => process().deadlines.enforce(stop, &context.terminated, || self.share(queue)),
-            None => self.share(queue),
+        let run = || {
+            let Some(seat) = seat.filter(|_| !self.code.executable.can_spin()) else { return self.share(queue) };
+            let all = &mut std::iter::once(0..self.launch.units());
+            // SAFETY: this holds the allocations that the bindings name, and the caller the objects.
+            self.in_seat(queue, seat, |scratch| unsafe { self.launch.run(all, scratch) });
+            Ok(())
         };
-        let started = profile::measure(Activity::Launch, run, |_| name.clone());
+        let started = profile::measure(Activity::Launch, run, |_| self.code.name.clone());
         let fault = self.launch.finish();
         if let Err(error) = started {
             return Some(Report::of_command(error));
         }
-        self.inspected.iter().for_each(|inspected| inspected.report(&self.launch, context));
+        self.inspected.iter().for_each(|inspected| inspected.report(&self.launch, &queue.context));
+        self.conclude(queue, fault)
+    }
+
+    fn conclude(&self, queue: &Queue, fault: Option<Fault>) -> Option<Report> {
         // The checks say more of a stray access than its guard does.
-        let is_news = |fault: &Fault| fault.kind > FaultKind::StrayWrite || !checks().has(Check::Bounds);
-        let fault = fault.filter(is_news)?;
-        if fault.kind == FaultKind::Stopped && !context.is_terminated() {
-            Deadlines::log_stopped(name);
+        let is_stray = |fault: &Fault| matches!(fault.kind, FaultKind::StrayRead | FaultKind::StrayWrite);
+        let fault = fault.filter(|fault| !(is_stray(fault) && checks().has(Check::Bounds)))?;
+        if fault.kind == FaultKind::Stopped && !queue.context.is_terminated() {
+            Deadlines::log_stopped(&self.code.name);
         }
-        Some(Report::of_fault(name, fault))
+        Some(Report::of_fault(&self.code.name, fault))
     }
 
     fn share(&self, queue: &Queue) -> Result {

@@ -4,6 +4,7 @@ mod builds;
 pub mod cache;
 mod code;
 mod draft;
+mod family;
 mod kernel;
 mod launch;
 mod variables;
@@ -326,5 +327,6 @@ fn linked(inputs: &[Arc<compiler::Program>], options: &Options) -> Product {
 
 /// The names of the kernels, separated by semicolons.
 pub fn kernel_names(program: &compiler::Program) -> String {
-    program.kernels().iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(";")
+    let kernels = program.kernels().iter().filter(|kernel| kernel.child.is_none());
+    kernels.map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(";")
 }

@@ -21,7 +21,7 @@ impl Program {
         let size = module.objects[id].bytes as usize;
         let fits = offset <= size && bytes <= size - offset;
         ensure!(fits, CL_INVALID_VALUE, "{bytes} bytes from offset {offset} are outside the {size} of \"{shown}\"");
-        let address = linked.data.address_of(module, id) as usize + offset;
+        let address = linked.data.addresses(module)(id) as usize + offset;
         // SAFETY: these bytes are the variable's, which lives as long as the executable.
         Ok(unsafe { Block::held_by(linked, address, Shape::linear(bytes), true) })
     }

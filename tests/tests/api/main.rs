@@ -6,6 +6,7 @@ mod buffers;
 mod callbacks;
 mod command_buffers;
 mod contexts;
+mod device_enqueue;
 mod device_page;
 mod devices;
 mod events;
@@ -19,12 +20,14 @@ mod kernels;
 mod linux;
 mod manners;
 mod per_device;
+mod pipes;
 mod programs;
 mod repeats;
 mod spinning;
 mod stored_pointers;
 mod stress;
 mod svm;
+mod system_svm;
 mod usm;
 mod variables;
 
@@ -71,6 +74,26 @@ mod prelude {
 
     pub fn pointer<T>(value: &T) -> Raw {
         std::ptr::from_ref(value) as Raw
+    }
+
+    /// A program of OpenCL C 3.0 from its source and, where clang is at hand, through SPIR-V with and without optimisation.
+    pub fn in_each_form<'a>(cl: &'a Cl, source: &str) -> Vec<Program<'a>> {
+        let translated = ["-O0", "-O2"].into_iter().filter(|_| cfg!(target_os = "linux")).map(|level| {
+            let module = case::Spirv::translate(source, level).unwrap().module;
+            Program {
+                cl,
+                raw: create!(clCreateProgramWithIL(cl.context, module.as_ptr().cast(), module.len())).unwrap(),
+            }
+        });
+        let programs = [cl.program(source)].into_iter().chain(translated);
+        programs.map(|program| program.built("-cl-std=CL3.0").unwrap_or_else(|log| panic!("{log}"))).collect()
+    }
+
+    /// Runs `body` on each path, and with the checks on, which must then find nothing.
+    pub fn on_each_path_and_checked(body: impl Fn()) {
+        on_each_path(&body);
+        let printed = in_own_process(&[("DAVIT_CHECK", "1")], &body);
+        printed.into_iter().for_each(|printed| assert_eq!(printed.stderr, ""));
     }
 
     pub fn user_event(cl: &Cl) -> cl_event {

@@ -58,8 +58,8 @@ fn commands_fill_copy_map_and_free() {
     assert_eq!(enqueue!(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, host_pointer, memory, 16)), 0);
     assert_eq!(host, [0, 6, 6, 6]);
     assert_eq!(
-        [memory, host_pointer].map(|at| enqueue!(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_READ, at, 16))),
-        [0, CL_INVALID_VALUE]
+        [memory, host_pointer, second].map(|at| enqueue!(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_READ, at, 16))),
+        [0, 0, CL_INVALID_VALUE]
     );
     assert_eq!(enqueue!(clEnqueueSVMUnmap(cl.queue, memory)), 0);
 

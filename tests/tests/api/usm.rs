@@ -1,7 +1,5 @@
 //! Intel's unified shared memory.
 
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-
 use crate::prelude::*;
 
 fn allocate(cl: &Cl, kind: cl_uint, flags: u64, size: usize, alignment: u32) -> Result<Raw, cl_int> {
@@ -55,18 +53,20 @@ fn each_kind_is_filled_copied_and_reached_through_stored_pointers() {
 }
 
 #[test]
-fn a_foreign_pointer_may_be_passed_but_not_written_through() {
-    let (cl, own) = (Cl::new(), AtomicI32::new(1));
+fn a_freed_pointer_may_be_passed_but_not_written_through() {
+    let cl = Cl::new();
+    let freed = allocate(&cl, CL_MEM_TYPE_SHARED_INTEL, 0, 4, 0).unwrap();
+    assert_eq!(extension!(clMemFreeINTEL_t(cl.context, freed)), 0);
     let kernel =
         cl.kernel("kernel void k(global ulong *seen, global int *p, int n) { *seen = (ulong)p; if (n) *p = n; }");
     let seen = cl.buffer(&[0usize]);
-    assert_eq!(extension!(clSetKernelArgMemPointerINTEL_t(kernel.raw, 1, pointer(&own))), 0);
+    assert_eq!(extension!(clSetKernelArgMemPointerINTEL_t(kernel.raw, 1, freed)), 0);
     must!(clSetKernelArg(kernel.raw, 2, 4, pointer(&0)));
     kernel.run(&[1], None, &[&seen]);
-    assert_eq!(seen.read::<usize>(), [pointer(&own) as usize]);
+    assert_eq!(seen.read::<usize>(), [freed as usize]);
     must!(clSetKernelArg(kernel.raw, 2, 4, pointer(&9)));
-    kernel.try_run(None, &[1], None, &[]);
-    assert_eq!((own.load(SeqCst), cl.take_messages().len()), (1, 1));
+    assert_eq!(kernel.try_run(None, &[1], None, &[]), CL_OUT_OF_RESOURCES);
+    assert_heard(&cl, &["argument 1"]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::{Binding, Checker, Use};
 use crate::diagnostics::{Reported, Result};
 use crate::symbol::Symbol;
 use crate::tree::{Expr, FunctionId, Kind};
-use crate::types::Style;
+use crate::types::{Style, Type};
 
 pub type Arguments<'a> = SmallVec<[Expr<'a>; 8]>;
 
@@ -40,7 +40,49 @@ impl<'a> Checker<'a> {
         if let Some(call) = self.intrinsic(name, &values, span).filter(|_| declared.is_empty()) {
             return call;
         }
+        if declared.is_empty()
+            && self.has_version(200)
+            && let Some(call) =
+                self.pipe_function(name, &values, span).or_else(|| self.enqueue_function(name, &values, span))
+        {
+            return call;
+        }
         self.call_overloads(name, declared, &values, span)
+    }
+
+    /// Calls one of the library's helpers, with arguments that have been checked, and gives its result the type `ty`.
+    pub(super) fn call_helper(
+        &mut self,
+        name: &str,
+        arguments: &[Expr<'a>],
+        ty: Type<'a>,
+        span: Span,
+    ) -> Result<Expr<'a>> {
+        let (name, was_in_library) =
+            (self.symbols.intern(&format!("__davit_{name}")), std::mem::replace(&mut self.in_library, true));
+        let overloads = self.overloads_of(name);
+        let retyped = |(argument, to): (&Expr<'a>, _)| match (argument.ty.lower(), self.library_type(to)) {
+            (own, to) if own == to.lower() => self.reinterpret(argument, to),
+            _ => argument,
+        };
+        let arguments: Arguments = arguments.iter().zip(&overloads[0].params).map(retyped).collect();
+        let call = self.call_library(name, 0, &arguments, span);
+        self.in_library = was_in_library;
+        Ok(self.reinterpret(call?, ty))
+    }
+
+    /// The arguments of a built-in function, converted to the types of its parameters.
+    pub(super) fn arguments_for(
+        &mut self,
+        name: Symbol,
+        types: &[Type<'a>],
+        given: &[Expr<'a>],
+        span: Span,
+    ) -> Result<Arguments<'a>> {
+        if given.len() != types.len() {
+            return Err(self.name_error(span, "wrong number of arguments in call to {}", name));
+        }
+        given.iter().zip(types).map(|(argument, &ty)| self.convert(argument, ty, Use::Argument)).collect()
     }
 
     pub(super) fn overloads_of(&mut self, name: Symbol) -> Rc<[Overload]> {
@@ -63,7 +105,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Expr<'a>> {
         let overloads = self.overloads_of(name);
-        let is_hidden = !self.in_library && self.symbols[name].starts_with("__davit_");
+        let is_hidden = !self.in_library && !self.settings.sees_helpers && self.symbols[name].starts_with("__davit_");
         let overloads = if is_hidden { &[] } else { &overloads[..] };
         let user = declared.iter().filter_map(|&id| Some((Callee::User(id), self.user_fits(id, arguments)?)));
         let library = overloads.iter().enumerate().filter_map(|(index, overload)| {

@@ -81,7 +81,7 @@ impl<'a> Checker<'a> {
     pub fn condition(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
         let value = self.value(expr)?;
         match value.ty.shape {
-            Shape::Value(_, 1) | Shape::Pointer(_) => Ok(self.truth(value)),
+            Shape::Value(_, 1) | Shape::Pointer(_) | Shape::Handle(_) => Ok(self.truth(value)),
             _ => Err(self.type_error(expr.span, "a condition requires a scalar type, not {}", &[value.ty])),
         }
     }
@@ -137,7 +137,9 @@ impl<'a> Checker<'a> {
             }
             (Shape::Value(_, 1), Shape::Value(elem, lanes)) => self.convert_arithmetic(value, (elem, lanes)),
             (Shape::Pointer(_), Shape::Value(Elem::Bool, 1)) => self.truth(value),
-            (_, Shape::Pointer(_) | Shape::Event) if is_null(value) => self.constant(to, 0, value.span),
+            (_, Shape::Pointer(_) | Shape::Event | Shape::Handle(_)) if is_null(value) => {
+                self.constant(to, 0, value.span)
+            }
             (_, Shape::Sampler) if value.ty.integer().is_some() => {
                 if !value.is_constant() {
                     self.unportable(value.span, "a sampler is made only from a constant");

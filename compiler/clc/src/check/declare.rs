@@ -94,7 +94,10 @@ impl<'a> Checker<'a> {
         let is_defined = has_initializer || specifiers.storage != Storage::Extern;
         let problem = match ty.shape {
             _ if specifiers.is_kernel || specifiers.is_inline => Some("{} is not a function"),
-            Shape::Image(..) => Some("variable {} has a type that can be used only for a function's parameter"),
+            Shape::Block(_) => Some("block variable {} must be initialized"),
+            Shape::Image(..) | Shape::Pipe(..) => {
+                Some("variable {} has a type that can be used only for a function's parameter")
+            }
             Shape::Event if ty.space != Space::Private => Some("event {} must be in the private address space"),
             Shape::Array(_) if has_initializer && ty.space != Space::Local => None,
             _ if is_defined && ty.size().is_none() => Some("variable {} has incomplete type"),

@@ -37,7 +37,9 @@ impl<'a> Checker<'a> {
     pub fn declared_pointer(&mut self, target: Type<'a>, span: Span) -> Result<Type<'a>> {
         match target.shape {
             Shape::Function(_) => self.error(span, "pointers to functions are not allowed"),
-            Shape::Image(..) | Shape::Sampler => Err(self.type_error(span, "pointer to type {} is invalid", &[target])),
+            Shape::Image(..) | Shape::Sampler | Shape::Pipe(..) | Shape::Block(_) => {
+                Err(self.type_error(span, "pointer to type {} is invalid", &[target]))
+            }
             _ => Ok(self.pointer_to(target)),
         }
     }
@@ -58,7 +60,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn array_of(&mut self, element: Type<'a>, length: Option<u64>, span: Span) -> Result<Type<'a>> {
-        let size = element.size().filter(|_| !matches!(element.shape, Shape::Image(..) | Shape::Sampler));
+        let size = element.size().filter(|_| !element.is_resource());
         let stride = size.ok_or_else(|| self.type_error(span, "array has invalid element type {}", &[element]))?;
         if length.unwrap_or(0).saturating_mul(stride.max(1)) > limits::TYPE_BYTES {
             return self.error(span, "array is too large");
@@ -74,6 +76,7 @@ impl<'a> Checker<'a> {
         let ty = match ty.shape {
             Shape::Array(array) => self.pointer_to(array.element.within(ty)),
             Shape::Function(_) => return self.error(span, "pointers to functions are not allowed"),
+            Shape::Block(_) => return self.error(span, "a parameter cannot be a block"),
             Shape::Void => return self.error(span, "a parameter may not have type 'void'"),
             Shape::Image(..) if ty.space != Space::Unstated => {
                 self.unportable(span, "an image may not be qualified with an address space");
@@ -87,9 +90,12 @@ impl<'a> Checker<'a> {
 
     pub fn function_returning(&mut self, signature: Signature<'a>, span: Span) -> Result<Type<'a>> {
         match signature.result.shape {
-            Shape::Array(_) | Shape::Function(_) | Shape::Image(..) | Shape::Sampler => {
-                Err(self.type_error(span, "a function cannot return type {}", &[signature.result]))
-            }
+            Shape::Array(_)
+            | Shape::Function(_)
+            | Shape::Image(..)
+            | Shape::Sampler
+            | Shape::Pipe(..)
+            | Shape::Block(_) => Err(self.type_error(span, "a function cannot return type {}", &[signature.result])),
             _ => Ok(Type::of(Shape::Function(self.arena.alloc(signature)))),
         }
     }
@@ -124,7 +130,9 @@ impl<'a> Checker<'a> {
 
     fn member_size(&mut self, member: &MemberDeclaration<'a>, is_last: bool) -> Result<u64> {
         let message = match (member.ty.shape, member.ty.size()) {
-            (Shape::Image(..) | Shape::Sampler | Shape::Event, _) => "type {} cannot be used to declare a field",
+            (Shape::Image(..) | Shape::Sampler | Shape::Event | Shape::Pipe(..) | Shape::Block(_), _) => {
+                "type {} cannot be used to declare a field"
+            }
             _ if member.ty.space != Space::Unstated => "field of type {} may not be qualified with an address space",
             (_, Some(size)) => return Ok(size),
             (Shape::Array(_), None) if is_last => return Ok(0),

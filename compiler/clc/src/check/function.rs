@@ -5,7 +5,7 @@ use davit_ir::{Inlining, Linkage};
 use super::{Binding, Checker, Declaration, Storage};
 use crate::diagnostics::Result;
 use crate::tree::{Function, FunctionId};
-use crate::types::{Parameter, Shape, Signature, Space, Type};
+use crate::types::{Handle, Parameter, Shape, Signature, Space, Type};
 
 impl<'a> Checker<'a> {
     pub fn declare_function(
@@ -139,7 +139,7 @@ impl<'a> Checker<'a> {
             }
             _ if ty.is_bool()
                 || self.is_host_sized(ty) && !self.has_version(200)
-                || matches!(ty.shape, Shape::Event) =>
+                || matches!(ty.shape, Shape::Event | Shape::Handle(Handle::Event | Handle::Reservation)) =>
             {
                 Some("{} cannot be used as the type of a kernel parameter")
             }
@@ -164,7 +164,11 @@ impl<'a> Checker<'a> {
         }
         self.function = Some(id);
         self.locals.clear();
-        for &Parameter { name, ty, span } in signature.parameters {
+        self.declare_parameters(signature.parameters);
+    }
+
+    pub(super) fn declare_parameters(&mut self, parameters: &[Parameter<'a>]) {
+        for &Parameter { name, ty, span } in parameters {
             if ty.size().is_none() {
                 self.type_error(span, "parameter has incomplete type {}", &[ty]);
             }

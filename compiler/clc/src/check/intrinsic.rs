@@ -305,7 +305,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Calls a function whose definition is `text`, and which `key` tells from all others.
-    fn call_text(
+    pub(super) fn call_text(
         &mut self,
         key: (Symbol, usize),
         text: String,

@@ -1,17 +1,20 @@
 //! The rules of the language. The parser hands each construct to the [`Checker`], and gets back its typed tree.
 
+mod block;
 mod builtin;
 mod call;
 mod convert;
 mod data;
 mod declare;
 mod derive;
+mod enqueue;
 mod fold;
 mod function;
 mod intrinsic;
 mod long_long;
 mod operator;
 mod overload;
+mod pipe;
 mod place;
 mod portable;
 mod scope;
@@ -26,6 +29,7 @@ use davit_builtins::Overload;
 use davit_ir::Span;
 use rustc_hash::FxHashMap;
 
+use self::block::OpenBlock;
 pub use self::convert::Use;
 pub use self::declare::{Attributes, Declaration, Specifiers, Storage};
 pub use self::derive::{Member, MemberDeclaration};
@@ -55,6 +59,11 @@ pub struct Checker<'a> {
     pub contracts: bool,
     /// The code is a body of the built-in library.
     pub in_library: bool,
+    /// The type of each block literal, by its tag.
+    pub closures: FxHashMap<GlobalId, Type<'a>>,
+    /// Those being read, the innermost last.
+    blocks: Vec<OpenBlock<'a>>,
+    ndrange: Option<Type<'a>>,
     /// The functions and variables that are the same wherever their names are declared.
     linked: FxHashMap<Symbol, Binding<'a>>,
     members: FxHashMap<(*const Record<'a>, Symbol), Member<'a>>,
@@ -82,6 +91,9 @@ impl<'a> Checker<'a> {
             labels: Scopes::default(),
             contracts: true,
             in_library: false,
+            closures: FxHashMap::default(),
+            blocks: Vec::new(),
+            ndrange: None,
             linked: FxHashMap::default(),
             members: FxHashMap::default(),
             predefined_types: SymbolMap::default(),

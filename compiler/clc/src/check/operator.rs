@@ -120,6 +120,9 @@ impl<'a> Checker<'a> {
         let pair @ (left, right) = (self.value(left)?, self.value(right)?);
         match operator {
             Tok::AndAnd | Tok::OrOr => return self.logical(operator, pair, span),
+            Tok::Equal | Tok::NotEqual if let Some([a, b]) = self.comparable_handles(left, right) => {
+                return self.binary(operator, a, b, span);
+            }
             _ if left.ty.pointee().or(right.ty.pointee()).is_some() => return self.on_pointers(operator, pair, span),
             Tok::Shl | Tok::Shr => return self.shift(operator, pair, span),
             _ => {}

@@ -57,7 +57,7 @@ pub fn fit<'a>(argument: Expr<'a>, to: Type<'a>) -> Option<Fit> {
         _ if argument.ty.is_like(to) => Some(Fit::Exact),
         (Shape::Pointer(_), Shape::Value(Elem::Bool, 1)) => Some(Fit::Converted),
         (_, Shape::Sampler) => argument.ty.integer().and(argument.bits()).map(|_| Fit::Converted),
-        (_, Shape::Event) => is_null(argument).then_some(Fit::Converted),
+        (_, Shape::Event | Shape::Handle(_)) => is_null(argument).then_some(Fit::Converted),
         _ => None,
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn address(&mut self, place: Expr<'a>, ty: Type<'a>, span: Span) -> Expr<'a> {
+    pub(super) fn address(&mut self, place: Expr<'a>, ty: Type<'a>, span: Span) -> Expr<'a> {
         match place.kind {
             Kind::Deref(pointer) => return self.reinterpret(pointer, ty),
             Kind::Part(whole, offset) => {
@@ -70,7 +70,7 @@ impl<'a> Checker<'a> {
         }
         match operand.kind {
             Kind::Swizzle(..) => self.error(span, "address of vector element requested"),
-            _ if !operand.root().is_place() || matches!(operand.ty.shape, Shape::Image(..) | Shape::Sampler) => {
+            _ if !operand.root().is_place() || operand.ty.is_resource() || operand.ty.closure().is_some() => {
                 Err(self.type_error(span, "cannot take the address of a value of type {}", &[operand.ty]))
             }
             _ => Ok(self.address(operand, self.pointer_to(operand.ty), span)),
@@ -176,9 +176,10 @@ impl<'a> Checker<'a> {
                 "vector is not assignable (contains duplicate components)"
             }
             _ if ty.has(CONST) || ty.space == Space::Constant => "read-only variable of type {} is not assignable",
-            (_, Shape::Array(_) | Shape::Void | Shape::Image(..) | Shape::Sampler | Shape::Atomic(_)) => {
-                "type {} is not assignable"
-            }
+            (
+                _,
+                Shape::Array(_) | Shape::Void | Shape::Image(..) | Shape::Sampler | Shape::Atomic(_) | Shape::Pipe(..),
+            ) => "type {} is not assignable",
             _ => {
                 if let Kind::Local(id) | Kind::Literal(&Init { local: id, .. }) = place.root().kind {
                     self.locals[id].is_assigned = true;

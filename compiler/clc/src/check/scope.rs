@@ -46,6 +46,11 @@ impl<T: Copy> Scopes<T> {
         self.innermost.get(name)?.filter(|&(_, depth)| depth == self.depth()).map(|(meaning, _)| meaning)
     }
 
+    /// The depth of the scope that gives `name` its meaning.
+    pub fn depth_of(&self, name: Symbol) -> Option<usize> {
+        self.innermost.get(name)?.map(|(_, depth)| depth)
+    }
+
     pub fn bind(&mut self, name: Symbol, meaning: T) {
         let depth = self.depth();
         self.hidden.push((name, self.innermost.entry(name).replace((meaning, depth))));
@@ -103,7 +108,7 @@ impl<'a> Checker<'a> {
         }
         let text = &self.symbols[name];
         let ty = Type::named(text).or_else(|| Some(self.library_type(&davit_builtins::type_named(text)?)));
-        let ty = ty.map(|ty| Type { alias: name, ..ty });
+        let ty = ty.or_else(|| self.enqueue_type(name)).map(|ty| Type { alias: name, ..ty });
         *self.predefined_types.entry(name) = Some(ty.map(|ty| &*self.arena.alloc(ty)));
         ty
     }
@@ -111,7 +116,10 @@ impl<'a> Checker<'a> {
     /// A name in an expression, other than that of a function being called.
     pub fn name(&mut self, name: Symbol, span: Span) -> Result<Expr<'a>> {
         match self.names.get(name) {
-            Some(Binding::Local(id)) => Ok(self.local(id, span)),
+            Some(Binding::Local(id)) => {
+                let id = self.reach(name, id, span);
+                Ok(self.local(id, span))
+            }
             Some(Binding::Global(id)) => Ok(self.node(Kind::Global(id), self.globals[id].ty, span)),
             Some(Binding::Enumerator(value)) => Ok(self.arena.alloc(Node { span, ..*value })),
             Some(Binding::Functions(_)) => self.error(span, "taking address of function is not allowed"),

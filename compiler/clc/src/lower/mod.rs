@@ -25,6 +25,8 @@ struct Unit<'u, 'a> {
     wanted: Vec<FunctionId>,
     /// The objects whose relocations are still to be filled in.
     unrelocated: Vec<(GlobalId, ObjectId)>,
+    /// The blocks that need kernels.
+    enqueued: Vec<ir::EnqueuedBlock>,
 }
 
 /// One function so far.
@@ -45,7 +47,8 @@ struct Builder<'b, 'u, 'a> {
 
 pub fn module(check: &mut Checker, roots: Roots) -> Result<Module> {
     let (functions, objects) = (SecondaryMap::new(), SecondaryMap::new());
-    let mut unit = Unit { check, module: Module::default(), functions, objects, wanted: vec![], unrelocated: vec![] };
+    let (module, wanted, unrelocated, enqueued) = Default::default();
+    let mut unit = Unit { check, module, functions, objects, wanted, unrelocated, enqueued };
     unit.add_roots(roots);
     while let Some(&id) = unit.wanted.get(unit.module.functions.len()) {
         let function = unit.lower_function(id)?;
@@ -59,6 +62,7 @@ pub fn module(check: &mut Checker, roots: Roots) -> Result<Module> {
         let relocations = relocations.into_iter().map(|(offset, target)| (offset, unit.object(target))).collect();
         unit.module.objects[object].relocations = relocations;
     }
+    unit.enqueued.into_iter().for_each(|block| unit.module.add_child(block));
     Ok(unit.module)
 }
 
@@ -89,20 +93,25 @@ impl<'a> Unit<'_, 'a> {
     }
 
     fn object(&mut self, id: GlobalId) -> ObjectId {
-        *self.objects[id].get_or_insert_with(|| {
-            let global = &self.check.globals[id];
-            let object = self.module.objects.push(Object {
-                name: if global.name.is_none() { "(string)" } else { &self.check.symbols[global.name] }.into(),
-                linkage: global.linkage,
-                space: global.ty.space.lower(),
-                bytes: global.ty.size().unwrap_or(0),
-                align: global.ty.storage_align(),
-                init: global.data.as_ref().map(|data| data.bytes.clone()).unwrap_or_default(),
-                relocations: Vec::new(),
-            });
-            self.unrelocated.push((id, object));
-            object
-        })
+        if let Some(known) = self.objects[id] {
+            return known;
+        }
+        let global = &self.check.globals[id];
+        let object = self.module.objects.push(Object {
+            name: if global.name.is_none() { "(string)" } else { &self.check.symbols[global.name] }.into(),
+            linkage: global.linkage,
+            space: global.ty.space.lower(),
+            bytes: global.ty.size().unwrap_or(0),
+            align: global.ty.storage_align(),
+            init: global.data.as_ref().map(|data| data.bytes.clone()).unwrap_or_default(),
+            relocations: Vec::new(),
+        });
+        self.unrelocated.push((id, object));
+        if let Some((ty, closure)) = self.check.closures.get(&id).and_then(|&ty| Some((ty, ty.closure()?))) {
+            let function = self.function(closure.function);
+            self.enqueued.push(kernel::enqueued(self.check, ty, object, function));
+        }
+        *self.objects[id].insert(object)
     }
 
     /// A function with no body yet. An overload's name holds the types of its parameters.

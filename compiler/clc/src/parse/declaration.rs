@@ -62,6 +62,10 @@ impl<'a> Parser<'_, 'a> {
                         return self.function_body(id, &declaration, signature);
                     }
                 }
+                Shape::Block(_) if self.eat(Tok::Assign) => {
+                    let block = self.assignment()?;
+                    statements.push(self.check.declare_block(declaration, block)?);
+                }
                 _ => statements.extend(self.variable(&declaration)?),
             }
             if !self.eat(Tok::Comma) {
@@ -99,7 +103,7 @@ impl<'a> Parser<'_, 'a> {
         declaration: &Declaration<'a>,
         signature: &'a Signature<'a>,
     ) -> Result<()> {
-        self.jumps = Jumps::new(signature.result);
+        self.jumps = Jumps::new(Some(signature.result));
         let statement = self.scoped(|parser| {
             parser.check.begin_function(id, declaration, signature);
             parser.nested(Self::block_items)

@@ -16,6 +16,7 @@ use crate::types::{Parameter, Signature, Type};
 enum Derivation<'a> {
     /// With the qualifiers of this type.
     Pointer(Type<'a>),
+    Block(Type<'a>),
     Array(Option<u64>),
     Function(&'a [Parameter<'a>], bool),
 }
@@ -56,6 +57,7 @@ impl<'a> Parser<'_, 'a> {
         for (derivation, span) in derivations.into_iter().rev() {
             ty = match derivation {
                 Derivation::Pointer(qualified) => self.check.declared_pointer(ty, span)?.within(qualified),
+                Derivation::Block(qualified) => self.check.block_of(ty, span)?.within(qualified),
                 Derivation::Array(length) => self.check.array_of(ty, length, span)?,
                 Derivation::Function(parameters, is_variadic) => {
                     self.check.function_returning(Signature { result: ty, parameters, is_variadic }, span)?
@@ -65,18 +67,20 @@ impl<'a> Parser<'_, 'a> {
         Ok(Declaration { ty, ..declaration })
     }
 
-    /// `* {qualifier | attributes} derivations | [name | ( derivations )] {suffix}`
+    /// `(* | ^) {qualifier | attributes} derivations | [name | ( derivations )] {suffix}`
     fn derivations(&mut self, declaration: &mut Declaration<'a>, derivations: &mut Derivations<'a>) -> Result<()> {
         self.attributes(&mut declaration.specifiers.attributes)?;
         while self.eat(Tok::Remark) {}
         let span = self.span();
-        if self.eat(Tok::Star) {
+        let is_block = self.check.has_version(200) && self.eat(Tok::Xor);
+        if is_block || self.eat(Tok::Star) {
             let mut qualified = Type::VOID;
             while self.qualifier(&mut qualified)? || self.is_attribute_next() {
                 self.attributes(&mut declaration.specifiers.attributes)?;
             }
             self.nested(|parser| parser.derivations(declaration, derivations))?;
-            derivations.push((Derivation::Pointer(qualified), span));
+            derivations
+                .push((if is_block { Derivation::Block(qualified) } else { Derivation::Pointer(qualified) }, span));
             return Ok(());
         }
         if self.peek() == Tok::Name {
@@ -95,7 +99,9 @@ impl<'a> Parser<'_, 'a> {
                 Tok::LParen if self.has_identifier_list() => {
                     self.nested(|parser| parser.scoped(Self::old_parameters))?
                 }
-                Tok::LParen => self.nested(|parser| parser.scoped(|parser| parser.parenthesized(Self::parameters)))?,
+                Tok::LParen => {
+                    self.parameter_list().map(|(list, is_variadic)| Derivation::Function(list, is_variadic))?
+                }
                 _ => return Ok(()),
             };
             if derivations.len() == limits::NESTING as usize {
@@ -164,8 +170,13 @@ impl<'a> Parser<'_, 'a> {
         self.check.error(length.span, problem)
     }
 
+    /// `( parameters )`
+    pub(super) fn parameter_list(&mut self) -> Result<(&'a [Parameter<'a>], bool)> {
+        self.nested(|parser| parser.scoped(|parser| parser.parenthesized(Self::parameters)))
+    }
+
     /// `[void | specifiers declarator {, specifiers declarator} [, ...]]`
-    fn parameters(&mut self) -> Result<Derivation<'a>> {
+    fn parameters(&mut self) -> Result<(&'a [Parameter<'a>], bool)> {
         let mut parameters = SmallVec::<[Parameter; 8]>::new();
         let mut is_variadic = false;
         while self.peek() != Tok::RParen && !is_variadic {
@@ -188,6 +199,6 @@ impl<'a> Parser<'_, 'a> {
             self.check.names.bind(name, Binding::Local(local));
             parameters.push(parameter);
         }
-        Ok(Derivation::Function(self.check.arena.alloc_slice_copy(&parameters), is_variadic))
+        Ok((self.check.arena.alloc_slice_copy(&parameters), is_variadic))
     }
 }

@@ -203,7 +203,7 @@ impl<'a> Parser<'_, 'a> {
         self.expect(Tok::RParen).map(|()| arguments)
     }
 
-    /// `{ [ expression ] | . name | -> name | ++ | -- }`
+    /// `{ [ expression ] | . name | -> name | arguments | ++ | -- }`
     pub(super) fn postfix(&mut self, mut base: Expr<'a>) -> Result<Expr<'a>> {
         loop {
             base = match self.peek() {
@@ -225,11 +225,8 @@ impl<'a> Parser<'_, 'a> {
                     self.check.step(operator.kind, base, true, operator.span)?
                 }
                 Tok::LParen => {
-                    return Err(self.check.type_error(
-                        base.span,
-                        "called object type {} is not a function",
-                        &[base.ty],
-                    ));
+                    let arguments = self.arguments()?;
+                    self.check.call_block(base, &arguments, base.span)?
                 }
                 _ => return Ok(base),
             };

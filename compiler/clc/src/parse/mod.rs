@@ -4,6 +4,7 @@
 
 mod assembly;
 mod attribute;
+mod block;
 mod declaration;
 mod declarator;
 mod expression;

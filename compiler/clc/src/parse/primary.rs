@@ -11,7 +11,7 @@ use crate::tree::{Expr, Kind};
 use crate::types::{Elem, Shape, Space, Type};
 
 impl<'a> Parser<'_, 'a> {
-    /// `name | call | constant | string | ( expression ) | ( block ) | generic-selection`
+    /// `name | call | constant | string | ( expression ) | ( block ) | block-literal | generic-selection`
     pub(super) fn primary(&mut self) -> Result<Expr<'a>> {
         let Token { kind, symbol, span, .. } = self.token();
         let number = match kind {
@@ -23,6 +23,7 @@ impl<'a> Parser<'_, 'a> {
             Tok::Character => literal::character(&self.check.symbols[symbol]).map(|value| (Elem::Int, value as u64)),
             Tok::True | Tok::False => Ok((Elem::Bool, u64::from(kind == Tok::True))),
             Tok::String => return self.string(),
+            Tok::Xor => return self.nested(Self::block_literal),
             Tok::LParen if self.ahead(1).kind == Tok::LBrace => return self.parenthesized(Self::statement_expression),
             // Parentheses keep a function's name from being taken for a macro's.
             Tok::LParen if [1, 2, 3].map(|count| self.ahead(count).kind) == [Tok::Name, Tok::RParen, Tok::LParen] => {

@@ -51,10 +51,7 @@ impl<'a> Parser<'_, 'a> {
         let (tag, known, span) = self.tag(&mut attributes)?;
         let record = match known.map(|ty| ty.shape) {
             Some(Shape::Record(record)) => record,
-            _ => {
-                let (layout, is_packed, aligned) = Default::default();
-                self.check.arena.alloc(Record { is_union, tag, layout, is_packed, aligned })
-            }
+            _ => self.check.arena.alloc(Record::new(is_union, tag)),
         };
         let note = |attributes: &Attributes| {
             record.is_packed.update(|is_packed| is_packed || attributes.is_packed);

@@ -60,7 +60,7 @@ fn keyword_type<'a>(keyword: Tok) -> Option<Type<'a>> {
 
 impl<'a> Parser<'_, 'a> {
     pub(super) fn starts_declaration(&mut self) -> bool {
-        self.is_specifier(self.token())
+        self.is_specifier(self.token()) || self.is_pipe_next()
     }
 
     pub(super) fn is_specifier(&mut self, token: Token) -> bool {
@@ -73,6 +73,13 @@ impl<'a> Parser<'_, 'a> {
         &self.check.symbols[token.symbol] == "typeof" && self.check.names.get(token.symbol).is_none()
     }
 
+    /// Nor is `pipe` taken for one unless a type follows it, so that it stays free as a name.
+    pub(super) fn is_pipe_next(&mut self) -> bool {
+        let token = self.token();
+        let is_word = token.kind == Tok::Name && &self.check.symbols[token.symbol] == "pipe";
+        is_word && self.check.type_named(token.symbol).is_none() && self.is_specifier(self.ahead(1))
+    }
+
     pub(super) fn specifiers(&mut self) -> Result<(Type<'a>, Specifiers)> {
         let (span, (ty, specifiers)) = (self.span(), self.specifiers_or_deduced()?);
         if specifiers.is_deduced {
@@ -82,12 +89,14 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
-    /// `{ storage-class | function-specifier | qualifier | access-qualifier | type-specifier | attributes }`
+    /// `{ storage-class | function-specifier | qualifier | access-qualifier | pipe | type-specifier | attributes }`
     pub(super) fn specifiers_or_deduced(&mut self) -> Result<(Type<'a>, Specifiers)> {
         let (mut words, mut specifiers) = (Words::default(), Specifiers::default());
         let (mut qualified, mut access, span) = (Type::VOID, None, self.span());
+        let mut is_pipe = false;
         loop {
             match self.peek() {
+                Tok::Name if words.is_empty() && self.is_pipe_next() => is_pipe = true,
                 Tok::ReadOnly => self.access_qualifier(&mut access, ImageAccess::ReadOnly),
                 Tok::WriteOnly => self.access_qualifier(&mut access, ImageAccess::WriteOnly),
                 Tok::ReadWrite => self.access_qualifier(&mut access, ImageAccess::ReadWrite),
@@ -118,6 +127,13 @@ impl<'a> Parser<'_, 'a> {
         }
         let ty = words.resolve().ok_or_else(|| self.check.log.error(span, "invalid combination of type specifiers"))?;
         let ty = self.apply_type_attributes(ty, &mut specifiers.attributes)?;
+        let ty = match is_pipe {
+            true if !self.check.has_version(200) => {
+                return self.check.error(span, "pipes require -cl-std=CL2.0 or later");
+            }
+            true => self.check.pipe_of(ty, span)?,
+            false => ty,
+        };
         let ty = self.with_access(ty, access, span)?;
         let space = self.merge_spaces(ty.space, qualified.space, span)?;
         if qualified.has(RESTRICT) && ty.arithmetic().is_some() && !specifiers.is_deduced {
@@ -170,6 +186,8 @@ impl<'a> Parser<'_, 'a> {
                 self.check.error(span, "access qualifier 'read_write' requires -cl-std=CL2.0 or later")
             }
             (Shape::Image(kind, _), Some(access)) => Ok(Type { shape: Shape::Image(kind, access), ..ty }),
+            (Shape::Pipe(..), Some(ImageAccess::ReadWrite)) => self.check.error(span, "a pipe cannot be 'read_write'"),
+            (Shape::Pipe(packet, _), Some(access)) => Ok(Type { shape: Shape::Pipe(packet, access), ..ty }),
             _ => self.check.error(span, "access qualifier can only be used for pipe and image type"),
         }
     }

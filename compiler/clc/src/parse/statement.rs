@@ -23,7 +23,8 @@ type Definition = (Span, usize);
 
 /// The targets of jumps in the function being read.
 pub struct Jumps<'a> {
-    result: Type<'a>,
+    /// `None` in a block that has not stated it, until its first `return`.
+    pub result: Option<Type<'a>>,
     labels: usize,
     named: FxHashMap<Symbol, (Label, Option<Definition>)>,
     /// Each with the index of its token.
@@ -40,12 +41,12 @@ pub struct Jumps<'a> {
 
 impl Default for Jumps<'_> {
     fn default() -> Self {
-        Self::new(Type::VOID)
+        Self::new(None)
     }
 }
 
 impl<'a> Jumps<'a> {
-    pub fn new(result: Type<'a>) -> Self {
+    pub fn new(result: Option<Type<'a>>) -> Self {
         Self {
             result,
             labels: 0,
@@ -105,7 +106,7 @@ impl<'a> Parser<'_, 'a> {
         let [first, second] = self.after_attributes(0);
         // Two names in a row can only be a declaration with an unknown type.
         let is_misspelt = first.kind == Tok::Name && second.kind == Tok::Name;
-        self.is_specifier(first) || first.kind == Tok::StaticAssert || is_misspelt
+        self.is_specifier(first) || first.kind == Tok::StaticAssert || is_misspelt || self.is_pipe_next()
     }
 
     /// `name {, name} ;`, which are labels of the block alone.
@@ -354,8 +355,9 @@ impl<'a> Parser<'_, 'a> {
 
     /// `return [expression]`
     fn return_statement(&mut self) -> Result<Stmt<'a>> {
-        let (span, result) = (self.advance().span, self.jumps.result);
+        let span = self.advance().span;
         let value = (self.peek() != Tok::Semicolon).then(|| self.expression_value()).transpose()?;
+        let result = *self.jumps.result.get_or_insert(value.map_or(Type::VOID, |value| value.ty.unqualified()));
         match value {
             None if result.is_void() => Ok(Stmt::Return(None)),
             None => self.check.error(span, "non-void function should return a value"),

@@ -110,6 +110,9 @@ fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
         _ if name.starts_with("cl") && lists(EXTENSIONS) => " 1",
         _ if name.starts_with("__opencl_c") && settings.version >= 200 && lists(FEATURES) => " 1",
         _ if name.starts_with('_') => return clang_macros::definition(name).map(|text| format!(" {text}").into()),
+        _ if let Some(text) = davit_builtins::enqueue::constant(name).filter(|_| settings.version >= 200) => {
+            return Some(format!(" {text}").into());
+        }
         _ => return davit_builtins::constant(name).map(|text| format!(" {text}").into()),
     };
     Some(text.into())

@@ -245,6 +245,8 @@ impl fmt::Display for ArgKind {
                 write!(f, "image.{}.{}", kind.unwrap_or_default(), access.unwrap_or_default())
             }
             Self::Sampler => f.write_str("sampler"),
+            Self::Pipe(access) => write!(f, "pipe.{}", name_of(&IMAGE_ACCESSES, access).unwrap_or_default()),
+            Self::Queue => f.write_str("queue"),
         }
     }
 }
@@ -255,6 +257,8 @@ pub fn parse_arg_kind(word: &str) -> Option<ArgKind> {
         ["aggregate", bytes, align] => ArgKind::Aggregate { bytes: bytes.parse().ok()?, align: align.parse().ok()? },
         ["image", kind, access] => ArgKind::Image(named(&IMAGE_KINDS, kind)?, named(&IMAGE_ACCESSES, access)?),
         ["sampler"] => ArgKind::Sampler,
+        ["pipe", access] => ArgKind::Pipe(named(&IMAGE_ACCESSES, access)?),
+        ["queue"] => ArgKind::Queue,
         _ => ArgKind::Pointer(Space::from_name(word)?),
     })
 }

@@ -116,8 +116,8 @@ impl<'a> Parser<'a> {
 fn kernel(words: &mut Words) -> Option<Kernel> {
     let (name, function) = (words.name()?, FuncId::from_u32(numbered(words.next()?, "fn")?));
     let args = words.list(|words| {
-        let (kind, name, type_name) = (parse_arg_kind(words.next()?)?, words.name()?, String::new());
-        Some(KernelArg { name, kind, type_name, is_const: false, is_restrict: false, is_volatile: false })
+        let kind = parse_arg_kind(words.next()?)?;
+        Some(KernelArg::plain(words.name()?, kind))
     })?;
     Some(Kernel {
         name,
@@ -128,6 +128,7 @@ fn kernel(words: &mut Words) -> Option<Kernel> {
         required_sub_group_size: None,
         attributes: String::new(),
         uniform_groups: false,
+        child: None,
     })
 }
 

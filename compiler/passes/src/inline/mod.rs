@@ -195,6 +195,7 @@ impl Rewrite for Frame<'_, '_> {
             }
             Op::Query(query) => specialise::query(b, self.inliner.job, query, args[0]),
             Op::Image(what) => specialise::image(b, self.inliner.job, what, args[0]),
+            Op::Trap(trap) if !trap.is_fatal() => specialise::report_trap(b, self.inliner.job, trap, args[0]),
             Op::Trap(trap) => {
                 let call = specialise::report_trap(b, self.inliner.job, trap, args[0]);
                 // The function being built is the kernel, and nothing reaches the rest of this path.

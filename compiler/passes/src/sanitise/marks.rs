@@ -104,6 +104,8 @@ pub fn run(job: &Compilation) -> (Module, Places) {
 }
 
 fn role_of(name: &str) -> Role {
+    // A front end calls some of the library's helpers itself.
+    let name = name.strip_prefix("__davit_").filter(|helper| helper.contains("_pipe")).unwrap_or(name);
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     match name {
         "sub_group_all" | "sub_group_any" | "sub_group_barrier" => Role::SubGroup,
@@ -111,6 +113,7 @@ fn role_of(name: &str) -> Role {
         _ if starts(&["read_image", "write_image"]) => Role::Image,
         _ if starts(&["work_group_", "wait_group_events"]) => Role::WorkGroup,
         _ if starts(&["async_work_group_", "__builtin_mem"]) => Role::Copy(None),
+        _ if starts(&["read_pipe", "write_pipe", "place_in_pipe"]) => Role::Copy(None),
         _ => Role::Library,
     }
 }

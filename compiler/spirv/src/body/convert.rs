@@ -48,20 +48,23 @@ impl Body<'_, '_> {
     fn reinterpret(&mut self, it: &Instruction, ty: &Type) -> Made {
         Ok(Some(match it.op {
             Op::ConvertPtrToU => {
-                let pointer = self.pointer(it, 2)?.value;
+                let operand = self.operand(it, 2)?;
+                let pointer = if operand.ty.is_handle() { operand.value } else { self.pointer(it, 2)?.value };
                 let address = self.bitcast(pointer, ir::Type::I64)?;
                 self.resize(Cast::Zext, address, expect(ty, Int)?.elem)
             }
             Op::ConvertUToPtr => {
-                ensure!(matches!(ty.shape, Shape::Pointer(..)), "its result must be a pointer");
+                ensure!(matches!(ty.shape, Shape::Pointer(..)) || ty.is_handle(), "its result must be a pointer");
                 let number = self.of_kind(it, 2, Int, ir::Type::I64)?.value;
                 let address = self.resize(Cast::Zext, number, Scalar::I64);
-                self.bitcast(address, ir::Type::PTR)?
+                self.bitcast(address, ty.lower())?
             }
             Op::Bitcast => {
                 let operand = self.operand(it, 2)?;
                 let has_bits = |ty: &Type| {
-                    ty.odd_bits.is_none() && matches!(ty.shape, Shape::Number(Int | Float, _) | Shape::Pointer(..))
+                    ty.is_handle()
+                        || ty.odd_bits.is_none()
+                            && matches!(ty.shape, Shape::Number(Int | Float, _) | Shape::Pointer(..))
                 };
                 ensure!(has_bits(ty) && has_bits(&operand.ty), "it takes only numbers and pointers");
                 self.bitcast(operand.value, ty.lower())?

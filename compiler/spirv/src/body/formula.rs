@@ -58,9 +58,39 @@ impl Body<'_, '_> {
             Some(Kind::Int) if lowered.is_vector() => format!("return as_{result}({text})"),
             _ => format!("return {text}"),
         };
-        let number = self.unit.library.number(Formula { result, parameters, statement }, it);
         let args: Args = operands.iter().map(|operand| operand.value).collect();
-        Ok(self.push(ir::Op::Call(FuncId::new(self.unit.functions.len() + number)), lowered, &args))
+        Ok(self.call_text(it, Formula { result, parameters, statement }, lowered, &args))
+    }
+
+    fn call_text(&mut self, it: &Instruction, formula: Formula, result: ir::Type, args: &[Value]) -> Value {
+        let number = self.unit.library.number(formula, it);
+        self.push(ir::Op::Call(FuncId::new(self.unit.functions.len() + number)), result, args)
+    }
+
+    /// Statements that call the library's helpers, on values of which only the types in the IR matter.
+    pub(super) fn call_helpers(
+        &mut self,
+        it: &Instruction,
+        result: ir::Type,
+        statement: String,
+        args: &[Value],
+    ) -> Result<Value> {
+        let spell = |ty: ir::Type| match ty {
+            ir::Type::VOID => Ok("void"),
+            ir::Type::BOOL => Ok("bool"),
+            ir::Type::I32 => Ok("uint"),
+            ir::Type::I64 => Ok("ulong"),
+            ir::Type::PTR => Ok("global void *"),
+            _ => bail!("an operand or its result has the wrong type"),
+        };
+        let parameter = |(&arg, name): (&Value, char)| Ok(format!("{} {name}", spell(self.f.ty(arg))?));
+        let parameters = args.iter().zip('a'..).map(parameter).collect::<Result<Vec<_>>>()?.join(", ");
+        Ok(self.call_text(it, Formula { result: spell(result)?.into(), parameters, statement }, result, args))
+    }
+
+    /// The values of the operands at these positions.
+    pub(super) fn values(&mut self, it: &Instruction, positions: std::ops::Range<usize>) -> Result<Args> {
+        positions.map(|position| Ok(self.operand(it, position)?.value)).collect()
     }
 
     /// A type as OpenCL C writes it. A pointer to what has no name there points to `void`.

@@ -109,7 +109,7 @@ impl Body<'_, '_> {
     }
 
     /// The start of the names of OpenCL C's functions for a scope of execution.
-    fn scope(&self, it: &Instruction, position: usize) -> Result<&'static str> {
+    pub(super) fn scope(&self, it: &Instruction, position: usize) -> Result<&'static str> {
         match u32::try_from(self.unit.integer(it.word(position)?)?).ok().and_then(Scope::from_u32) {
             Some(Scope::Workgroup) => Ok("work_group"),
             Some(Scope::Subgroup) => Ok("sub_group"),

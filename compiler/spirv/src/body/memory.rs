@@ -32,6 +32,7 @@ impl Body<'_, '_> {
             }
             Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(it, false)?,
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.access_chain(it, true)?,
+            Op::GenericCastToPtr if ty.is_handle() => self.like(it, 2, ty)?,
             Op::PtrCastToGeneric | Op::GenericCastToPtr => self.pointer(it, 2)?.value,
             Op::PtrCastToCrossWorkgroupALTERA | Op::CrossWorkgroupCastToPtrALTERA => self.pointer(it, 2)?.value,
             Op::GenericCastToPtrExplicit => {

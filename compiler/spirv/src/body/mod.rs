@@ -5,6 +5,7 @@ mod atomic;
 mod composite;
 mod control;
 mod convert;
+mod enqueue;
 mod extended;
 mod formula;
 mod group;
@@ -12,6 +13,7 @@ mod image;
 mod intel;
 mod memory;
 mod odd_width;
+mod pipe;
 mod variables;
 
 use std::rc::Rc;
@@ -136,6 +138,8 @@ impl<'b, 'a> Body<'b, 'a> {
             Self::group,
             Self::image,
             Self::intel,
+            Self::pipe,
+            Self::enqueue,
         ];
         let made = families.iter().find_map(|family| family(self, it, &ty).transpose());
         let mut value = made.ok_or_else(unknown)??;
@@ -167,6 +171,12 @@ impl<'b, 'a> Body<'b, 'a> {
             Op::ControlBarrier | Op::MemoryBarrier | Op::GroupWaitEvents => self.barrier(it)?,
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(it)?,
             Op::ImageWrite => self.image_write(it)?,
+            Op::CommitReadPipe | Op::CommitWritePipe | Op::GroupCommitReadPipe | Op::GroupCommitWritePipe => {
+                self.commit(it)?
+            }
+            Op::RetainEvent | Op::ReleaseEvent | Op::SetUserEventStatus | Op::CaptureEventProfilingInfo => {
+                self.on_event(it)?
+            }
             _ => return Ok(false),
         }
         Ok(true)
