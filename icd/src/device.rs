@@ -142,9 +142,10 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
             query.ulong(Queue::SUPPORTED)
         }
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => query.ulong(0),
-        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => query.ulong(
-            CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
-        ),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => query.ulong(crate::command_buffer::DEVICE_CAPABILITIES),
+        CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR => query.uint(Device::roots().len() as u32),
+        CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR => query.slice(&handles(Device::roots())),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => query.ulong(davit_runtime::command_buffer::UPDATABLE_FIELDS),
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => query.ulong(
             CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
                 | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR

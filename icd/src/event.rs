@@ -33,7 +33,7 @@ reference_counted!(Event, clRetainEvent, clReleaseEvent);
 fn clGetEventInfo(event: cl_event, name: cl_event_info, query: Query) -> Result {
     let event = Event::from_raw(event)?;
     match name {
-        CL_EVENT_COMMAND_QUEUE => query.handle_or_null(event.queue()),
+        CL_EVENT_COMMAND_QUEUE => query.handle_or_null(event.only_queue()),
         CL_EVENT_CONTEXT => query.handle(event.context()),
         CL_EVENT_COMMAND_TYPE => query.uint(event.command_type),
         CL_EVENT_REFERENCE_COUNT => query.uint(event.reference_count()),

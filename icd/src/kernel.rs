@@ -29,9 +29,16 @@ reference_counted!(Kernel, clRetainKernel, clReleaseKernel);
 
 #[entry]
 fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> Result {
-    // SAFETY: the specification has `value` point at `size` bytes, and the kernel has checked that size by then.
+    // SAFETY: the specification asks that of `value`.
+    unsafe { set_argument(&*Kernel::from_raw(kernel)?, index, size, value) }
+}
+
+/// # Safety
+/// `value` must be null or valid for `size` bytes, if that is the argument's size.
+pub unsafe fn set_argument(kernel: &Kernel, index: cl_uint, size: usize, value: *const c_void) -> Result {
+    // SAFETY: the caller's promise, and the kernel has checked the size by then.
     let read = || (!value.is_null()).then(|| unsafe { std::slice::from_raw_parts(value.cast(), size) });
-    Kernel::from_raw(kernel)?.set_argument(index as usize, Argument { size, is_null: value.is_null(), value: &read })
+    kernel.set_argument(index as usize, Argument { size, is_null: value.is_null(), value: &read })
 }
 
 #[entry]
@@ -39,10 +46,17 @@ fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c
     Kernel::from_raw(kernel)?.set_svm_argument(index as usize, pointer as usize)
 }
 
-/// A kernel can reach all of its context's memory anyway, so these matter only for the system's.
 #[entry]
 fn clSetKernelExecInfo(kernel: cl_kernel, name: cl_kernel_exec_info, size: usize, value: *const c_void) -> Result {
-    let kernel = Kernel::from_raw(kernel)?;
+    // SAFETY: the specification asks that of `value`.
+    unsafe { set_exec_info(&*Kernel::from_raw(kernel)?, name, size, value) }
+}
+
+/// A kernel can reach all of its context's memory anyway, so these matter only for the system's.
+///
+/// # Safety
+/// `value` must be null or valid for `size` bytes.
+pub unsafe fn set_exec_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usize, value: *const c_void) -> Result {
     ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "param_value is null, but its size is {size}");
     match name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {

@@ -1,14 +1,12 @@
 //! Enqueuing kernels, in OpenCL C and native.
 
-use davit_runtime::command_buffer::Step;
 use davit_runtime::program::{Kernel, Range};
 
-use crate::command_buffer::recordable;
 use crate::prelude::*;
 
 type NativeKernel = Option<unsafe extern "C" fn(*mut c_void)>;
 
-fn kernel_for(queue: &Queue, raw: cl_kernel) -> Result<Arc<Kernel>> {
+pub fn kernel_for(queue: &Queue, raw: cl_kernel) -> Result<Arc<Kernel>> {
     let kernel = Kernel::from_raw(raw)?;
     queue.context.check_owns(&*kernel, &kernel.program.context)?;
     kernel.on(&queue.device)?;
@@ -16,7 +14,7 @@ fn kernel_for(queue: &Queue, raw: cl_kernel) -> Result<Arc<Kernel>> {
 }
 
 /// A null global size is an empty range.
-fn range(dims: cl_uint, offset: In<usize>, global: In<usize>, local: Option<In<usize>>) -> Result<Range> {
+pub fn range(dims: cl_uint, offset: In<usize>, global: In<usize>, local: Option<In<usize>>) -> Result<Range> {
     ensure!((1..=3).contains(&dims), CL_INVALID_WORK_DIMENSION, "work_dim is {dims}, but must be 1, 2 or 3");
     let padded = |sizes: In<usize>, unused: u64| {
         // SAFETY: each array has a value for every dimension.
@@ -42,13 +40,6 @@ fn clEnqueueNDRangeKernel(
     kernel.check_acquired()?;
     let work = kernel.launch_in(&place.queue, &range(dims, offset, global, Some(local))?)?;
     place.submit(CL_COMMAND_NDRANGE_KERNEL, work)
-}
-
-recordable! {
-    clCommandNDRangeKernelKHR,
-    |recorder| (kernel: cl_kernel, dims: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>,) {
-        Step::kernel(&*kernel_for(&recorder.queue, kernel)?, &recorder.queue.device, range(dims, offset, global, Some(local))?)
-    }
 }
 
 #[entry]

@@ -15,7 +15,7 @@ pub struct Order {
 pub struct Place {
     pub queue: Arc<Queue>,
     pub wait_list: Vec<Arc<Event>>,
-    event: Out<cl_event>,
+    pub event: Out<cl_event>,
     blocking: bool,
 }
 

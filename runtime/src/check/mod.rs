@@ -6,7 +6,7 @@ mod launch;
 mod order;
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use davit_compiler::abi::{Check, Checks};
 pub(crate) use finding::Reported;
@@ -16,6 +16,7 @@ pub(crate) use launch::Inspected;
 pub(crate) use order::{QueueTurns, Timelines, Turn};
 
 use crate::cl::CL_DEVICE_NOT_FOUND;
+use crate::context::Context;
 use crate::settings::settings;
 use crate::{Error, handle};
 
@@ -29,6 +30,13 @@ pub(crate) fn failed_call(call: &str, error: &Error) {
     if checks().has(Check::Api) && !error.is_answer && error.code != CL_DEVICE_NOT_FOUND {
         let message = format!("{call} fails with {}: {error}", error.code);
         Finding::of_host(Check::Api, format!("{call} {}", error.code), message).publish(None, [0; 3]);
+    }
+}
+
+/// For a use of the API that works here, though the specification leaves its outcome undefined.
+pub(crate) fn undefined_use(context: &Arc<Context>, subject: String, message: String) {
+    if checks().has(Check::Api) {
+        Finding::of_host(Check::Api, subject, message).publish(Some(context), [0; 3]);
     }
 }
 

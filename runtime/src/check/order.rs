@@ -40,6 +40,12 @@ impl Turn {
         self.0.lock().earlier.extend(earlier);
     }
 
+    /// Another turn that follows what this one does so far.
+    pub fn twin(&self) -> Arc<Self> {
+        let state = self.0.lock();
+        Arc::new(Self(Mutex::new(State { earlier: state.earlier.clone(), clock: state.clock.clone(), tick: None })))
+    }
+
     pub(super) fn tick(&self) -> Tick {
         self.0.lock().tick.unwrap_or_default()
     }

@@ -30,6 +30,8 @@ pub const MAX_IMAGE_LAYERS: usize = 2048;
 const API_EXTENSIONS: &[Capability] = &[
     Capability { name: "cl_intel_unified_shared_memory", version: [1, 2, 0] },
     Capability { name: "cl_khr_command_buffer", version: [0, 9, 8] },
+    Capability { name: "cl_khr_command_buffer_multi_device", version: [0, 9, 2] },
+    Capability { name: "cl_khr_command_buffer_mutable_dispatch", version: [0, 9, 5] },
     first_version("cl_intel_devicelib_assert"),
     Capability { name: "cl_intel_global_variable_access", version: [0, 9, 0] },
     first_version("cl_intel_spirv_subgroups"),
@@ -196,7 +198,7 @@ impl Device {
     }
 
     /// The platform's devices.
-    fn roots() -> &'static [Arc<Self>] {
+    pub fn roots() -> &'static [Arc<Self>] {
         static ROOTS: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
             let root = |_| {
                 let root = Device::new(0..machine::threads(), None, None, Vec::new());

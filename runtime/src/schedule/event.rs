@@ -8,86 +8,40 @@ use std::sync::{Arc, Condvar, Mutex};
 
 use smallvec::SmallVec;
 
-use super::Queue;
+use super::failures::UnseenFailures;
+use super::work::conclude;
+use super::{Queue, Work, graph};
 use crate::check::{Check, Turn, checks};
 use crate::cl::*;
 use crate::context::Context;
 use crate::handle::{Handle, Object, object};
 use crate::host::thread::lock;
 use crate::host::{generation, guard, now, process};
-use crate::program::{KernelLaunch, UnbuiltLaunch};
+use crate::program::KernelLaunch;
 use crate::report::Report;
 use crate::{Result, ensure, error};
 
 /// A longer one would save no more time, and its growth would copy much.
 const LONGEST_BATCH: usize = 256;
 
-type Task = Box<dyn FnOnce(&Queue) -> Result + Send>;
 /// Gets the event, and the status that it was registered for or else the error.
 type Callback = Box<dyn FnOnce(&Event, cl_int) + Send>;
 pub(super) type Events = SmallVec<[Arc<Event>; 2]>;
 
-/// What a command does. It holds the objects that it needs.
-pub enum Work {
-    /// The command only takes its place in the order.
-    Nothing,
-    Kernel(KernelLaunch),
-    /// Launches without events that share a command. Each runs, whatever becomes of the others.
-    Batch(Vec<KernelLaunch>),
-    Unbuilt(UnbuiltLaunch),
-    Task(Task),
-    /// Runs each in turn, until one fails.
-    Sequence(Vec<Work>),
-}
-
-impl Work {
-    pub fn task(task: impl FnOnce(&Queue) -> Result + Send + 'static) -> Self {
-        Self::Task(Box::new(task))
-    }
-
-    /// Does nothing, but keeps `objects` alive until its turn.
-    pub fn holding(objects: impl Send + 'static) -> Self {
-        Self::task(move |_| {
-            drop(objects);
-            Ok(())
-        })
-    }
-
-    /// Posts its reports, and gives its status.
-    fn perform(self, queue: &Queue) -> cl_int {
-        let report = match self {
-            Self::Nothing => None,
-            Self::Kernel(launch) => launch.run(queue),
-            Self::Batch(launches) => {
-                let run = |launch: KernelLaunch| {
-                    guard::catch(|| launch.run(queue)).unwrap_or_else(|bug| Some(Report::of_bug(bug)))
-                };
-                let statuses = launches.into_iter().map(|launch| conclude(run(launch), queue));
-                return statuses.fold(CL_COMPLETE, |first, status| if first < 0 { first } else { status });
-            }
-            Self::Unbuilt(launch) => launch.run(queue),
-            Self::Task(task) => task(queue).err().map(Report::of_command),
-            Self::Sequence(steps) => {
-                let due = steps.into_iter().take_while(|_| !queue.context.is_terminated());
-                return due.map(|step| step.perform(queue)).find(|&status| status < 0).unwrap_or(CL_COMPLETE);
-            }
-        };
-        conclude(report, queue)
-    }
-}
-
-/// Posts a command's report, if it has one, and gives its status.
-fn conclude(report: Option<Report>, queue: &Queue) -> cl_int {
-    let Some(report) = report.filter(|_| !queue.context.is_terminated()) else { return CL_COMPLETE };
-    let status = report.code;
-    report.post(&queue.context);
-    status
-}
-
 enum Origin {
     Queue(Arc<Queue>),
+    /// A command that has a place in several.
+    Queues(Box<SeveralQueues>),
+    /// A part of such a command, which answers for its failure.
+    Part(Arc<Queue>),
     /// A user event, or a fence of OpenGL.
     Context(Arc<Context>),
+}
+
+struct SeveralQueues {
+    first: Arc<Queue>,
+    /// Each with what [`Event::last_failure`] is for the first.
+    others: Vec<(Arc<Queue>, AtomicU64)>,
 }
 
 pub struct Event {
@@ -177,21 +131,53 @@ impl Event {
         event
     }
 
+    /// The same for a command of `first` and some other queues.
+    pub(super) fn of_queues(first: Arc<Queue>, others: &[&Arc<Queue>], kind: cl_command_type, work: Work) -> Arc<Self> {
+        let others = others.iter().map(|&queue| (queue.clone(), AtomicU64::new(0))).collect();
+        let event =
+            Arc::new(Self::new(Origin::Queues(Box::new(SeveralQueues { first, others })), kind, CL_QUEUED, work));
+        event.note_time(CL_QUEUED);
+        event
+    }
+
+    /// The same for a part of such a command.
+    pub(super) fn part(queue: Arc<Queue>, work: Work, turn: Option<Arc<Turn>>) -> Arc<Self> {
+        Arc::new(Self { turn, ..Self::new(Origin::Part(queue), CL_COMMAND_MARKER, CL_QUEUED, work) })
+    }
+
     /// The same for a command of our own, which touches none of the application's memory and so has no turn.
     pub(super) fn preparation(queue: Arc<Queue>, work: Work) -> Arc<Self> {
         Arc::new(Self { turn: None, ..Self::new(Origin::Queue(queue), CL_COMMAND_MARKER, CL_QUEUED, work) })
     }
 
+    /// Its queue, or the first of them.
     pub fn queue(&self) -> Option<&Arc<Queue>> {
         match &self.origin {
-            Origin::Queue(queue) => Some(queue),
+            Origin::Queue(queue) | Origin::Part(queue) => Some(queue),
+            Origin::Queues(several) => Some(&several.first),
             Origin::Context(_) => None,
         }
     }
 
+    pub fn only_queue(&self) -> Option<&Arc<Queue>> {
+        if let Origin::Queue(queue) = &self.origin { Some(queue) } else { None }
+    }
+
+    fn other_queues(&self) -> &[(Arc<Queue>, AtomicU64)] {
+        if let Origin::Queues(several) = &self.origin { &several.others } else { &[] }
+    }
+
+    /// The failures of each queue that it has a place in, with the number of the latest when it finished.
+    fn failure_lists(&self) -> impl Iterator<Item = (&UnseenFailures, &AtomicU64)> {
+        let first = self.queue().filter(|_| !matches!(self.origin, Origin::Part(_)));
+        let others = self.other_queues().iter().map(|(queue, last)| (&queue.failures, last));
+        first.map(|queue| (&queue.failures, &self.last_failure)).into_iter().chain(others)
+    }
+
     pub fn context(&self) -> &Arc<Context> {
         match &self.origin {
-            Origin::Queue(queue) => &queue.context,
+            Origin::Queue(queue) | Origin::Part(queue) => &queue.context,
+            Origin::Queues(several) => &several.first.context,
             Origin::Context(context) => context,
         }
     }
@@ -218,15 +204,15 @@ impl Event {
     /// The status, to be given to the application. A failure then needs no other report.
     pub fn reported_status(&self) -> cl_int {
         let status = self.observed_status();
-        if let Some(queue) = self.queue().filter(|_| status < 0) {
-            queue.failures.mark_seen(self.last_failure.load(Relaxed));
+        if status < 0 {
+            self.failure_lists().for_each(|(failures, last)| failures.mark_seen(last.load(Relaxed)));
         }
         status
     }
 
     /// Refuses if a command of its queue failed before it finished, and the application has no event to ask.
     pub(super) fn check_earlier_commands(&self) -> Result {
-        self.queue().map_or(Ok(()), |it| it.failures.report_those_without_events(self.last_failure.load(Relaxed)))
+        self.failure_lists().try_for_each(|(failures, last)| failures.report_those_without_events(last.load(Relaxed)))
     }
 
     /// The status, after which the application may rely on what the command did.
@@ -242,6 +228,8 @@ impl Event {
     pub fn time_of(&self, status: cl_int) -> Result<u64> {
         let missing = if !self.queue().is_some_and(|queue| queue.profiles()) {
             "is not of a queue with CL_QUEUE_PROFILING_ENABLE"
+        } else if !self.other_queues().iter().all(|(queue, _)| queue.profiles()) {
+            "is of several queues, and one lacks CL_QUEUE_PROFILING_ENABLE"
         } else if self.context().is_terminated() {
             "is of a terminated context"
         } else if self.observed_status() != CL_COMPLETE {
@@ -345,13 +333,15 @@ impl Event {
     }
 
     fn perform(&self, work: Work, queue: &Queue) -> cl_int {
-        let run = || guard::catch(|| work.perform(queue));
-        let outcome = match &self.turn {
-            Some(turn) => {
+        let run = |work: Work| guard::catch(|| work.perform(queue));
+        let outcome = match (work, &self.turn) {
+            // Each part has a turn, and this one comes after them.
+            (Work::Graph(parts), turn) => guard::catch(|| graph::run(parts, turn.as_deref())),
+            (work, Some(turn)) => {
                 queue.context.timelines.settle(turn);
-                turn.take(run)
+                turn.take(|| run(work))
             }
-            None => run(),
+            (work, None) => run(work),
         };
         outcome.unwrap_or_else(|bug| conclude(Some(Report::of_bug(bug)), queue))
     }
@@ -363,10 +353,9 @@ impl Event {
             }
             self.context().timelines.settle(turn);
         }
-        if let Some(Queue { failures, .. }) = self.queue().map(Arc::as_ref) {
-            let number = if status < 0 { failures.add(self, status) } else { failures.last_number() };
-            self.last_failure.store(number, Relaxed);
-        }
+        self.failure_lists().for_each(|(failures, last)| {
+            last.store(if status < 0 { failures.add(self, status) } else { failures.last_number() }, Relaxed);
+        });
         let mut links = lock(&self.links);
         self.advance(&mut links, status);
         let (dependants, has_sleepers) = (mem::take(&mut links.dependants), links.has_sleepers);

@@ -170,31 +170,34 @@ impl Queue {
         self.check_idle_at_fork()
     }
 
+    /// Adds one command to each of some queues of a context. It must not be blocking.
+    pub fn enqueue_in_all(queues: &[Arc<Self>], command: Command) -> Result<Arc<Event>> {
+        queues.iter().try_for_each(|queue| queue.check_usable())?;
+        let mut distinct: Vec<_> = queues.iter().collect();
+        distinct.sort_by_key(|&queue| Arc::as_ptr(queue));
+        distinct.dedup_by_key(|queue| Arc::as_ptr(queue));
+        let others: Vec<_> = distinct.iter().copied().filter(|queue| !Arc::ptr_eq(queue, &queues[0])).collect();
+        let event = Event::of_queues(queues[0].clone(), &others, command.kind, command.work);
+        queues[0].link(&event, command.wait_list, command.published, || {
+            // It takes all its places at once, or a command that follows it in one queue could come before it in another.
+            let mut tails: Vec<_> = distinct.iter().map(|queue| queue.tail.lock()).collect();
+            let places = distinct.iter().zip(&mut tails);
+            places.flat_map(|(queue, tail)| queue.take_place(tail, &event, false, false)).collect()
+        });
+        if event.unblock(false) {
+            process().dispatcher.offer(queues[0].desk(), event.clone());
+        }
+        Ok(event)
+    }
+
     fn add(self: &Arc<Self>, command: Command, is_open: bool) -> Result<Arc<Event>> {
         let Command { kind, work, wait_list, blocking, published } = command;
         let build = if let Work::Unbuilt(launch) = &work { Some(launch.build.clone()) } else { None };
         let event = Event::command(self.clone(), kind, work);
         // A waiter takes predecessors from the last, so it runs the earlier commands before it makes this one's code.
         build.into_iter().for_each(|build| event.follow(&build, false));
-        if published {
-            event.clone().publish();
-        }
-        if let Some(turn) = &event.turn {
-            turn.follow(wait_list.iter().filter_map(|earlier| earlier.turn.clone()));
-            self.context.timelines.follow_host(turn);
-        }
-        for earlier in self.take_place(&event, wait_list.is_empty(), is_open) {
-            event.follow(&earlier, false);
-        }
-        for earlier in wait_list {
-            event.follow(earlier, true);
-        }
-        if self.context.properties.terminable {
-            self.context.commands.lock().push(&event);
-            if self.context.is_terminated() {
-                event.cancel(CL_CONTEXT_TERMINATED_KHR);
-            }
-        }
+        let take_place = || self.take_place(&mut self.tail.lock(), &event, wait_list.is_empty(), is_open);
+        self.link(&event, wait_list, published, take_place);
         if event.unblock(false) && !blocking {
             process().dispatcher.offer(self.desk(), event.clone());
         }
@@ -203,6 +206,25 @@ impl Queue {
             self.check_outcome(&event, published).inspect_err(|_| drop(event.release()))?;
         }
         Ok(event)
+    }
+
+    /// Has a new command follow its wait list, and those that `take_place` gives.
+    #[inline]
+    fn link(&self, event: &Arc<Event>, wait_list: &[Arc<Event>], published: bool, take_place: impl FnOnce() -> Events) {
+        if published {
+            event.clone().publish();
+        }
+        if let Some(turn) = &event.turn {
+            turn.follow(wait_list.iter().filter_map(|earlier| earlier.turn.clone()));
+            self.context.timelines.follow_host(turn);
+        }
+        for earlier in take_place() {
+            event.follow(&earlier, false);
+        }
+        for earlier in wait_list {
+            event.follow(earlier, true);
+        }
+        end_with_context(event);
     }
 
     /// Adds a command of our own, which has no place in the queue's order, and follows only `earlier`.
@@ -216,11 +238,10 @@ impl Queue {
     }
 
     /// Puts the command at the tail, and gives those that the queue's order makes it follow.
-    fn take_place(&self, event: &Arc<Event>, has_no_wait_list: bool, is_open: bool) -> Events {
+    fn take_place(&self, tail: &mut Tail, event: &Arc<Event>, has_no_wait_list: bool, is_open: bool) -> Events {
         let in_order = self.is_in_order();
         let is_barrier = event.command_type == CL_COMMAND_BARRIER;
         let follows_all = in_order || (has_no_wait_list && (is_barrier || event.command_type == CL_COMMAND_MARKER));
-        let mut tail = self.tail.lock();
         tail.is_open = is_open;
         let mut earlier: Events = tail.barrier.upgrade().into_iter().collect();
         if follows_all && !tail.since_barrier.0.is_empty() {
@@ -307,5 +328,17 @@ impl Queue {
             await_reports(&self.context);
         }
         turns.iter().for_each(|turn| self.context.timelines.observe(turn));
+    }
+}
+
+/// Has an event that has not started fail when its context is terminated.
+#[inline]
+pub(super) fn end_with_context(event: &Arc<Event>) {
+    let context = event.context();
+    if context.properties.terminable {
+        context.commands.lock().push(event);
+        if context.is_terminated() {
+            event.cancel(CL_CONTEXT_TERMINATED_KHR);
+        }
     }
 }

@@ -43,12 +43,19 @@ pub(super) fn await_reports(context: &Context) {
 impl Event {
     pub fn wait(self: &Arc<Self>) {
         self.pursue(|_| true);
+        await_reports(self.context());
         self.observed_status();
+    }
+
+    /// Waits for a part of the running command. The application learns nothing by that.
+    pub(super) fn wait_within_command(self: &Arc<Self>) {
+        self.pursue(|_| true);
     }
 
     /// Waits, unless that would take a user event that is not set, which the caller may be the one to set.
     pub fn wait_unless_gated(self: &Arc<Self>) {
         self.pursue(|blocker| blocker.command_type != CL_COMMAND_USER);
+        await_reports(self.context());
     }
 
     /// Walks back to an event with nothing unfinished before it, runs it or waits for whoever does, and so on.
@@ -73,7 +80,6 @@ impl Event {
                 event.await_other_thread();
             }
         }
-        await_reports(self.context());
     }
 
     fn unfinished_predecessor(&self) -> Option<Arc<Self>> {

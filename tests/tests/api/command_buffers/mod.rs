@@ -1,12 +1,98 @@
 //! Command buffers.
 
+mod queues;
+mod updates;
+
 use crate::prelude::*;
 
-fn new_buffer(queue: cl_command_queue) -> Raw {
+pub type Config = cl_mutable_dispatch_config_khr;
+
+/// `properties` ends in 0.
+fn buffer_with(queues: &[cl_command_queue], properties: &[u64]) -> Result<Raw, cl_int> {
     let mut code = 1;
-    let buffer = extension!(clCreateCommandBufferKHR_t(1, &queue, null(), &mut code));
-    assert_eq!(code, 0);
-    buffer
+    let buffer =
+        extension!(clCreateCommandBufferKHR_t(queues.len() as u32, queues.as_ptr(), properties.as_ptr(), &mut code));
+    if code == 0 { Ok(buffer) } else { Err(code) }
+}
+
+fn new_buffer(queue: cl_command_queue) -> Raw {
+    buffer_with(&[queue], &[0]).unwrap()
+}
+
+pub fn mutable_buffer(queues: &[cl_command_queue]) -> Raw {
+    let flags =
+        CL_COMMAND_BUFFER_MUTABLE_KHR | CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
+    buffer_with(queues, &[CL_COMMAND_BUFFER_FLAGS_KHR.into(), flags, 0]).unwrap()
+}
+
+fn release_buffer(buffer: Raw) {
+    assert_eq!(extension!(clReleaseCommandBufferKHR_t(buffer)), 0);
+}
+
+fn buffer_info(buffer: Raw, name: cl_uint) -> Answer {
+    Answer::of(|room, value, size| extension!(clGetCommandBufferInfoKHR_t(buffer, name, room, value, size))).unwrap()
+}
+
+fn command_info(command: Raw, name: cl_uint) -> Result<Answer, cl_int> {
+    Answer::of(|room, value, size| extension!(clGetMutableCommandInfoKHR_t(command, name, room, value, size)))
+}
+
+/// Records a launch, and gives its handle. `properties` ends in 0.
+pub fn dispatch(
+    buffer: Raw,
+    queue: cl_command_queue,
+    kernel: cl_kernel,
+    properties: &[u64],
+    global: usize,
+    local: Option<usize>,
+) -> Result<Raw, cl_int> {
+    let (list, local, mut own) = (properties.as_ptr(), local.as_ref().map_or(null(), std::ptr::from_ref), null_mut());
+    let code = extension!(clCommandNDRangeKernelKHR_t(
+        buffer,
+        queue,
+        list,
+        kernel,
+        1,
+        null(),
+        &global,
+        local,
+        0,
+        null(),
+        null_mut(),
+        &mut own
+    ));
+    if code == 0 { Ok(own) } else { Err(code) }
+}
+
+pub fn no_change(command: Raw) -> Config {
+    Config { command, ..unsafe { std::mem::zeroed() } }
+}
+
+fn argument(arg_index: u32, value: &dyn Argument) -> cl_mutable_dispatch_arg_khr {
+    let (arg_size, arg_value) = value.size_and_value();
+    cl_mutable_dispatch_arg_khr { arg_index, arg_size, arg_value }
+}
+
+fn arguments(command: Raw, list: &[cl_mutable_dispatch_arg_khr]) -> Config {
+    Config { num_args: list.len() as u32, arg_list: list.as_ptr(), ..no_change(command) }
+}
+
+pub fn exec_info<T>(param_name: cl_uint, value: &T) -> cl_mutable_dispatch_exec_info_khr {
+    cl_mutable_dispatch_exec_info_khr { param_name, param_value_size: size_of::<T>(), param_value: pointer(value) }
+}
+
+pub fn update(buffer: Raw, configs: &[Config]) -> cl_int {
+    let kinds = vec![CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR; configs.len()];
+    let mut pointers: Vec<_> = configs.iter().map(|config| pointer(config).cast_const()).collect();
+    let (kinds, pointers) =
+        if configs.is_empty() { (null(), null_mut()) } else { (kinds.as_ptr(), pointers.as_mut_ptr()) };
+    extension!(clUpdateMutableCommandsKHR_t(buffer, configs.len() as u32, kinds, pointers))
+}
+
+/// Enqueues it and finishes the context's first queue. Gives the first error.
+pub fn run(buffer: Raw, cl: &Cl) -> cl_int {
+    let code = extension!(clEnqueueCommandBufferKHR_t(0, null_mut(), buffer, 0, null(), null_mut()));
+    if code == 0 { call!(clFinish(cl.queue)) } else { code }
 }
 
 /// Records a command that waits for no sync point, and gives the code.
@@ -20,7 +106,7 @@ fn record_launch(buffer: Raw, kernel: &Kernel, items: usize) -> cl_int {
     record!(clCommandNDRangeKernelKHR_t(buffer, kernel.raw, 1, null(), &items, null()))
 }
 
-fn finalise(buffer: Raw) -> cl_int {
+pub fn finalise(buffer: Raw) -> cl_int {
     extension!(clFinalizeCommandBufferKHR_t(buffer))
 }
 
@@ -47,7 +133,7 @@ fn commands_replay_in_order_with_the_arguments_and_objects_of_their_recording() 
 
     let gate = user_event(&cl);
     let runs = [submit(buffer, gate), submit(buffer, gate)];
-    assert_eq!(extension!(clReleaseCommandBufferKHR_t(buffer)), 0);
+    release_buffer(buffer);
     must!(clSetUserEventStatus(gate, CL_COMPLETE));
     assert_eq!(total.read::<i32>(), [20, 20, 18, 8]);
     let kind = query!(clGetEventInfo(runs[1], CL_EVENT_COMMAND_TYPE)).unwrap().one::<u32>();
@@ -84,7 +170,10 @@ fn misuse_gets_the_specified_codes() {
     assert_eq!(barrier(null_mut(), &[], &mut point), 0);
     assert_eq!(barrier(null_mut(), &[point + 1], null_mut()), CL_INVALID_SYNC_POINT_WAIT_LIST_KHR);
     assert_eq!(barrier(null_mut(), &[point], null_mut()), 0);
-    assert_eq!(barrier(cl.queue, &[], null_mut()), CL_INVALID_COMMAND_QUEUE);
+    assert_eq!(
+        [cl.queue, queue_with(&cl, 0)].map(|queue| barrier(queue, &[], null_mut())),
+        [0, CL_INVALID_COMMAND_QUEUE]
+    );
     assert_eq!(record_launch(buffer, &cl.kernel(ADD), 1), CL_INVALID_KERNEL_ARGS);
     assert_eq!(record_launch(buffer, &other.kernel(ADD), 1), CL_INVALID_CONTEXT);
     assert_eq!(run_on(cl.queue), CL_INVALID_OPERATION);
