@@ -146,6 +146,7 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR => query.uint(Device::roots().len() as u32),
         CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR => query.slice(&handles(Device::roots())),
         CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => query.ulong(davit_runtime::command_buffer::UPDATABLE_FIELDS),
+        CL_DEVICE_SEMAPHORE_TYPES_KHR => query.slice(crate::semaphore::SEMAPHORE_TYPES),
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => query.ulong(
             CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
                 | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR

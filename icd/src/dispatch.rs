@@ -9,7 +9,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use crate::prelude::*;
 use crate::{
     absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_queue::*, direct3d::*, event::*,
-    gl::*, image::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, svm::*,
+    gl::*, image::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, semaphore::*, svm::*,
     usm::*, variable::*,
 };
 
@@ -131,6 +131,9 @@ fn of_every_system(name: &[u8]) -> *mut c_void {
         clCommandCopyBufferRectKHR clCommandCopyBufferToImageKHR clCommandCopyImageKHR clCommandCopyImageToBufferKHR
         clCommandFillBufferKHR clCommandFillImageKHR clCommandNDRangeKernelKHR clCommandSVMMemcpyKHR
         clCommandSVMMemFillKHR clUpdateMutableCommandsKHR clGetMutableCommandInfoKHR clRemapCommandBufferKHR
+
+        clCreateSemaphoreWithPropertiesKHR clRetainSemaphoreKHR clReleaseSemaphoreKHR clGetSemaphoreInfoKHR
+        clEnqueueWaitSemaphoresKHR clEnqueueSignalSemaphoresKHR clGetSemaphoreHandleForTypeKHR
 
         clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL clMemBlockingFreeINTEL
         clGetMemAllocInfoINTEL clSetKernelArgMemPointerINTEL clEnqueueMemFillINTEL clEnqueueMemcpyINTEL

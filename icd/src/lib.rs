@@ -27,6 +27,7 @@ mod platform;
 mod program;
 mod queue;
 mod sampler;
+mod semaphore;
 mod svm;
 mod usm;
 mod variable;

@@ -45,6 +45,7 @@ const API_EXTENSIONS: &[Capability] = &[
     first_version("cl_khr_il_program"),
     first_version("cl_khr_image2d_from_buffer"),
     first_version("cl_khr_initialize_memory"),
+    first_version("cl_khr_semaphore"),
     first_version("cl_khr_spirv_linkonce_odr"),
     first_version("cl_khr_spirv_no_integer_wrap_decoration"),
     first_version("cl_khr_spirv_queries"),

@@ -34,7 +34,7 @@ enum Origin {
     Queues(Box<SeveralQueues>),
     /// A part of such a command, which answers for its failure.
     Part(Arc<Queue>),
-    /// A user event, or a fence of OpenGL.
+    /// A user event, a fence of OpenGL, or the stand-in for a semaphore's signal.
     Context(Arc<Context>),
 }
 
@@ -279,6 +279,14 @@ impl Event {
         }
     }
 
+    /// Tells those who wait for an external event which command will finish it.
+    pub(super) fn lead_waiters_to(&self, command: Arc<Self>) {
+        let mut links = lock(&self.links);
+        if !self.is_finished() {
+            links.predecessors.push(command);
+        }
+    }
+
     /// Has a command of launches run one more after them. Gives that back if the command has started.
     pub(super) fn append(&self, launch: KernelLaunch) -> Option<KernelLaunch> {
         // The lock of a finished event is not touched, as in `follow`.
@@ -348,7 +356,7 @@ impl Event {
 
     fn finish(self: &Arc<Self>, status: cl_int) -> Events {
         if let Some(turn) = &self.turn {
-            if self.queue().is_none() {
+            if self.queue().is_none() && !self.is_stand_in() {
                 self.context().timelines.follow_host(turn);
             }
             self.context().timelines.settle(turn);

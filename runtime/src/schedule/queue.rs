@@ -165,7 +165,7 @@ impl Queue {
         self.add(command, false)
     }
 
-    fn check_usable(&self) -> Result {
+    pub(super) fn check_usable(&self) -> Result {
         self.context.check_active()?;
         self.check_idle_at_fork()
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Event;
 use crate::cl::CL_COMMAND_USER;
@@ -18,6 +18,11 @@ use crate::{Result, error};
 const SPIN: Duration = Duration::from_micros(30);
 /// How long a wait is drawn out so that the reports and destructors of its commands come before it returns.
 const CALLBACK_GRACE: Duration = Duration::from_millis(200);
+/// A path that goes round a cycle grows for ever, so it is looked at when it passes this length, and each double of it.
+const FIRST_LOOK_FOR_CYCLES: usize = 64;
+
+/// Events that each wait for the next.
+type Path = SmallVec<[Arc<Event>; 4]>;
 
 /// Waits for every event, and then refuses if any of them failed, or an earlier command that has no event.
 pub fn wait_for_all(events: &[Arc<Event>]) -> Result {
@@ -40,6 +45,17 @@ pub(super) fn await_reports(context: &Context) {
     process().callbacks.settle(context.strand, CALLBACK_GRACE);
 }
 
+/// Only a semaphore lets a command follow a later one, so every cycle has a wait for one.
+#[cold]
+fn break_any_cycle(path: &mut Path) {
+    let Some((last, before)) = path.split_last() else { return };
+    let Some(start) = before.iter().position(|event| Arc::ptr_eq(event, last)) else { return };
+    if let Some(stand_in) = path[start..].iter().find(|event| event.is_stand_in()) {
+        stand_in.give_up_on_signal("its signal comes after it");
+    }
+    path.clear();
+}
+
 impl Event {
     pub fn wait(self: &Arc<Self>) {
         self.pursue(|_| true);
@@ -52,16 +68,16 @@ impl Event {
         self.pursue(|_| true);
     }
 
-    /// Waits, unless that would take a user event that is not set, which the caller may be the one to set.
+    /// Waits, unless that would take a user event or a signal that is missing, which the caller may be the one to give.
     pub fn wait_unless_gated(self: &Arc<Self>) {
-        self.pursue(|blocker| blocker.command_type != CL_COMMAND_USER);
+        self.pursue(|blocker| blocker.command_type != CL_COMMAND_USER && !blocker.is_stand_in());
         await_reports(self.context());
     }
 
     /// Walks back to an event with nothing unfinished before it, runs it or waits for whoever does, and so on.
     fn pursue(self: &Arc<Self>, may_wait_for: impl Fn(&Self) -> bool) {
         let dispatcher = &process().dispatcher;
-        let mut path: SmallVec<[Arc<Self>; 4]> = smallvec![];
+        let (mut path, mut longest_checked) = (Path::new(), FIRST_LOOK_FOR_CYCLES);
         while !self.is_finished() {
             let event = path.last().unwrap_or(self);
             if event.is_finished() {
@@ -73,6 +89,10 @@ impl Event {
                 dispatcher.start(ready);
             } else if let Some(earlier) = event.unfinished_predecessor() {
                 path.push(earlier);
+                if path.len() > longest_checked {
+                    longest_checked *= 2;
+                    break_any_cycle(&mut path);
+                }
             } else if !may_wait_for(event) {
                 break;
             } else {

@@ -23,6 +23,7 @@ mod per_device;
 mod pipes;
 mod programs;
 mod repeats;
+mod semaphores;
 mod spinning;
 mod stored_pointers;
 mod stress;
