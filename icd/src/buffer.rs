@@ -3,7 +3,8 @@
 use davit_runtime::memory::{Block, Flags, Memory, Shape};
 
 use crate::command_buffer::transfer;
-use crate::memory::{fill_pattern, no_properties, publish};
+use crate::device_address::buffer_properties;
+use crate::memory::{fill_pattern, publish};
 use crate::prelude::*;
 
 fn create(
@@ -31,7 +32,7 @@ fn clCreateBufferWithProperties(
     size: usize,
     host_ptr: *mut c_void,
 ) -> Result<cl_mem> {
-    create(context, no_properties(properties), flags, size, host_ptr)
+    create(context, buffer_properties(properties), flags, size, host_ptr)
 }
 
 #[entry]

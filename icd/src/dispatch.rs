@@ -8,7 +8,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_queue::*, direct3d::*, event::*,
+    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_address::*, device_queue::*, direct3d::*, event::*,
     gl::*, image::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, semaphore::*, svm::*,
     usm::*, variable::*,
 };
@@ -120,7 +120,7 @@ fn of_every_system(name: &[u8]) -> *mut c_void {
         clGetPlatformInfo
 
         clCreateCommandQueueWithPropertiesKHR clCreateProgramWithILKHR
-        clGetKernelSuggestedLocalWorkSizeKHR clTerminateContextKHR
+        clGetKernelSuggestedLocalWorkSizeKHR clTerminateContextKHR clSetKernelArgDevicePointerEXT
 
         clCreateFromGLBuffer clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLRenderbuffer
         clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects

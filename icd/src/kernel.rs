@@ -52,7 +52,7 @@ fn clSetKernelExecInfo(kernel: cl_kernel, name: cl_kernel_exec_info, size: usize
     unsafe { set_exec_info(&*Kernel::from_raw(kernel)?, name, size, value) }
 }
 
-/// A kernel can reach all of its context's memory anyway, so these matter only for the system's.
+/// A kernel can reach all of its context's memory anyway, so most of these are only checked.
 ///
 /// # Safety
 /// `value` must be null or valid for `size` bytes.
@@ -64,6 +64,10 @@ pub unsafe fn set_exec_info(kernel: &Kernel, name: cl_kernel_exec_info, size: us
             // SAFETY: there are that many.
             let at = |index| unsafe { value.cast::<usize>().add(index).read_unaligned() };
             kernel.list_pointers((0..size / size_of::<Raw>()).map(at));
+        }
+        // SAFETY: it is not null, unless it has no bytes.
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            unsafe { crate::device_address::set_device_pointers(kernel, size, value) }?
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
         | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL

@@ -14,6 +14,7 @@ mod command_buffer;
 mod context;
 mod device;
 mod device_queue;
+mod device_address;
 mod direct3d;
 mod dispatch;
 mod event;

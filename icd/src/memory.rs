@@ -43,7 +43,7 @@ impl Place {
 /// The list of a call that takes properties, of which there are none.
 pub fn no_properties(properties: Properties<cl_mem_properties>) -> Result<Vec<cl_mem_properties>> {
     let list = properties.list(CL_INVALID_PROPERTY)?;
-    ensure!(list.len() < 2, CL_INVALID_PROPERTY, "{:#x} is not a property of memory objects", list[0]);
+    ensure!(list.len() < 2, CL_INVALID_PROPERTY, "{:#x} is not a property of this kind of memory object", list[0]);
     Ok(list)
 }
 
@@ -106,6 +106,7 @@ fn clGetMemObjectInfo(memory: cl_mem, name: cl_mem_info, query: Query) -> Result
         CL_MEM_ASSOCIATED_MEMOBJECT => query.handle_or_null(memory.parent.as_ref()),
         CL_MEM_OFFSET => query.size(memory.parent.as_ref().map_or(0, |parent| memory.address - parent.address)),
         CL_MEM_USES_SVM_POINTER => query.bool(uses_host_ptr && memory.context.svm.containing(memory.address).is_some()),
+        CL_MEM_DEVICE_ADDRESS_EXT => crate::device_address::device_addresses(&memory, &query),
         CL_MEM_PROPERTIES => query.slice(&memory.properties),
         _ => direct3d::memory_info(&memory, name, &query).unwrap_or_else(|| unknown_query(name)),
     }

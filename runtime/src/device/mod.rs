@@ -28,6 +28,7 @@ pub const MAX_IMAGE_LAYERS: usize = 2048;
 
 /// The extensions that concern only the API.
 const API_EXTENSIONS: &[Capability] = &[
+    Capability { name: "cl_ext_buffer_device_address", version: [1, 0, 2] },
     Capability { name: "cl_intel_unified_shared_memory", version: [1, 2, 0] },
     Capability { name: "cl_khr_command_buffer", version: [0, 9, 8] },
     Capability { name: "cl_khr_command_buffer_multi_device", version: [0, 9, 2] },

@@ -55,6 +55,16 @@ fn upgrade((region, holder): &(Region, Holder)) -> Option<Allocation> {
     Some(Allocation { region: *region, holder: holder.upgrade()? })
 }
 
+impl Entries {
+    fn at(&self, address: u64) -> impl Iterator<Item = Allocation> {
+        let before = |owner: Owner| self.tables[owner as usize].range(..=(address, u64::MAX)).rev().map(|it| it.1);
+        let distance = move |region: &Region| address - region.address;
+        let wrapped = before(Owner::Application).take_while(move |it| distance(&it.0) < self.longest_of_application);
+        let candidates = before(Owner::Driver).take(1).chain(wrapped);
+        candidates.filter(move |(region, _)| distance(region) < region.bytes).filter_map(upgrade)
+    }
+}
+
 impl AddressMap {
     /// `region` must be valid while `holder` lives.
     pub fn register(self: &Arc<Self>, region: Region, owner: Owner, holder: Holder) -> Registration {
@@ -69,12 +79,12 @@ impl AddressMap {
     }
 
     fn find(&self, address: u64) -> Option<Allocation> {
-        let entries = self.0.read();
-        let before = |owner: Owner| entries.tables[owner as usize].range(..=(address, u64::MAX)).rev().map(|it| it.1);
-        let distance = |region: &Region| address - region.address;
-        let wrapped = before(Owner::Application).take_while(|it| distance(&it.0) < entries.longest_of_application);
-        let candidates = before(Owner::Driver).take(1).chain(wrapped);
-        candidates.filter(|(region, _)| distance(region) < region.bytes).find_map(upgrade)
+        self.0.read().at(address).next()
+    }
+
+    /// Every allocation that holds an address.
+    pub fn all_at(&self, address: u64) -> Vec<Allocation> {
+        self.0.read().at(address).collect()
     }
 
     fn all(&self) -> Vec<Allocation> {

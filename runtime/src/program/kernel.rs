@@ -7,6 +7,7 @@ use davit_compiler::{self as compiler, ArgKind, ImageAccess, ImageKind, KernelAr
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::device_address::IndirectBuffers;
 use super::launch::Latest;
 use super::{Linked, PerDevice, Program, kernel_names};
 use crate::cl::*;
@@ -42,16 +43,24 @@ pub(super) enum Value {
     },
     /// With its handle, by which kernels name it.
     Queue([u8; 8], Weak<DeviceQueue>),
+    /// A device address, which may have any value, and the buffer that it was in when it was set.
+    DeviceAddress(u64, Weak<Memory>),
     Local(u64),
     Sampler(u32),
 }
 
 impl Value {
+    /// The memory object that it names, if that is alive.
+    pub(super) fn memory(&self) -> Option<Arc<Memory>> {
+        if let Self::Memory(memory) | Self::DeviceAddress(_, memory) = self { memory.upgrade() } else { None }
+    }
+
     fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Bytes(a), Self::Bytes(b)) => a == b,
             (Self::Memory(a), Self::Memory(b)) => a.ptr_eq(b),
             (Self::Queue(_, a), Self::Queue(_, b)) => a.ptr_eq(b),
+            (Self::DeviceAddress(a, of_a), Self::DeviceAddress(b, of_b)) => a == b && of_a.ptr_eq(of_b),
             (Self::Local(a), Self::Local(b)) => a == b,
             (Self::Sampler(a), Self::Sampler(b)) => a == b,
             (Self::Address(0), Self::Address(0)) => true,
@@ -101,6 +110,7 @@ pub struct Kernel {
     any: DeviceKernel,
     pub(super) values: Mutex<Vec<Option<Value>>>,
     pub(super) system_use: Mutex<SystemUse>,
+    pub(super) indirect: IndirectBuffers,
     pub(super) latest: Mutex<Latest>,
 }
 
@@ -172,15 +182,8 @@ impl Kernel {
         let any = definitions.values().flatten().next().expect("a kernel has a definition").clone();
         program.kernels.fetch_add(1, SeqCst);
         let values = Mutex::new(vec![None; any.signature().args.len()]);
-        Ok(Arc::new(Self {
-            handle: Handle::default(),
-            program,
-            definitions,
-            any,
-            values,
-            system_use: Mutex::default(),
-            latest: Mutex::default(),
-        }))
+        let (handle, system_use, indirect, latest) = Default::default();
+        Ok(Arc::new(Self { handle, program, definitions, any, values, system_use, indirect, latest }))
     }
 
     /// Another kernel object with the same arguments.
@@ -188,6 +191,7 @@ impl Kernel {
         let copy = Self::new(self.program.clone(), self.definitions.clone())?;
         copy.values.lock().clone_from(&self.values.lock());
         *copy.system_use.lock() = *self.system_use.lock();
+        copy.indirect.copy_from(&self.indirect);
         Ok(copy)
     }
 
@@ -274,7 +278,7 @@ impl Kernel {
         Ok(())
     }
 
-    fn store(&self, index: usize, value: Value) {
+    pub(super) fn store(&self, index: usize, value: Value) {
         let mut values = self.values.lock();
         // Many programs set every argument before every launch.
         if !values[index].as_ref().is_some_and(|old| old.is_same(&value)) {
@@ -283,10 +287,11 @@ impl Kernel {
         }
     }
 
-    /// The memory objects among its arguments.
+    /// The memory objects among its arguments, and those that it is declared to reach.
     pub(crate) fn memory_objects(&self) -> Vec<Arc<Memory>> {
-        let object = |value: &Value| if let Value::Memory(memory) = value { memory.upgrade() } else { None };
-        self.values.lock().iter().flatten().filter_map(object).collect()
+        let mut objects: Vec<_> = self.values.lock().iter().flatten().filter_map(Value::memory).collect();
+        self.indirect.add_to(&mut objects);
+        objects
     }
 
     /// Refuses a launch with an argument that Direct3D has.

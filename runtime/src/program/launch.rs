@@ -254,6 +254,7 @@ impl Kernel {
             let arg = bind(value.as_ref(), &context.svm, &mut held);
             args.push(arg.map_err(|error| self.about_argument(index, error))?);
         }
+        self.indirect.add_to(&mut held.objects);
         let local = definition.local_size(range).map_err(|error| self.about(error))?;
         definition.check_local_memory(&args).map_err(|error| self.about(error))?;
         if device::has_own_memory() {
@@ -269,7 +270,7 @@ impl Kernel {
         }
         let policy = context.policy();
         let inspected = policy.checks.any().then(|| {
-            let objects = values.iter().map(|it| if let Some(Value::Memory(it)) = it { it.upgrade() } else { None });
+            let objects = values.iter().map(|value| value.as_ref()?.memory());
             Box::new(Inspected::new(linked.program.clone(), *index, &mut args, objects.collect()))
         });
         let mut draft = Draft {
@@ -344,6 +345,12 @@ fn bind<'a>(value: Option<&'a Value>, svm: &Svm, held: &mut Held) -> Result<Arg<
             let refusal = || error!(CL_INVALID_KERNEL_ARGS, "a queue has been released since it was set");
             held.queues.push(queue.upgrade().ok_or_else(refusal)?);
             Arg::Bytes(handle)
+        }
+        Value::DeviceAddress(address, ref buffer) => {
+            let buffer = buffer.upgrade();
+            let within = buffer.as_ref().map(|buffer| buffer.region()).unwrap_or_default();
+            held.objects.extend(buffer);
+            Arg::Pointer { address, within }
         }
         Value::Memory(ref memory) => {
             let refusal = || error!(CL_INVALID_KERNEL_ARGS, "a memory object has been released since it was set");

@@ -3,6 +3,7 @@
 mod builds;
 pub mod cache;
 mod code;
+mod device_address;
 mod draft;
 mod family;
 mod kernel;

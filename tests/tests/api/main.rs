@@ -7,6 +7,7 @@ mod callbacks;
 mod command_buffers;
 mod contexts;
 mod device_enqueue;
+mod device_addresses;
 mod device_page;
 mod devices;
 mod events;
