@@ -38,7 +38,7 @@ fn timed<T>(body: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
 /// Fills `pixels`, and gives the time to the first result and that of the best launch after it.
 fn render(pixels: &mut [u32]) -> Result<(Duration, Duration)> {
     let context = Context::new(vec![Device::root().clone()], Properties::default(), None);
-    let queue = Queue::new(context.clone(), Device::root().clone(), 0, Vec::new());
+    let queue = Queue::new(context.clone(), Device::root().clone(), 0, Vec::new(), Default::default());
     let (flags, bytes) = (Flags::new(CL_MEM_USE_HOST_PTR)?, size_of_val(pixels));
     // SAFETY: every command on the buffer is blocking, so none uses `pixels` after this function.
     let buffer = unsafe { Memory::buffer(context.clone(), flags, bytes, pixels.as_mut_ptr() as usize) }?.register();

@@ -65,8 +65,8 @@ pub unsafe fn set_exec_info(kernel: &Kernel, name: cl_kernel_exec_info, size: us
             let at = |index| unsafe { value.cast::<usize>().add(index).read_unaligned() };
             kernel.list_pointers((0..size / size_of::<Raw>()).map(at));
         }
-        // SAFETY: it is not null, unless it has no bytes.
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            // SAFETY: it is not null, unless it has no bytes.
             unsafe { crate::device_address::set_device_pointers(kernel, size, value) }?
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL

@@ -1,6 +1,6 @@
 //! Command queues, and the parameters that every command has.
 
-use davit_runtime::schedule::{Command, Event};
+use davit_runtime::schedule::{Command, Event, Hints, Level};
 
 use crate::device_queue;
 use crate::prelude::*;
@@ -105,7 +105,7 @@ fn clCreateCommandQueue(context: cl_context, device: cl_device_id, bits: cl_bitf
     let context = Context::active(context)?;
     let device = context.device(device)?;
     check_host_properties(bits)?;
-    Ok(Queue::new(context, device, bits, Vec::new()).publish())
+    Ok(Queue::new(context, device, bits, Vec::new(), Hints::default()).publish())
 }
 
 #[entry(also = clCreateCommandQueueWithPropertiesKHR)]
@@ -122,10 +122,25 @@ fn clCreateCommandQueueWithProperties(
     if bits & CL_QUEUE_ON_DEVICE != 0 {
         return device_queue::create(context, device, bits, list);
     }
-    if let Some((name, _)) = pairs(&list).find(|pair| !is_bits(pair)) {
-        fail!(CL_INVALID_VALUE, "{name:#x} is not a property of a queue on the host");
+    let mut hints = Hints::default();
+    for (name, value) in pairs(&list).filter(|pair| !is_bits(pair)) {
+        match name {
+            CL_QUEUE_PRIORITY_KHR => hints.priority = level("CL_QUEUE_PRIORITY", value)?,
+            CL_QUEUE_THROTTLE_KHR => hints.throttle = level("CL_QUEUE_THROTTLE", value)?,
+            _ => fail!(CL_INVALID_VALUE, "{name:#x} is not a property of a queue on the host"),
+        }
     }
-    Ok(Queue::new(context, device, bits, list).publish())
+    Ok(Queue::new(context, device, bits, list, hints).publish())
+}
+
+/// The levels of both hints have the same values.
+fn level(hint: &str, value: cl_queue_properties) -> Result<Level> {
+    match u32::try_from(value) {
+        Ok(CL_QUEUE_PRIORITY_LOW_KHR) => Ok(Level::Low),
+        Ok(CL_QUEUE_PRIORITY_MED_KHR) => Ok(Level::Medium),
+        Ok(CL_QUEUE_PRIORITY_HIGH_KHR) => Ok(Level::High),
+        _ => fail!(CL_INVALID_VALUE, "{hint}_KHR is {value:#x}, but must be {hint}_LOW_KHR, _MED_KHR or _HIGH_KHR"),
+    }
 }
 
 #[entry]

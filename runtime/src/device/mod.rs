@@ -46,12 +46,14 @@ const API_EXTENSIONS: &[Capability] = &[
     first_version("cl_khr_il_program"),
     first_version("cl_khr_image2d_from_buffer"),
     first_version("cl_khr_initialize_memory"),
+    first_version("cl_khr_priority_hints"),
     first_version("cl_khr_semaphore"),
     first_version("cl_khr_spirv_linkonce_odr"),
     first_version("cl_khr_spirv_no_integer_wrap_decoration"),
     first_version("cl_khr_spirv_queries"),
     first_version("cl_khr_suggested_local_work_size"),
     first_version("cl_khr_terminate_context"),
+    first_version("cl_khr_throttle_hints"),
 ];
 
 /// Those that only some systems have, each with whether this is one.

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::desk::ON_DESK;
 use super::event::Events;
-use super::{Desk, Event, Queue};
+use super::{Desk, Event, Level, Queue};
 use crate::host::counts::{Count, count};
 use crate::host::thread::{lock, nap, sleep, spawn};
 use crate::host::{machine, now};
@@ -21,6 +21,13 @@ use crate::host::{machine, now};
 const TICK: Duration = Duration::from_micros(800);
 /// Runners beyond one for each core, so that a few endless kernels do not hold up every other queue.
 const SPARE_RUNNERS: usize = 4;
+/// The low bits of a command's key, which hold its ticket.
+const TICKET_BITS: u32 = 62;
+
+/// Commands are ordered by their priority, highest first, and then by their ticket.
+fn key(priority: Level, ticket: u64) -> u64 {
+    (Level::High as u64 - priority as u64) << TICKET_BITS | ticket
+}
 
 #[derive(Default)]
 pub(crate) struct Dispatcher {
@@ -30,7 +37,7 @@ pub(crate) struct Dispatcher {
 
 #[derive(Default)]
 struct State {
-    /// By ticket. Tickets count from 1.
+    /// By [`key`]. Tickets count from 1.
     ready: BTreeMap<u64, Arc<Event>>,
     last_ticket: u64,
     /// Commands up to this ticket are to start now.
@@ -50,8 +57,9 @@ struct State {
 impl State {
     fn add(&mut self, event: Arc<Event>) {
         self.last_ticket += 1;
-        event.ticket.store(self.last_ticket, Relaxed);
-        self.ready.insert(self.last_ticket, event);
+        let key = key(event.queue().map(|queue| queue.hints.priority).unwrap_or_default(), self.last_ticket);
+        event.ticket.store(key, Relaxed);
+        self.ready.insert(key, event);
     }
 
     fn needs_watching(&self) -> bool {
@@ -59,7 +67,9 @@ impl State {
     }
 
     fn take_due(&mut self) -> Option<Arc<Event>> {
-        let event = self.ready.first_entry().filter(|first| *first.key() <= self.due)?.remove();
+        let first_due = |priority| self.ready.range(key(priority, 0)..=key(priority, self.due)).next();
+        let (&key, _) = [Level::High, Level::Medium, Level::Low].into_iter().find_map(first_due)?;
+        let event = self.ready.remove(&key)?;
         event.ticket.store(0, Relaxed);
         Some(event)
     }

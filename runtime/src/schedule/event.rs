@@ -341,7 +341,7 @@ impl Event {
     }
 
     fn perform(&self, work: Work, queue: &Queue) -> cl_int {
-        let run = |work: Work| guard::catch(|| work.perform(queue));
+        let run = |work: Work| queue.hints.apply(|| guard::catch(|| work.perform(queue)));
         let outcome = match (work, &self.turn) {
             // Each part has a turn, and this one comes after them.
             (Work::Graph(parts), turn) => guard::catch(|| graph::run(parts, turn.as_deref())),

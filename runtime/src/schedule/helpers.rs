@@ -12,6 +12,7 @@ use std::time::Duration;
 use davit_system::topology::{self, Cores};
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
+use super::contest::Contest;
 use crate::host::counts::{Count, count};
 use crate::host::thread::{spawn, spin_until};
 
@@ -29,6 +30,7 @@ thread_local! {
 
 pub(crate) struct Helpers {
     teams: Box<[Team]>,
+    pub(super) contest: Contest,
 }
 
 struct Team {
@@ -53,7 +55,7 @@ impl Helpers {
                 teams.push(Team { seats, cores, pool: OnceLock::new(), calls: Arc::default() });
             }
         }
-        Arc::new(Self { teams: teams.into() })
+        Arc::new(Self { teams: teams.into(), contest: Contest::default() })
     }
 
     /// The seats of the owner and of all teams.
@@ -64,6 +66,11 @@ impl Helpers {
     /// How many teams it takes to have so many threads with the owner, or else all.
     pub(super) fn teams_for(&self, threads: u64) -> usize {
         self.teams.partition_point(|team| (team.seats.start as u64) < threads)
+    }
+
+    /// How many teams there can be with at most so many threads, the owner among them.
+    pub(super) fn teams_within(&self, threads: usize) -> usize {
+        self.teams.partition_point(|team| team.seats.end <= threads)
     }
 
     /// The seats of the owner and so many teams.

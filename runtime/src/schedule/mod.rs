@@ -4,6 +4,7 @@
 //! Commands that nobody waits for are started by the [`Dispatcher`]. Whichever thread runs a long command shares
 //! it with the device's [`Helpers`], or with the [`Gang`] if its groups may wait for each other.
 
+mod contest;
 mod deadline;
 mod desk;
 mod dispatcher;
@@ -12,6 +13,7 @@ mod failures;
 mod gang;
 mod graph;
 mod helpers;
+mod hints;
 mod loan;
 mod queue;
 mod semaphore;
@@ -28,6 +30,7 @@ pub(crate) use event::{inside_command, is_inside_command};
 pub(crate) use gang::{Gang, Pace};
 pub use graph::Part;
 pub(crate) use helpers::Helpers;
+pub use hints::{Hints, Level};
 pub(crate) use loan::{Body, Pieces};
 pub(crate) use queue::Unfinished;
 pub use queue::{Command, Queue};

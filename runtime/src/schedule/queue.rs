@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::event::Events;
 use super::failures::UnseenFailures;
 use super::wait::await_reports;
-use super::{Desk, Event, Work};
+use super::{Desk, Event, Hints, Level, Work};
 use crate::check::{Check, QueueTurns, checks};
 use crate::cl::*;
 use crate::context::Context;
@@ -63,6 +63,7 @@ pub struct Queue {
     pub device: Arc<Device>,
     /// The list that it was made with, if any.
     pub property_list: Vec<cl_queue_properties>,
+    pub(super) hints: Hints,
     properties: AtomicU64,
     tail: Mutex<Tail>,
     desk: PerProcess<Arc<Desk>>,
@@ -93,12 +94,17 @@ impl Queue {
         device: Arc<Device>,
         properties: cl_command_queue_properties,
         property_list: Vec<cl_queue_properties>,
+        hints: Hints,
     ) -> Arc<Self> {
+        if hints.priority != Level::Medium {
+            device.helpers().contest.expect(hints.priority);
+        }
         let queue = Arc::new(Self {
             handle: Handle::default(),
             context,
             device,
             property_list,
+            hints,
             properties: properties.into(),
             tail: Mutex::default(),
             desk: PerProcess::default(),

@@ -12,7 +12,7 @@ use davit_system::threads::current_core;
 
 use super::loan::Body;
 use super::spread::{Spread, WORTH_SHARING};
-use super::{Desk, Helpers};
+use super::{Desk, Helpers, Hints};
 use crate::host::{guard, now};
 
 /// A solo is cut into pieces of about this many nanoseconds, but into no fewer than [`FEWEST_PIECES`].
@@ -80,7 +80,7 @@ impl Helpers {
 
     fn spread(self: &Arc<Self>, units: u64, nanoseconds: Option<u64>, body: &Body) -> u64 {
         // SAFETY: it is finished here.
-        unsafe { Spread::start(self, 0..units, nanoseconds, current_core(), body) }.finish()
+        unsafe { Spread::start(self, 0..units, nanoseconds, current_core(), Hints::current(), body) }.finish()
     }
 }
 
@@ -92,6 +92,7 @@ pub(super) struct Solo<'a> {
     /// When it began, or if it is not timed, when the watcher first saw it.
     start: OnceLock<u64>,
     owner_core: Option<usize>,
+    hints: Hints,
     /// The first unit that nobody has taken.
     next: AtomicU64,
     rest: OnceLock<Arc<Spread>>,
@@ -100,7 +101,8 @@ pub(super) struct Solo<'a> {
 impl<'a> Solo<'a> {
     fn new(helpers: &'a Arc<Helpers>, units: u64, start: Option<u64>, body: &'a Body) -> Self {
         let start = start.map_or_else(OnceLock::new, OnceLock::from);
-        Self { helpers, body, units, start, owner_core: current_core(), next: 0.into(), rest: OnceLock::new() }
+        let (owner_core, hints) = (current_core(), Hints::current());
+        Self { helpers, body, units, start, owner_core, hints, next: 0.into(), rest: OnceLock::new() }
     }
 
     /// Gives the nanoseconds that all threads took, if it was timed or shared.
@@ -127,9 +129,9 @@ impl<'a> Solo<'a> {
     fn share_rest(&self, nanoseconds: Option<u64>) {
         let first = self.next.swap(self.units, Relaxed);
         if first < self.units {
+            let Self { helpers, units, owner_core, hints, body, .. } = *self;
             // SAFETY: the owner finishes it, once the solo is no longer shown.
-            let start =
-                || unsafe { Spread::start(self.helpers, first..self.units, nanoseconds, self.owner_core, self.body) };
+            let start = || unsafe { Spread::start(helpers, first..units, nanoseconds, owner_core, hints, body) };
             self.rest.get_or_init(start);
         }
     }

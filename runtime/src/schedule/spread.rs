@@ -19,8 +19,8 @@ use rayon::Yield;
 use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
-use super::Helpers;
 use super::loan::{Body, Loan};
+use super::{Helpers, Hints, Level};
 use crate::host::counts::{Count, count};
 use crate::host::now;
 
@@ -31,6 +31,8 @@ const FEW_THREADS: u64 = 8;
 const WORTH_ANOTHER_THREAD: u64 = 32_000;
 /// The longest that a helper stays awake for the next launch, which a busy program sends sooner than a thread can wake.
 pub(super) const LINGER: Duration = Duration::from_micros(200);
+/// How long they all stay awake at a high throttle: past a tick of the dispatcher, and most work of a host between launches.
+const EAGER_LINGER: Duration = Duration::from_millis(2);
 /// Helpers after the first stay awake for at most this many times as long as they have worked.
 const LINGER_FACTOR: u64 = 4;
 /// The least nanoseconds for a piece, which hide the cost of starting it, and the most, which bound the imbalance.
@@ -69,6 +71,9 @@ pub(super) struct Spread {
     has_slow_piece: AtomicBool,
     teams_called: AtomicUsize,
     teams_wanted: AtomicUsize,
+    /// What its throttle allows.
+    most_teams: usize,
+    hints: Hints,
     /// The nanoseconds that all threads have worked.
     effort: AtomicU64,
     owner_core: Option<usize>,
@@ -84,10 +89,13 @@ impl Spread {
         units: Range<u64>,
         nanoseconds: Option<u64>,
         owner_core: Option<usize>,
+        hints: Hints,
         body: &Body,
     ) -> Arc<Self> {
-        let fed = nanoseconds.map_or(u64::MAX, threads_fed_by);
-        let teams = helpers.teams_for(fed.min(units.end));
+        let fed = nanoseconds.filter(|_| hints.throttle != Level::High).map_or(u64::MAX, threads_fed_by);
+        let most_teams =
+            helpers.teams_within(if hints.throttle == Level::Low { helpers.threads() / 2 } else { usize::MAX });
+        let teams = helpers.teams_for(fed.min(units.end)).min(most_teams);
         let seats = helpers.seats_of_first(teams);
         let shares = units.end.min(seats as u64);
         let share_nanoseconds = nanoseconds.map(|time| time / shares);
@@ -96,26 +104,58 @@ impl Spread {
             loan: unsafe { Loan::new(body, shares as usize) },
             helpers: helpers.clone(),
             shares: (0..shares).map(|_| Share::default()).collect(),
-            cuts: cuts(units.end.div_ceil(shares), share_nanoseconds, seats < helpers.threads()),
+            cuts: cuts(units.end.div_ceil(shares), share_nanoseconds, teams < most_teams),
             units,
             share_nanoseconds,
             has_slow_piece: false.into(),
             teams_called: 0.into(),
             teams_wanted: teams.into(),
+            most_teams,
+            hints,
             effort: 0.into(),
             owner_core,
         });
+        helpers.contest.enter(&this);
         this.call_next_team();
         this
     }
 
+    pub fn priority(&self) -> Level {
+        self.hints.priority
+    }
+
+    /// Whether a seat is among those that it calls.
+    pub fn wants(&self, seat: usize) -> bool {
+        seat < self.helpers.seats_of_first(self.teams_wanted.load(Relaxed))
+    }
+
     /// Works on the owner's thread until every unit has run. Gives the nanoseconds that all threads took.
     pub fn finish(self: &Arc<Self>) -> u64 {
-        for share in 0..self.shares.len() {
-            self.unclaimed(share).into_iter().for_each(|piece| self.run(0, share, piece));
-        }
+        self.claim_all(0, |share, piece| self.run(0, share, piece));
         self.loan.wait();
         self.effort.load(Relaxed)
+    }
+
+    /// Gives `run` every piece that is unclaimed, from a seat's own share on.
+    fn claim_all(self: &Arc<Self>, seat: usize, run: impl Fn(usize, u16)) {
+        for share in (seat..seat + self.shares.len()).map(|share| share % self.shares.len()) {
+            self.unclaimed(share).into_iter().for_each(|piece| run(share, piece));
+        }
+        self.helpers.contest.leave(self);
+    }
+
+    /// Runs a piece on a helper's thread, once no launch of a higher priority has one for it.
+    fn run_in_turn(self: &Arc<Self>, seat: usize, share: usize, piece: u16) {
+        while let Some(higher) = self.helpers.contest.above(self.priority(), seat) {
+            higher.help_first(seat);
+        }
+        self.run(seat, share, piece);
+    }
+
+    /// Works on the thread of a helper that has left another launch.
+    #[cold]
+    fn help_first(self: &Arc<Self>, seat: usize) {
+        self.claim_all(seat, |share, piece| self.run_in_turn(seat, share, piece));
     }
 
     /// Threads do this as they find work, so the calls fan out, and stop when the work runs out.
@@ -143,13 +183,16 @@ impl Spread {
                 if worked == 0 {
                     self.call_next_team();
                 }
-                pieces.par_iter().with_max_len(1).for_each(|&piece| self.run(Helpers::own_seat(), share, piece));
+                pieces
+                    .par_iter()
+                    .with_max_len(1)
+                    .for_each(|&piece| self.run_in_turn(Helpers::own_seat(), share, piece));
                 worked = now() - start;
                 // What the team has left is nearer than any other share.
                 while rayon::yield_now() == Some(Yield::Executed) {}
             }
         }
-        if seat == 1 { LINGER } else { LINGER.min(Duration::from_nanos(LINGER_FACTOR * worked)) }
+        linger(self.hints.throttle, seat, worked)
     }
 
     fn unclaimed(&self, share: usize) -> PieceList {
@@ -204,7 +247,7 @@ impl Spread {
         }
         let pieces = (self.shares.len() * (self.cuts.len() - 1)) as u64;
         let fed = pieces.min(threads_fed_by(pieces.saturating_mul(each)));
-        self.teams_wanted.fetch_max(self.helpers.teams_for(fed), Relaxed);
+        self.teams_wanted.fetch_max(self.helpers.teams_for(fed).min(self.most_teams), Relaxed);
         self.call_next_team();
     }
 
@@ -214,6 +257,16 @@ impl Spread {
         let (start, length) = (share * each + share.min(spare), each + u64::from(share < spare));
         let at = |piece: usize| (start + self.cuts[piece].min(length)).max(self.units.start);
         at(piece)..at(piece + 1)
+    }
+}
+
+/// How long a helper stays awake after it has worked for so many nanoseconds.
+fn linger(throttle: Level, seat: usize, worked: u64) -> Duration {
+    match throttle {
+        Level::Low => Duration::ZERO,
+        Level::Medium if seat == 1 => LINGER,
+        Level::Medium => LINGER.min(Duration::from_nanos(LINGER_FACTOR * worked)),
+        Level::High => EAGER_LINGER,
     }
 }
 
@@ -242,7 +295,62 @@ fn cuts(length: u64, nanoseconds: Option<u64>, may_widen: bool) -> SmallVec<[u64
 
 #[cfg(test)]
 mod tests {
+    use std::sync::{Barrier, Mutex};
+
     use super::*;
+
+    fn helpers(threads: usize) -> Arc<Helpers> {
+        Helpers::new([(Default::default(), threads)])
+    }
+
+    #[test]
+    fn a_throttle_sets_the_threads_of_a_launch_however_slow_it_turns_out() {
+        let helpers = helpers(8);
+        let seats = |throttle, nanoseconds, slow_pieces| {
+            let hints = Hints { throttle, ..Hints::default() };
+            // SAFETY: it is finished here.
+            let spread = unsafe { Spread::start(&helpers, 0..1000, nanoseconds, None, hints, &|_, _| ()) };
+            let first = spread.shares.len();
+            (0..slow_pieces).for_each(|_| spread.widen(1 << 30));
+            spread.finish();
+            if slow_pieces == 0 { first } else { (0..8).filter(|&seat| spread.wants(seat)).count() }
+        };
+        let levels = [Level::Low, Level::Medium, Level::High];
+        assert_eq!(levels.map(|level| seats(level, Some(WORTH_SHARING), 0)), [2, 2, 8]);
+        assert_eq!(levels.map(|level| seats(level, Some(WORTH_SHARING), 2)), [4, 8, 8]);
+        assert_eq!(levels.map(|level| seats(level, None, 0)), [4, 8, 8]);
+    }
+
+    #[test]
+    fn a_helper_leaves_a_launch_for_one_of_a_higher_priority_and_comes_back() {
+        for (lower, higher) in [(Level::Low, Level::Medium), (Level::Medium, Level::High), (Level::Low, Level::High)] {
+            let (helpers, meeting, log) = (helpers(2), Barrier::new(2), Mutex::new(Vec::new()));
+            helpers.contest.expect(Level::High);
+            // This thread owns both, and runs nothing until the helper has run all.
+            let body = |priority, pieces: crate::schedule::Pieces| {
+                for unit in pieces.flatten() {
+                    log.lock().unwrap().push(priority);
+                    if (priority, unit) == (lower, 32) {
+                        (0..2).for_each(|_| _ = meeting.wait());
+                    }
+                }
+            };
+            let bodies: [&Body; 2] = [&|_, pieces| body(lower, pieces), &|_, pieces| body(higher, pieces)];
+            // SAFETY: both are finished here.
+            let start = |priority, body| unsafe {
+                Spread::start(&helpers, 0..64, None, None, Hints { priority, ..Hints::default() }, body)
+            };
+            let first = start(lower, bodies[0]);
+            meeting.wait();
+            let second = start(higher, bodies[1]);
+            meeting.wait();
+            for launch in [first, second] {
+                launch.loan.wait();
+                launch.finish();
+            }
+            assert_eq!(*log.lock().unwrap(), [vec![lower], vec![higher; 64], vec![lower; 63]].concat());
+        }
+    }
 
     #[test]
     fn a_share_of_any_length_and_time_has_a_claim_for_each_piece() {

@@ -15,6 +15,7 @@ mod failures;
 mod first_launches;
 #[cfg(unix)]
 mod forks;
+mod hints;
 mod images;
 mod kernels;
 #[cfg(target_os = "linux")]

@@ -22,7 +22,7 @@ fn new_buffer(queue: cl_command_queue) -> Raw {
 pub fn mutable_buffer(queues: &[cl_command_queue]) -> Raw {
     let flags =
         CL_COMMAND_BUFFER_MUTABLE_KHR | CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
-    buffer_with(queues, &[CL_COMMAND_BUFFER_FLAGS_KHR.into(), flags, 0]).unwrap()
+    buffer_with(queues, &[CL_COMMAND_BUFFER_FLAGS_KHR, flags, 0]).unwrap()
 }
 
 fn release_buffer(buffer: Raw) {

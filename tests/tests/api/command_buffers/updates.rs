@@ -229,8 +229,7 @@ fn more_groups_than_were_asserted_run_and_the_checks_report_them() {
         let cl = Cl::new();
         let (add, data) = (cl.kernel(ADD), cl.buffer(&[0; 6]));
         add.set(&[&data, &1]);
-        let list =
-            [CL_COMMAND_BUFFER_FLAGS_KHR.into(), CL_COMMAND_BUFFER_MUTABLE_KHR, BUFFER_ASSERTS, NO_MORE_GROUPS, 0];
+        let list = [CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_KHR, BUFFER_ASSERTS, NO_MORE_GROUPS, 0];
         let (buffer, own) =
             (buffer_with(&[cl.queue], &list).unwrap(), [CL_MUTABLE_DISPATCH_ASSERTS_KHR, NO_MORE_GROUPS, 0]);
         assert_eq!(dispatch(buffer, null_mut(), add.raw, &[0], 4, None), Err(CL_INVALID_VALUE));
