@@ -22,6 +22,7 @@ fn create(
     let kind = check_descriptor(&desc, !host_ptr.is_null())?;
     let layout = Image::new(kind, format, kind.size_in(&desc), [desc.image_row_pitch, desc.image_slice_pitch])?;
     if desc.buffer.is_null() {
+        flags.check_has_contents()?;
         // SAFETY: what the specification asks of `host_ptr`.
         return unsafe { Memory::image(context, flags, layout, host_ptr as usize) };
     }

@@ -191,6 +191,12 @@ impl Memory {
 
     /// An image of this buffer's bytes, or of this image's pixels in a kindred format.
     pub fn image_view(self: &Arc<Self>, flags: Flags, mut layout: Image) -> Result<Self> {
+        ensure!(
+            flags.is_immutable() || !self.flags.is_immutable(),
+            CL_INVALID_VALUE,
+            "flags {:#x} must have CL_MEM_IMMUTABLE_EXT, since mem_object has it",
+            flags.bits()
+        );
         match (&self.image, layout.kind) {
             (None, ImageType::D1Buffer | ImageType::D2) => {
                 let too_small = |error: Error| error.with_code(CL_INVALID_IMAGE_SIZE);

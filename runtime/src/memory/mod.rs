@@ -15,6 +15,7 @@ mod transfer;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use davit_compiler::{ArgKind, ImageAccess, KernelArg};
 use parking_lot::Mutex;
 
 pub(crate) use allocations::{AddressMap, Follower, Owner, Registration};
@@ -106,18 +107,20 @@ impl Memory {
             return Ok(Self::new(context, flags, svm, host_ptr, bytes));
         }
         // SAFETY: the caller's promise.
-        let mut storage =
-            match uses_host_ptr.then(|| unsafe { Storage::borrowed(host_ptr, bytes, true) }).transpose()? {
-                Some(host) if settings().like.is_some() => {
-                    let mut own = Storage::zeroed(bytes, ALIGNMENT)?;
-                    // SAFETY: both have that many bytes.
-                    unsafe { (own.address as *mut u8).copy_from(host_ptr as *const u8, bytes) };
-                    own.mirror = Mirror::of_application(host_ptr, host.writable).into();
-                    own
-                }
-                Some(host) => host,
-                None => Storage::zeroed(bytes, ALIGNMENT)?,
-            };
+        let mut storage = match uses_host_ptr
+            .then(|| unsafe { Storage::borrowed(host_ptr, bytes, !flags.is_immutable()) })
+            .transpose()?
+        {
+            Some(host) if settings().like.is_some() => {
+                let mut own = Storage::zeroed(bytes, ALIGNMENT)?;
+                // SAFETY: both have that many bytes.
+                unsafe { (own.address as *mut u8).copy_from(host_ptr as *const u8, bytes) };
+                own.mirror = Mirror::of_application(host_ptr, host.writable).into();
+                own
+            }
+            Some(host) => host,
+            None => Storage::zeroed(bytes, ALIGNMENT)?,
+        };
         (storage.is_shared, storage.history) =
             (false, AccessHistory::new(storage.region(), is_buffer.then_some(host_ptr == 0))?);
         let address = storage.address;
@@ -134,6 +137,7 @@ impl Memory {
             "size {bytes} must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {limit}"
         );
         flags.check_host_ptr(host_ptr)?;
+        flags.check_has_contents()?;
         // SAFETY: the caller's promise.
         let buffer = unsafe { Self::placed(context, flags, bytes, host_ptr, true) }?;
         if flags.has(CL_MEM_COPY_HOST_PTR) {
@@ -220,8 +224,20 @@ impl Memory {
     /// with it, so that is stopped only where the memory is the application's, or stands for a graphics API's.
     pub(crate) fn region(&self) -> davit_exec::Region {
         let is_foreign = || self.flags.has(CL_MEM_USE_HOST_PTR) || self.root().shared.is_some();
-        let is_protected = self.flags.has(CL_MEM_READ_ONLY) && is_foreign();
+        let is_protected = self.flags.is_immutable() || self.flags.has(CL_MEM_READ_ONLY) && is_foreign();
         davit_exec::Region { writable: self.storage.writable && !is_protected, ..self.storage.region() }
+    }
+
+    /// Refuses an immutable object for a kernel's parameter through which it could be written.
+    pub(crate) fn check_suits(&self, parameter: &KernelArg) -> Result {
+        let only_reads = parameter.is_const || matches!(parameter.kind, ArgKind::Image(_, ImageAccess::ReadOnly));
+        ensure!(
+            only_reads || !self.flags.is_immutable(),
+            CL_INVALID_ARG_VALUE,
+            "object {:p} is CL_MEM_IMMUTABLE_EXT, so its parameter must be constant, const or read_only",
+            self.raw()
+        );
+        Ok(())
     }
 
     /// The object that owns its memory.

@@ -197,6 +197,7 @@ impl Block {
     }
 
     fn check_writable(&self) -> Result {
+        self.memory().map_or(Ok(()), |memory| memory.flags.check_mutable())?;
         ensure!(self.writable, CL_INVALID_OPERATION, "the object's host_ptr is in read-only pages");
         Ok(())
     }

@@ -236,8 +236,7 @@ impl Kernel {
     }
 
     pub fn set_argument(&self, index: usize, argument: Argument) -> Result {
-        let value =
-            self.check(self.parameter(index)?.kind, argument).map_err(|error| self.about_argument(index, error))?;
+        let value = self.check(self.parameter(index)?, argument).map_err(|error| self.about_argument(index, error))?;
         self.store(index, value);
         Ok(())
     }
@@ -302,14 +301,14 @@ impl Kernel {
         self.memory_objects().iter().try_for_each(|memory| memory.check_acquired())
     }
 
-    fn check(&self, kind: ArgKind, Argument { size, is_null, value }: Argument) -> Result<Value> {
+    fn check(&self, parameter: &KernelArg, Argument { size, is_null, value }: Argument) -> Result<Value> {
         let read = |needed: usize| {
             ensure!(size == needed, CL_INVALID_ARG_SIZE, "arg_size is {size}, but must be {needed}");
             Ok(value())
         };
         let required = |needed, code| read(needed)?.ok_or_else(|| Error::new(code, format_args!("arg_value is null")));
         let handle = |bytes: &[u8]| usize::from_ne_bytes(bytes.try_into().unwrap_or_default()) as Raw;
-        Ok(match kind {
+        Ok(match parameter.kind {
             ArgKind::Value { bytes } | ArgKind::Aggregate { bytes, .. } => {
                 Value::Bytes(SmallVec::from_slice(required(bytes as usize, CL_INVALID_ARG_VALUE)?))
             }
@@ -318,13 +317,13 @@ impl Kernel {
                 Value::Local(size as u64)
             }
             ArgKind::Pointer(_) => match read(size_of::<Raw>())?.map(handle).filter(|raw| !raw.is_null()) {
-                Some(raw) => self.memory_value(&Memory::buffer_from_raw(raw)?)?,
+                Some(raw) => self.memory_value(&Memory::buffer_from_raw(raw)?, parameter)?,
                 None => Value::Address(0),
             },
             ArgKind::Image(kind, access) => {
                 let memory = Memory::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_MEM_OBJECT)?))?;
                 check_image(&memory, kind, access)?;
-                self.memory_value(&memory)?
+                self.memory_value(&memory, parameter)?
             }
             ArgKind::Pipe(_) => {
                 let memory = Memory::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_MEM_OBJECT)?))?;
@@ -344,8 +343,9 @@ impl Kernel {
         })
     }
 
-    fn memory_value(&self, memory: &Arc<Memory>) -> Result<Value> {
+    fn memory_value(&self, memory: &Arc<Memory>, parameter: &KernelArg) -> Result<Value> {
         self.program.context.check_owns(&**memory, &memory.context)?;
+        memory.check_suits(parameter)?;
         Ok(Value::Memory(Arc::downgrade(memory)))
     }
 }

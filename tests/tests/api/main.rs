@@ -17,6 +17,7 @@ mod first_launches;
 mod forks;
 mod hints;
 mod images;
+mod immutable;
 mod kernels;
 #[cfg(target_os = "linux")]
 mod linux;
