@@ -9,7 +9,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use crate::prelude::*;
 use crate::{
     absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_address::*, device_queue::*, direct3d::*, event::*,
-    gl::*, image::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, semaphore::*, svm::*,
+    gl::*, image::*, image_requirements::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, semaphore::*, svm::*,
     usm::*, variable::*,
 };
 
@@ -121,6 +121,7 @@ fn of_every_system(name: &[u8]) -> *mut c_void {
 
         clCreateCommandQueueWithPropertiesKHR clCreateProgramWithILKHR
         clGetKernelSuggestedLocalWorkSizeKHR clTerminateContextKHR clSetKernelArgDevicePointerEXT
+        clGetImageRequirementsInfoEXT
 
         clCreateFromGLBuffer clCreateFromGLTexture2D clCreateFromGLTexture3D clCreateFromGLRenderbuffer
         clGetGLObjectInfo clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects

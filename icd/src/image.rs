@@ -19,8 +19,8 @@ fn create(
     let format = format.get().ok_or_else(|| null("image_format").with_code(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR))?;
     let format = Format::new(format.image_channel_order, format.image_channel_data_type)?;
     let desc = desc.ok_or_else(|| null("image_desc").with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
-    let kind = check_descriptor(&desc, !host_ptr.is_null())?;
-    let layout = Image::new(kind, format, kind.size_in(&desc), [desc.image_row_pitch, desc.image_slice_pitch])?;
+    check_source(format, &desc, !host_ptr.is_null())?;
+    let layout = layout(format, &desc)?;
     if desc.buffer.is_null() {
         flags.check_has_contents()?;
         // SAFETY: what the specification asks of `host_ptr`.
@@ -32,24 +32,39 @@ fn create(
     Ok(view)
 }
 
-fn check_descriptor(desc: &cl_image_desc, has_host_ptr: bool) -> Result<ImageType> {
-    let &cl_image_desc { image_type, num_mip_levels, num_samples, image_row_pitch, image_slice_pitch, .. } = desc;
-    let Some(kind) = ImageType::new(image_type) else {
-        fail!(CL_INVALID_IMAGE_DESCRIPTOR, "{image_type:#x} is no image type")
-    };
+pub fn image_type(desc: &cl_image_desc) -> Result<ImageType> {
+    let code = desc.image_type;
+    ImageType::new(code).ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{code:#x} is no image type"))
+}
+
+/// The image that a descriptor describes, wherever its pixels are.
+pub fn layout(format: Format, desc: &cl_image_desc) -> Result<Image> {
+    let (kind, &cl_image_desc { num_mip_levels, num_samples, .. }) = (image_type(desc)?, desc);
     ensure!(
         num_mip_levels == 0 && num_samples == 0,
         CL_INVALID_IMAGE_DESCRIPTOR,
         "num_mip_levels is {num_mip_levels} and num_samples is {num_samples}, but both must be 0"
     );
-    let has_parent = !desc.buffer.is_null();
+    Image::new(kind, format, kind.size_in(desc), [desc.image_row_pitch, desc.image_slice_pitch])
+}
+
+/// The rules that depend on where the pixels come from.
+fn check_source(format: Format, desc: &cl_image_desc, has_host_ptr: bool) -> Result {
+    let (kind, has_parent) = (image_type(desc)?, !desc.buffer.is_null());
+    let pitches = [desc.image_row_pitch, if kind.has_slices() { desc.image_slice_pitch } else { 0 }];
     ensure!(has_parent || kind != ImageType::D1Buffer, CL_INVALID_IMAGE_DESCRIPTOR, "a 1D buffer image needs a buffer");
     ensure!(
-        has_host_ptr || has_parent || (image_row_pitch == 0 && (image_slice_pitch == 0 || !kind.has_slices())),
+        has_host_ptr || has_parent || pitches == [0, 0],
         CL_INVALID_IMAGE_DESCRIPTOR,
-        "the pitches are {image_row_pitch} and {image_slice_pitch}, but must be 0 when host_ptr is null"
+        "the pitches are {pitches:?}, but must be 0 when host_ptr and mem_object are null"
     );
-    Ok(kind)
+    let alignment = format.pitch_alignment();
+    ensure!(
+        !has_parent || pitches.iter().all(|pitch| pitch.is_multiple_of(alignment)),
+        CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        "the pitches are {pitches:?}, but {format} needs multiples of {alignment} bytes"
+    );
+    Ok(())
 }
 
 #[entry]

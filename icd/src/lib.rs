@@ -20,6 +20,7 @@ mod dispatch;
 mod event;
 mod gl;
 mod image;
+mod image_requirements;
 mod kernel;
 mod launch;
 mod memory;

@@ -33,6 +33,8 @@ const API_EXTENSIONS: &[Capability] = &[
     Capability { name: "cl_khr_command_buffer", version: [0, 9, 8] },
     Capability { name: "cl_khr_command_buffer_multi_device", version: [0, 9, 2] },
     Capability { name: "cl_khr_command_buffer_mutable_dispatch", version: [0, 9, 5] },
+    first_version("cl_ext_image_from_buffer"),
+    Capability { name: "cl_ext_image_requirements_info", version: [0, 5, 0] },
     first_version("cl_ext_immutable_memory_objects"),
     first_version("cl_intel_devicelib_assert"),
     Capability { name: "cl_intel_global_variable_access", version: [0, 9, 0] },

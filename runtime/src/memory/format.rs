@@ -161,6 +161,11 @@ impl Format {
         }
     }
 
+    /// What the pitches of its images are multiples of.
+    pub fn pitch_alignment(self) -> usize {
+        self.pixel_bytes()
+    }
+
     /// Whether an image of this format may be made from an image of `other`.
     pub(super) fn can_view(self, other: Self) -> bool {
         let linear = |order| match order {

@@ -6,6 +6,7 @@ use super::{Block, Flags, Format, Memory, Shape};
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::{MAX_IMAGE_2D, MAX_IMAGE_3D, MAX_IMAGE_LAYERS, max_allocation_bytes, max_image_buffer_pixels};
+use crate::handle::Object;
 use crate::{Error, Result, ensure, fail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +21,10 @@ pub enum ImageType {
 }
 
 impl ImageType {
+    pub const ALL: [Self; 6] = [Self::D1, Self::D1Buffer, Self::D1Array, Self::D2, Self::D2Array, Self::D3];
+
     pub fn new(code: cl_mem_object_type) -> Option<Self> {
-        [Self::D1, Self::D1Buffer, Self::D1Array, Self::D2, Self::D2Array, Self::D3]
-            .into_iter()
-            .find(|&it| it as u32 == code)
+        Self::ALL.into_iter().find(|&it| it as u32 == code)
     }
 
     pub fn has_slices(self) -> bool {
@@ -117,6 +118,11 @@ impl Image {
         Ok(Self { kind, format, size, row_pitch, slice_pitch, shape })
     }
 
+    /// From its first pixel to its last.
+    pub fn bytes(&self) -> usize {
+        self.shape.span()
+    }
+
     /// Height, depth and layers, each 0 if the type lacks it.
     pub fn height_depth_layers(&self) -> [usize; 3] {
         let [_, second, third] = self.size;
@@ -198,7 +204,7 @@ impl Memory {
             flags.bits()
         );
         match (&self.image, layout.kind) {
-            (None, ImageType::D1Buffer | ImageType::D2) => {
+            (None, _) => {
                 let too_small = |error: Error| error.with_code(CL_INVALID_IMAGE_SIZE);
                 self.check_range(0, layout.shape.span()).map_err(too_small)?;
             }
@@ -209,7 +215,8 @@ impl Memory {
             }
             _ => fail!(
                 CL_INVALID_IMAGE_DESCRIPTOR,
-                "mem_object must be a buffer under a 1D buffer image or a 2D image, or a 2D image of the same size"
+                "mem_object {:p} is an image, so both it and the new one must be 2D images of one size",
+                self.raw()
             ),
         }
         let mut view = self.part(flags, 0, layout.shape.span())?;

@@ -116,6 +116,101 @@ fn host_memory_and_buffers_keep_their_pitch() {
     }
 }
 
+fn requirement<T: Default>(
+    cl: &Cl,
+    format: Option<[u32; 2]>,
+    desc: Option<cl_image_desc>,
+    name: cl_image_requirements_info_ext,
+) -> Result<T, cl_int> {
+    let (format, desc) = (format.as_ref().map_or(null_mut(), pointer), desc.as_ref().map_or(null_mut(), pointer));
+    let mut value = T::default();
+    let (size, place) = (size_of::<T>(), (&raw mut value).cast());
+    let code = extension!(clGetImageRequirementsInfoEXT_t(
+        cl.context,
+        null(),
+        0,
+        format.cast(),
+        desc.cast(),
+        name,
+        size,
+        place,
+        null_mut()
+    ));
+    if code == 0 { Ok(value) } else { Err(code) }
+}
+
+#[test]
+fn every_type_of_image_shares_a_buffer_at_any_pitch() {
+    let (cl, format) = (Cl::new(), [CL_R, CL_UNSIGNED_INT32]);
+    // Each type, with the words between the pixels along its axes.
+    for (kind, name, at, size, strides) in [
+        (CL_MEM_OBJECT_IMAGE1D, "1d", "x", [3, 1, 1], [1, 0, 0]),
+        (CL_MEM_OBJECT_IMAGE1D_ARRAY, "1d_array", "xy", [3, 2, 1], [1, 15, 0]),
+        (CL_MEM_OBJECT_IMAGE2D, "2d", "xy", [3, 2, 1], [1, 5, 0]),
+        (CL_MEM_OBJECT_IMAGE2D_ARRAY, "2d_array", "xyzw", [3, 2, 2], [1, 5, 15]),
+        (CL_MEM_OBJECT_IMAGE3D, "3d", "xyzw", [3, 2, 2], [1, 5, 15]),
+    ] {
+        let places = (0..size.iter().product()).map(|i: usize| i % 3 + i / 3 % 2 * strides[1] + i / 6 * strides[2]);
+        let places: Vec<usize> = places.collect();
+        let desc = cl_image_desc { image_row_pitch: 20, image_slice_pitch: 60, ..image_descriptor(kind, size) };
+        let words = places.last().unwrap() + 1;
+        assert_eq!(requirement(&cl, Some(format), Some(desc), CL_IMAGE_REQUIREMENTS_SIZE_EXT), Ok(4 * words));
+
+        let mut expected: Vec<u32> = (0..words as u32).collect();
+        let (buffer, short) = (cl.buffer(&expected), cl.buffer(&expected[1..]));
+        let of =
+            |buffer: &Memory, desc| create(&cl, 0, format, cl_image_desc { buffer: buffer.raw, ..desc }, null_mut());
+        assert_eq!(of(&short, desc), Err(CL_INVALID_IMAGE_SIZE));
+        assert_eq!(of(&buffer, cl_image_desc { image_row_pitch: 13, ..desc }), Err(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR));
+        assert_heard(&cl, &["13", "multiples of 4"]);
+
+        let image = cl.adopt(of(&buffer, desc).unwrap());
+        let source = format!(
+            "kernel void k(read_write image{name}_t image) {{
+                int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+                write_imageui(image, at.{at}, read_imageui(image, at.{at}) + 100);
+            }}"
+        );
+        cl.kernel_with(&source, "-cl-std=CL3.0").run(&size, None, &[&image]);
+        places.iter().for_each(|&place| expected[place] += 100);
+        assert_eq!(buffer.read::<u32>(), expected, "{name}");
+        assert_eq!(image.read::<u32>(), Vec::from_iter(places.iter().map(|&place| expected[place])), "{name}");
+    }
+}
+
+#[test]
+fn requirements_are_those_of_creation() {
+    let cl = Cl::new();
+    let (flat, solid) =
+        (image_descriptor(CL_MEM_OBJECT_IMAGE2D, [4; 3]), image_descriptor(CL_MEM_OBJECT_IMAGE3D, [0; 3]));
+    let size = |format, desc, name| requirement::<usize>(&cl, format, desc, name);
+    for name in [CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT, CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT] {
+        assert_eq!([size(Some(RGBA8), Some(flat), name), size(None, None, name)], [Ok(4), Ok(16)]);
+        assert_eq!(size(Some(RGBA8), Some(solid), name), Err(CL_INVALID_IMAGE_DESCRIPTOR));
+        assert_eq!(size(Some([CL_RGB, CL_FLOAT]), None, name), Err(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR));
+    }
+    assert_eq!(size(None, None, CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT), Ok(1));
+    assert_eq!(size(None, Some(flat), CL_IMAGE_REQUIREMENTS_SIZE_EXT), Err(CL_INVALID_VALUE));
+    assert_eq!(size(Some(RGBA8), None, CL_IMAGE_REQUIREMENTS_SIZE_EXT), Err(CL_INVALID_VALUE));
+    assert_eq!(size(None, None, CL_IMAGE_WIDTH), Err(CL_INVALID_VALUE));
+
+    let most = |desc, name| requirement::<u32>(&cl, Some(RGBA8), desc, name);
+    let names = [
+        CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT,
+        CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT,
+        CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT,
+        CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT,
+    ];
+    let lacked = Err(CL_INVALID_IMAGE_DESCRIPTOR);
+    assert_eq!(names.map(|name| most(None, name)), [Ok(2048); 4]);
+    assert_eq!(names.map(|name| most(Some(flat), name)), [Ok(32768), Ok(32768), lacked, lacked]);
+    assert_eq!(names.map(|name| most(Some(solid), name)), [Ok(2048), Ok(2048), Ok(2048), lacked]);
+
+    let largest = query!(clGetDeviceInfo(cl.device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)).unwrap().one::<u64>();
+    let layers = image_descriptor(CL_MEM_OBJECT_IMAGE2D_ARRAY, [8192, 8192, 0]);
+    assert_eq!(most(Some(layers), names[3]), Ok((largest >> 28).min(2048) as u32));
+}
+
 #[test]
 fn bad_images_are_refused() {
     let (cl, good) = (Cl::new(), image_descriptor(CL_MEM_OBJECT_IMAGE2D, [4, 4, 1]));
