@@ -18,9 +18,11 @@ const fn feature(name: &'static str) -> Capability {
 /// The extensions that concern the language or the library. The runtime adds those that concern only the API.
 pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_3d_image_writes"),
+    extension("cl_khr_async_work_group_copy_fence"),
     extension("cl_khr_byte_addressable_store"),
     extension("cl_khr_depth_images"),
     extension("cl_khr_device_enqueue_local_arg_types"),
+    extension("cl_khr_extended_async_copies"),
     extension("cl_khr_extended_bit_ops"),
     extension("cl_khr_fp16"),
     extension("cl_khr_fp64"),

@@ -71,6 +71,52 @@ def test_asynchronous_copies(name, n):
     assert_same(out, want, "copy")
 
 
+def box_indices(offset, size, extent, pitches):
+    """The index of each byte of a box of elements, whose extent is its elements, lines and planes."""
+    z, y, x = np.indices((extent[2], extent[1], extent[0] * size))
+    return (offset + z * pitches[1] + y * pitches[0]) * size + x
+
+
+@pytest.mark.parametrize("group", [(1, 1), (4, 3), (64, 2)])
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_asynchronous_copies_of_lines_and_planes(dimensions, group):
+    def copy(to, source):
+        sides = "{1}_line, {0}_line" if dimensions == 2 else "planes, {1}_line, {1}_plane, {0}_line, {0}_plane"
+        places = f"{to}, {to}_offset, {source}, {source}_offset"
+        return f"async_work_group_copy_{dimensions}D{dimensions}D({places}, size, count, lines, {sides.format(to, source)}, 0)"
+
+    layouts = ", ".join(
+        f"{name}_{part} = *p++" for name in ["in", "tile", "out"] for part in ["offset", "line", "plane"]
+    )
+    program = build(f"""
+    kernel void k(global const ulong *p, global const uchar *in, global uchar *out, global uchar *whole) {{
+        local uchar tile[16384];
+        size_t size = *p++, count = *p++, lines = *p++, planes = *p++, {layouts};
+        event_t e = async_work_group_copy(tile, whole, sizeof tile, 0);
+        wait_group_events(1, &e);
+        event_t all[3] = {{{copy("tile", "in")}}};
+        async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE);
+        all[1] = {copy("out", "tile")};
+        all[2] = async_work_group_copy(whole, tile, sizeof tile, 0);
+        wait_group_events(3, all);
+    }}""")
+    rng = np.random.default_rng(dimensions)
+    for size in [1, 2, 3, 4, 6, 8, 13, 16] * 4:
+        extent = [*rng.integers(0, [13, 7]), rng.integers(0, 5) if dimensions == 3 else 1]
+        numbers, boxes = [size, *extent], []
+        for _ in range(3):
+            offset, line = rng.integers(9), extent[0] + rng.integers(4)
+            plane = line * extent[1] + rng.integers(6)
+            numbers += [offset, line, plane]
+            boxes.append(box_indices(offset, size, extent, (line, plane)))
+        given, out, whole = rng.integers(0, 256, (3, 16384), np.uint8)
+        want_out, want_whole = out.copy(), whole.copy()
+        want_out[boxes[2]] = want_whole[boxes[1]] = given[boxes[0]]
+        launch(program, group, np.array(numbers, np.uint64), given, out, whole, group=group)
+        assert_same(whole, want_whole, f"copy in of {numbers}")
+        assert_same(out, want_out, f"copy out of {numbers}")
+
+
 def test_generic_pointers_know_their_space():
     out = np.zeros((3, 5), np.int32)
     source = """

@@ -72,6 +72,18 @@ kernel void copies_that_share_an_event(global int *out, global const int *in, lo
     out[get_global_id(0)] = scratch[15 - get_local_id(0)];
 }
 
+#ifdef cl_khr_extended_async_copies
+kernel void unaligned_lines_through_fences(global int *out, global const int *in, local int *scratch) {
+    global int *own = out + 16 * get_group_id(0);
+    event_t all = async_work_group_copy_2D2D(scratch, 1, in, 1, 3, 4, 2, 5, 4, 0);
+    async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE);
+    async_work_group_copy_3D3D(own, 1, scratch, 3, 1, 3, 2, 4, 3, 6, 5, 11, all);
+    async_work_group_copy_fence(CLK_GLOBAL_MEM_FENCE);
+    async_work_group_copy(scratch + 8, own, 8, all);
+    wait_group_events(1, &all);
+}
+#endif
+
 #if __OPENCL_C_VERSION__ >= 200
 kernel void collectives(global int *out, local int *scratch) {
     int l = get_local_id(0);

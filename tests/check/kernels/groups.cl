@@ -62,3 +62,23 @@ kernel void copy_from_each_item_s_own_place(global int *out, global const int *w
     wait_group_events(1, &copied);
     out[get_global_id(0)] = scratch[0];
 }
+
+#ifdef cl_khr_extended_async_copies
+kernel void copy_of_lines_with_no_wait(global const int *in, local int *scratch) {
+    event_t copied = async_work_group_copy_2D2D(scratch, 0, in, 0, 4, 4, 4, 5, 4, 0); // bug: copies
+    BUG(, wait_group_events(1, &copied));
+}
+
+kernel void copy_of_planes_at_each_item_s_own_pitch(global const int *wide, local int *scratch) {
+    size_t area = 8 + BUG(get_local_id, get_group_id)(0);
+    event_t copied = async_work_group_copy_3D3D(scratch, 0, wide, 0, 4, 4, 2, 2, 4, area, 4, 8, 0); // bug: divergence
+    wait_group_events(1, &copied);
+}
+
+kernel void copies_with_a_fence_for_the_wrong_memory(global int *out, global const int *in, local int *scratch) {
+    event_t copied = async_work_group_copy(scratch, in, 16, 0); // bug: races
+    async_work_group_copy_fence(BUG(CLK_GLOBAL_MEM_FENCE, CLK_LOCAL_MEM_FENCE));
+    async_work_group_copy(out + 16 * get_group_id(0), scratch + 1, 15, copied); // bug: races
+    wait_group_events(1, &copied);
+}
+#endif

@@ -20,6 +20,18 @@ const STRAYS: &[(&str, &str)] = &[
     ),
     ("local int a[2]; async_work_group_copy(a, p, 3 * n, 0); p[0] = a[0];", "at offset 8 of local variable \"a\""),
     ("local long16 a[2]; async_work_group_copy(a, (global long16 *)p, -n, 0); p[0] = a[1].x;", "local variable \"a\""),
+    (
+        "local int a[4]; async_work_group_copy_2D2D(a, 0, p, 0, 4, 2, 2, 2, 3 * n, 0); p[0] = a[0];",
+        "at offset 16 of local",
+    ),
+    (
+        "local char a[8]; a[0] = 0; async_work_group_copy_3D3D(p, 0, a, 0, 1, 1, 1, 2, 1, 0, 1, 32 * n, 0);",
+        "at offset 32 of argument 0",
+    ),
+    (
+        "local int a[2]; async_work_group_copy_3D3D(a, 0, p, 0, 4, -n, -n, -n, 1, 1, 1, 1, 0); p[0] = a[1];",
+        "at offset 8 of local variable \"a\"",
+    ),
 ];
 
 fn launch(cl: &Cl, body: &str) -> (i32, String) {

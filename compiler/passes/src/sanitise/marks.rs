@@ -176,8 +176,17 @@ fn add_stand_in(f: &mut Function, name: &str, job: &Compilation) {
             (Role::WorkGroup, _) if name == "wait_group_events" => {
                 push(f, stand_in(Act::AwaitCopies), Type::VOID, &params);
             }
-            (Role::Copy(_), &[to, from, count, _, event]) => {
-                let started = push(f, stand_in(Act::StartCopy), Type::I64, &[event, to, from, count]);
+            // The other asynchronous copies call these two.
+            (Role::Copy(_), &[.., event]) if name.ends_with("_strided_copy") || name.ends_with("_copy_3D3D") => {
+                let (pointers, numbers): (Vec<_>, Vec<_>) =
+                    params[..params.len() - 1].iter().partition(|&&param| f.ty(param) == Type::PTR);
+                // The hook only compares the numbers among work-items, so one hash stands for them all.
+                let factor = f.constant(Type::I64, 0x9E37_79B9_7F4A_7C15);
+                let hash = numbers[1..].iter().fold(numbers[0], |hash, &number| {
+                    let scaled = push(f, Op::Binary(Binary::Mul), Type::I64, &[hash, factor]);
+                    push(f, Op::Binary(Binary::Add), Type::I64, &[scaled, number])
+                });
+                let started = push(f, stand_in(Act::StartCopy), Type::I64, &[event, pointers[0], pointers[1], hash]);
                 let returns = f.blocks.values_mut().filter(|block| matches!(block.term, Terminator::Return(Some(_))));
                 returns.for_each(|block| block.term = Terminator::Return(Some(started)));
             }
