@@ -12,6 +12,7 @@ int _channel_bits(int type) {
     switch (type) {
     case CLK_SNORM_INT8: case CLK_UNORM_INT8: case CLK_SIGNED_INT8: case CLK_UNSIGNED_INT8: return 8;
     case CLK_UNORM_INT_101010: case CLK_SIGNED_INT32: case CLK_UNSIGNED_INT32: case CLK_FLOAT: return 32;
+    case CLK_UNORM_INT24: return 32;
     default: return 16;
     }
 }
@@ -22,18 +23,21 @@ int _pixel_shift(int order, int type) {
     switch (order) {
     case CLK_RGBA: case CLK_BGRA: case CLK_ARGB: case CLK_ABGR: case CLK_sRGBA: case CLK_sBGRA: return shift + 2;
     case CLK_RG: case CLK_RA: return shift + 1;
+    case CLK_DEPTH_STENCIL: return type == CLK_FLOAT ? shift + 1 : shift;
     default: return shift;
     }
 }
 
 // Where each channel starts in its 32-bit word.
 uint4 _channel_shifts(int type) {
+    if (type == CLK_UNORM_INT24) return (uint4)8;
     if (!_is_packed(type)) return (uint4)(0, 1, 2, 3) * (uint)_channel_bits(type) & 31u;
     if (type == CLK_UNORM_INT_101010) return (uint4)(20, 10, 0, 0);
     return (uint4)(type == CLK_UNORM_SHORT_565 ? 11 : 10, 5, 0, 0);
 }
 
 uint4 _channel_masks(int type) {
+    if (type == CLK_UNORM_INT24) return (uint4)0xFFFFFF;
     if (!_is_packed(type)) return (uint4)(UINT_MAX >> (32 - _channel_bits(type)));
     if (type == CLK_UNORM_INT_101010) return (uint4)(1023, 1023, 1023, 0);
     return (uint4)(31, type == CLK_UNORM_SHORT_565 ? 63 : 31, 31, 0);
@@ -79,7 +83,7 @@ int4 _sign_extend(uint4 channels, int type) {
 @for T: float int uint; N: 4
 $V _to_rgba($V c, int order) {
     switch (order) {
-    case CLK_R: case CLK_DEPTH: return ($V)(c.x, 0, 0, 1);
+    case CLK_R: case CLK_DEPTH: case CLK_DEPTH_STENCIL: return ($V)(c.x, 0, 0, 1);
     case CLK_A: return ($V)(0, 0, 0, c.x);
     case CLK_RG: return ($V)(c.xy, 0, 1);
     case CLK_RA: return ($V)(c.x, 0, 0, c.y);

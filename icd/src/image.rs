@@ -154,12 +154,13 @@ fn clGetSupportedImageFormats(
     kind: cl_uint,
     formats: OutList<cl_image_format>,
 ) -> Result {
-    Context::from_raw(context)?;
+    let shares_gl = Context::from_raw(context)?.properties.sharing.gl.is_some();
     // Programs pass several access flags at once here, to ask for the formats that have them all.
     Flags::new(flags & !davit_runtime::memory::KERNEL_ACCESS)?;
     let Some(kind) = ImageType::new(kind) else { fail!(CL_INVALID_VALUE, "{kind:#x} is no image type") };
     formats.check_room(1)?;
-    let supported: Vec<_> = Format::all().filter(|&format| kind.supports(format)).map(c_format).collect();
+    let all = Format::all().chain(Format::with_stencil().filter(|_| shares_gl));
+    let supported: Vec<_> = all.filter(|&format| kind.supports(format)).map(c_format).collect();
     formats.set(supported.into_iter());
     Ok(())
 }
@@ -189,6 +190,7 @@ fn clGetImageInfo(image: cl_mem, name: cl_image_info, query: Query) -> Result {
 }
 
 fn pixels(image: &Arc<Memory>, origin: &In<usize>, region: &In<usize>) -> Result<Block> {
+    image.check_open_to_commands()?;
     image.pixels(origin.triple("origin")?, region.triple("region")?)
 }
 
@@ -223,6 +225,7 @@ transfer! {
     clEnqueueCopyImage, clCommandCopyImageKHR, CL_COMMAND_COPY_IMAGE,
     |context| (source: cl_mem, target: cl_mem, source_origin: In<usize>, target_origin: In<usize>, region: In<usize>,) {
         let (source, target) = (context.image(source)?, context.image(target)?);
+        [&source, &target].iter().try_for_each(|image| image.check_open_to_commands())?;
         let (from, to) = (source.as_image()?.format, target.as_image()?.format);
         ensure!(from == to, CL_IMAGE_FORMAT_MISMATCH, "the source has {from}, and the destination {to}");
         pixels(&source, &source_origin, &region)?.copy_apart(pixels(&target, &target_origin, &region)?)
@@ -265,6 +268,7 @@ transfer! {
     clEnqueueFillImage, clCommandFillImageKHR, CL_COMMAND_FILL_IMAGE,
     |context| (image: cl_mem, colour: *const c_void, origin: In<usize>, region: In<usize>,) {
         let image = context.image(image)?;
+        image.check_open_to_commands()?;
         let format = image.as_image()?.format;
         let count = if format.order() == CL_DEPTH { 1 } else { 4 };
         ensure!(!colour.is_null(), CL_INVALID_VALUE, "fill_color is null");

@@ -29,3 +29,11 @@ static void start(void) {
     for (int i = 0; i < BYTES; i++) first[i] = 4 + i % 53, second[i] = 58 - i % 47;
     CHECK(!clGetPlatformIDs(1, &platform, NULL));
 }
+
+static inline cl_kernel new_kernel(const char *source, const char *name) {
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    CHECK(!clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_kernel kernel = clCreateKernel(program, name, NULL);
+    CHECK(kernel && !clReleaseProgram(program));
+    return kernel;
+}

@@ -67,10 +67,7 @@ static bool buffer_holds(const void *expected, size_t offset, size_t size) {
 }
 
 static void buffers_follow_their_access_flags(void) {
-    const char *source = "kernel void k(global uchar *p) { p[get_global_id(0)] = 99; }";
-    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-    CHECK(!clBuildProgram(program, 0, NULL, "", NULL, NULL));
-    cl_kernel kernel = clCreateKernel(program, "k", NULL);
+    cl_kernel kernel = new_kernel("kernel void k(global uchar *p) { p[get_global_id(0)] = 99; }", "k");
     cl_mem_flags flags[] = {CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_MEM_READ_ONLY};
     for (label = 0; label < COUNT(flags); label++) {
         GLuint name = new_buffer();
@@ -84,7 +81,7 @@ static void buffers_follow_their_access_flags(void) {
         memset(memcpy(seen, first, BYTES), 99, flags[label] == CL_MEM_READ_ONLY ? 0 : 10);
         CHECK(buffer_holds(seen, 0, BYTES) && !clReleaseMemObject(buffer));
     }
-    CHECK(!clReleaseKernel(kernel) && !clReleaseProgram(program));
+    CHECK(!clReleaseKernel(kernel));
 }
 
 // The image must hold `first`. All but its first pixel's row is then replaced, and `seen` becomes what it should hold.
@@ -370,6 +367,8 @@ static void bad_objects_are_refused(void) {
     CHECK(clFinish(queue) == CL_OUT_OF_RESOURCES && !clReleaseMemObject(image));
 }
 
+#include "gl_depth.h"
+
 static void copies_wait_for_their_turn_and_disturb_no_state(void) {
     GLuint name, staging = new_buffer();
     glGenBuffers(1, &name);
@@ -482,6 +481,9 @@ int main(int argc, char **argv) {
     handles_to_one_storage_keep_each_others_changes();
     negative_texels_keep_their_values();
     bad_objects_are_refused();
+    kernels_change_depths_and_keep_stencils();
+    depth_renderbuffers_work_unless_they_have_a_stencil();
+    stencils_are_listed_but_come_only_from_opengl();
     CHECK(glGetError() == GL_NO_ERROR);
     copies_wait_for_their_turn_and_disturb_no_state();
     a_fence_is_an_event();

@@ -22,6 +22,7 @@ static cl_context_properties system_property, system_value;
 #define glCopyBufferSubData LATER(glCopyBufferSubData)
 #define glDeleteBuffers LATER(glDeleteBuffers)
 #define glDeleteSync LATER(glDeleteSync)
+#define glDrawBuffers LATER(glDrawBuffers)
 #define glFenceSync LATER(glFenceSync)
 #define glFramebufferRenderbuffer LATER(glFramebufferRenderbuffer)
 #define glFramebufferTexture2D LATER(glFramebufferTexture2D)

@@ -4,6 +4,7 @@ use half::f16;
 
 use crate::cl::*;
 use crate::host::guard::with_default_floats;
+use crate::sharing::gl::{CL_DEPTH_STENCIL, CL_UNORM_INT24};
 use crate::{Result, ensure, error};
 
 /// How one channel, or a whole packed pixel, is stored.
@@ -73,6 +74,8 @@ const TYPES: &[ChannelType] = rows!(ChannelType:
     CL_SIGNED_INT8(1, Encoding::Signed),
     CL_SIGNED_INT16(2, Encoding::Signed),
     CL_SIGNED_INT32(4, Encoding::Signed),
+    // Only for depths, which lie in its high bits as OpenGL has them.
+    CL_UNORM_INT24(4, Encoding::Unorm),
     CL_UNORM_SHORT_565(2, Encoding::Packed([5, 6, 5])),
     CL_UNORM_SHORT_555(2, Encoding::Packed([5, 5, 5])),
     CL_UNORM_INT_101010(4, Encoding::Packed([10, 10, 10])),
@@ -119,6 +122,10 @@ const ORDERS: &[ChannelOrder] = rows!(ChannelOrder:
     CL_sRGBx(&[0, 1, 2], &[CL_UNORM_INT8], false),
 );
 
+/// Only OpenGL makes images of this order, and only kernels may use them.
+const DEPTH_STENCIL: &ChannelOrder =
+    &ChannelOrder::new(CL_DEPTH_STENCIL, "CL_DEPTH_STENCIL", &[0], &[CL_UNORM_INT24, CL_FLOAT], true);
+
 /// A format that the device supports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
@@ -133,8 +140,17 @@ impl Format {
             CL_IMAGE_FORMAT_NOT_SUPPORTED,
             "the device has no images of CL_UNORM_INT_101010_2"
         );
+        ensure!(
+            order != CL_DEPTH_STENCIL || !DEPTH_STENCIL.types.contains(&channel_type),
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            "only clCreateFromGLTexture makes images of CL_DEPTH_STENCIL"
+        );
         let unknown = |what, code| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{code:#x} is no channel {what}");
-        let order = ORDERS.iter().find(|row| row.code == order).ok_or_else(|| unknown("order", order))?;
+        let order = ORDERS
+            .iter()
+            .chain([DEPTH_STENCIL])
+            .find(|row| row.code == order)
+            .ok_or_else(|| unknown("order", order))?;
         let channel = TYPES.iter().find(|row| row.code == channel_type).ok_or_else(|| unknown("type", channel_type))?;
         let format = Self { order, channel };
         ensure!(order.types.contains(&channel.code), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{format} is no valid format");
@@ -144,6 +160,12 @@ impl Format {
 
     pub fn all() -> impl Iterator<Item = Self> {
         ORDERS.iter().flat_map(|order| order.types.iter().filter_map(|&channel| Self::new(order.code, channel).ok()))
+    }
+
+    /// The formats of `CL_DEPTH_STENCIL`, which are not among [`Format::all`].
+    pub fn with_stencil() -> impl Iterator<Item = Self> {
+        let channels = TYPES.iter().filter(|channel| DEPTH_STENCIL.types.contains(&channel.code));
+        channels.map(|channel| Self { order: DEPTH_STENCIL, channel })
     }
 
     pub fn order(self) -> cl_channel_order {
@@ -157,6 +179,7 @@ impl Format {
     pub fn pixel_bytes(self) -> usize {
         match self.channel.encoding {
             Encoding::Packed(_) => self.channel.bytes,
+            Encoding::Float if self.order() == CL_DEPTH_STENCIL => 2 * self.channel.bytes,
             _ => self.channel.bytes * self.order.components.len(),
         }
     }

@@ -7,6 +7,7 @@ use crate::cl::*;
 use crate::context::Context;
 use crate::device::{MAX_IMAGE_2D, MAX_IMAGE_3D, MAX_IMAGE_LAYERS, max_allocation_bytes, max_image_buffer_pixels};
 use crate::handle::Object;
+use crate::sharing::gl::CL_DEPTH_STENCIL;
 use crate::{Error, Result, ensure, fail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ impl ImageType {
     }
 
     pub fn supports(self, format: Format) -> bool {
-        format.order() != CL_DEPTH || matches!(self, Self::D2 | Self::D2Array)
+        ![CL_DEPTH, CL_DEPTH_STENCIL].contains(&format.order()) || matches!(self, Self::D2 | Self::D2Array)
     }
 
     /// The size that a descriptor gives to an image of this type.

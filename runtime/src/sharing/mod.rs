@@ -13,6 +13,7 @@ use exchange::Exchange;
 
 use crate::cl::*;
 use crate::context::Context;
+use crate::handle::Object as _;
 use crate::memory::{Flags, Format, Image, ImageType, KERNEL_ACCESS, Memory};
 use crate::{Result, ensure};
 
@@ -69,6 +70,17 @@ impl Memory {
         }?;
         memory.shared = Some(Box::new(SharedObject { original, exchange: Exchange::default() }));
         Ok(memory)
+    }
+
+    /// Refuses a transfer, a fill or a map of an image that only kernels may use.
+    pub fn check_open_to_commands(&self) -> Result {
+        let (raw, format) = (self.raw(), self.as_image()?.format);
+        ensure!(
+            format.order() != gl::CL_DEPTH_STENCIL,
+            CL_INVALID_OPERATION,
+            "image {raw:p} has {format}, so only kernels may use it"
+        );
+        Ok(())
     }
 
     fn original(&self) -> Option<&Original> {

@@ -4,6 +4,10 @@ use super::functions::*;
 use crate::cl::*;
 use crate::memory::Format;
 
+// The crate of bindings lacks the names of `cl_khr_gl_depth_images`.
+pub const CL_DEPTH_STENCIL: cl_channel_order = 0x10BE;
+pub const CL_UNORM_INT24: cl_channel_type = 0x10DF;
+
 /// Each channel type, with the type of its pixel transfers and whether its format is an `_INTEGER` one.
 const TYPES: [(cl_channel_type, u32, bool); 12] = [
     (CL_UNORM_INT8, GL_UNSIGNED_BYTE, false),
@@ -35,6 +39,14 @@ const ORDERS: [(cl_channel_order, [u32; 2], &[u32]); 6] = [
     (CL_sRGBA, [GL_RGBA; 2], &[GL_SRGB8_ALPHA8]),
 ];
 
+/// Each internal format of depth, with the `format` and `type` of its pixel transfers, and its channel type.
+const DEPTHS: [(u32, (u32, u32), cl_channel_type); 4] = [
+    (GL_DEPTH_COMPONENT16, (GL_DEPTH_COMPONENT, GL_UNSIGNED_SHORT), CL_UNORM_INT16),
+    (GL_DEPTH_COMPONENT32F, (GL_DEPTH_COMPONENT, GL_FLOAT), CL_FLOAT),
+    (GL_DEPTH24_STENCIL8, (GL_DEPTH_STENCIL, GL_UNSIGNED_INT_24_8), CL_UNORM_INT24),
+    (GL_DEPTH32F_STENCIL8, (GL_DEPTH_STENCIL, GL_FLOAT_32_UNSIGNED_INT_24_8_REV), CL_FLOAT),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GlFormat {
     pub internal: u32,
@@ -45,11 +57,22 @@ pub struct GlFormat {
 
 impl GlFormat {
     pub fn new(internal: u32) -> Option<Self> {
+        if let Some((_, transfer, channel_type)) = DEPTHS.into_iter().find(|&(known, ..)| known == internal) {
+            let cl = match transfer.0 {
+                GL_DEPTH_STENCIL => Format::with_stencil().find(|format| format.channel_type() == channel_type)?,
+                _ => Format::new(CL_DEPTH, channel_type).ok()?,
+            };
+            return Some(Self { internal, transfer, cl });
+        }
         ORDERS.into_iter().find_map(|(order, formats, internals)| {
             let (channel_type, gl_type, is_integer) = TYPES[internals.iter().position(|&known| known == internal)?];
             let cl = Format::new(order, channel_type).ok()?;
             Some(Self { internal, transfer: (formats[usize::from(is_integer)], gl_type), cl })
         })
+    }
+
+    pub fn is_depth(self) -> bool {
+        [GL_DEPTH_COMPONENT, GL_DEPTH_STENCIL].contains(&self.transfer.0)
     }
 
     /// For a signed normalised format, the integer one with the same bits.

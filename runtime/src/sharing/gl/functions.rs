@@ -1,6 +1,7 @@
 //! The parts of OpenGL that sharing uses, and the state of our own context.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::ops::Deref;
 
@@ -16,21 +17,40 @@ pub const GL_COLOR_ATTACHMENT0: u32 = 0x8CE0;
 pub const GL_COLOR_BUFFER_BIT: u32 = 0x4000;
 pub const GL_COPY_READ_BUFFER: u32 = 0x8F36;
 pub const GL_COPY_WRITE_BUFFER: u32 = 0x8F37;
+pub const GL_DEPTH24_STENCIL8: u32 = 0x88F0;
+pub const GL_DEPTH32F_STENCIL8: u32 = 0x8CAD;
+pub const GL_DEPTH_ATTACHMENT: u32 = 0x8D00;
+pub const GL_DEPTH_BUFFER_BIT: u32 = 0x0100;
+pub const GL_DEPTH_COMPONENT: u32 = 0x1902;
+pub const GL_DEPTH_COMPONENT16: u32 = 0x81A5;
+pub const GL_DEPTH_COMPONENT32F: u32 = 0x8CAC;
+pub const GL_DEPTH_STENCIL: u32 = 0x84F9;
+pub const GL_DEPTH_STENCIL_ATTACHMENT: u32 = 0x821A;
 pub const GL_DRAW_FRAMEBUFFER: u32 = 0x8CA9;
+pub const GL_DRAW_FRAMEBUFFER_BINDING: u32 = 0x8CA6;
 pub const GL_EXTENSIONS: u32 = 0x1F03;
 pub const GL_FLOAT: u32 = 0x1406;
+pub const GL_FLOAT_32_UNSIGNED_INT_24_8_REV: u32 = 0x8DAD;
+pub const GL_FRAGMENT_SHADER: u32 = 0x8B30;
+pub const GL_FRAMEBUFFER: u32 = 0x8D40;
 pub const GL_FRAMEBUFFER_COMPLETE: u32 = 0x8CD5;
 pub const GL_HALF_FLOAT: u32 = 0x140B;
 pub const GL_IMPLEMENTATION_COLOR_READ_FORMAT: u32 = 0x8B9B;
 pub const GL_IMPLEMENTATION_COLOR_READ_TYPE: u32 = 0x8B9A;
 pub const GL_INT: u32 = 0x1404;
 pub const GL_INVALID_FRAMEBUFFER_OPERATION: u32 = 0x0506;
+pub const GL_INVALID_OPERATION: u32 = 0x0502;
+pub const GL_LINK_STATUS: u32 = 0x8B82;
 pub const GL_MAJOR_VERSION: u32 = 0x821B;
 pub const GL_MAP_READ_BIT: u32 = 0x0001;
 pub const GL_MINOR_VERSION: u32 = 0x821C;
 pub const GL_NEAREST: u32 = 0x2600;
+pub const GL_NONE: u32 = 0x0000;
 pub const GL_PACK_ALIGNMENT: u32 = 0x0D05;
+pub const GL_R16UI: u32 = 0x8234;
+pub const GL_R32UI: u32 = 0x8236;
 pub const GL_READ_FRAMEBUFFER: u32 = 0x8CA8;
+pub const GL_READ_FRAMEBUFFER_BINDING: u32 = 0x8CAA;
 pub const GL_RED: u32 = 0x1903;
 pub const GL_RED_INTEGER: u32 = 0x8D94;
 pub const GL_RENDERBUFFER: u32 = 0x8D41;
@@ -39,11 +59,13 @@ pub const GL_RENDERBUFFER_INTERNAL_FORMAT: u32 = 0x8D44;
 pub const GL_RENDERBUFFER_SAMPLES: u32 = 0x8CAB;
 pub const GL_RENDERBUFFER_WIDTH: u32 = 0x8D42;
 pub const GL_RG: u32 = 0x8227;
+pub const GL_RG32UI: u32 = 0x823C;
 pub const GL_RGBA: u32 = 0x1908;
 pub const GL_RGBA_INTEGER: u32 = 0x8D99;
 pub const GL_RG_INTEGER: u32 = 0x8228;
 pub const GL_SHORT: u32 = 0x1402;
 pub const GL_SRGB8_ALPHA8: u32 = 0x8C43;
+pub const GL_STENCIL_BUFFER_BIT: u32 = 0x0400;
 pub const GL_STREAM_DRAW: u32 = 0x88E0;
 pub const GL_STREAM_READ: u32 = 0x88E1;
 pub const GL_SYNC_FLUSH_COMMANDS_BIT: u32 = 0x0001;
@@ -78,11 +100,14 @@ pub const GL_TEXTURE_MIN_FILTER: u32 = 0x2801;
 pub const GL_TEXTURE_RECTANGLE: u32 = 0x84F5;
 pub const GL_TEXTURE_WIDTH: u32 = 0x1000;
 pub const GL_TIMEOUT_EXPIRED: u32 = 0x911B;
+pub const GL_TRIANGLES: u32 = 0x0004;
 pub const GL_UNPACK_ALIGNMENT: u32 = 0x0CF5;
 pub const GL_UNSIGNED_BYTE: u32 = 0x1401;
 pub const GL_UNSIGNED_INT: u32 = 0x1405;
+pub const GL_UNSIGNED_INT_24_8: u32 = 0x84FA;
 pub const GL_UNSIGNED_SHORT: u32 = 0x1403;
 pub const GL_VERSION: u32 = 0x1F02;
+pub const GL_VERTEX_SHADER: u32 = 0x8B31;
 
 functions!(Functions {
     glGetError() -> u32;
@@ -130,6 +155,24 @@ functions!(Functions {
     glCheckFramebufferStatus(u32) -> u32;
     glReadPixels(i32, i32, i32, i32, u32, u32, Pointer);
     glBlitFramebuffer(i32, i32, i32, i32, i32, i32, i32, i32, u32, u32);
+    glReadBuffer(u32);
+    glDrawBuffers(i32, *const u32);
+
+    glCreateShader(u32) -> u32;
+    glShaderSource(u32, i32, *const *const u8, *const i32);
+    glCompileShader(u32);
+    glDeleteShader(u32);
+    glCreateProgram() -> u32;
+    glAttachShader(u32, u32);
+    glLinkProgram(u32);
+    glGetProgramiv(u32, u32, *mut i32);
+    glUseProgram(u32);
+    glDeleteProgram(u32);
+    glGenVertexArrays(i32, *mut u32);
+    glBindVertexArray(u32);
+    glDeleteVertexArrays(i32, *const u32);
+    glViewport(i32, i32, i32, i32);
+    glDrawArrays(u32, i32, i32);
 
     glIsSync(usize) -> u8;
     glFenceSync(u32, u32) -> usize;
@@ -175,7 +218,11 @@ pub struct Gl {
     pub is_legacy: bool,
     /// Only OpenGL ES needs it.
     pub copy_image: Option<CopyImage>,
-    /// An error that [`Gl::has_error`] has fetched, or that [`Gl::require_complete`] has foreseen.
+    /// Whether this OpenGL ES has `GL_NV_read_depth_stencil`.
+    pub reads_depth_stencil: bool,
+    /// The programs that read texels, by the text of their fragment shaders.
+    pub programs: RefCell<HashMap<String, u32>>,
+    /// An error that [`Gl::has_error`] has fetched, or that [`Gl::note_error`] has been told of.
     pending_error: Cell<Option<u32>>,
 }
 
@@ -211,7 +258,16 @@ impl Gl {
             (gl.glBindFramebuffer)(GL_READ_FRAMEBUFFER, framebuffers[0]);
             (gl.glBindFramebuffer)(GL_DRAW_FRAMEBUFFER, framebuffers[1]);
             let copy_image = if is_es { find_copy_image(&gl, binding) } else { None };
-            Ok(Self { functions: gl, is_es, is_legacy, copy_image, pending_error: Cell::new(None) })
+            let reads_depth_stencil = is_es && has_extension(&gl, "GL_NV_read_depth_stencil");
+            Ok(Self {
+                functions: gl,
+                is_es,
+                is_legacy,
+                copy_image,
+                reads_depth_stencil,
+                programs: RefCell::default(),
+                pending_error: Cell::new(None),
+            })
         }
     }
 
@@ -238,9 +294,14 @@ impl Gl {
     pub fn require_complete(&self, framebuffer: u32) -> bool {
         let is_complete = self.is_complete(framebuffer);
         if !is_complete {
-            self.pending_error.set(Some(GL_INVALID_FRAMEBUFFER_OPERATION));
+            self.note_error(GL_INVALID_FRAMEBUFFER_OPERATION);
         }
         is_complete
+    }
+
+    /// Notes the error that a call would have given.
+    pub fn note_error(&self, code: u32) {
+        self.pending_error.set(Some(code));
     }
 
     /// Completes our commands, so that other contexts see their effects, and gives the code of any error.

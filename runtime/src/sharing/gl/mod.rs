@@ -5,11 +5,14 @@
 
 mod binding;
 mod cgl;
+mod copy;
+mod depth;
 mod egl;
 mod format;
 mod functions;
 mod glx;
 mod object;
+mod shader;
 mod snorm;
 mod store;
 mod wgl;
@@ -20,6 +23,7 @@ use std::time::Duration;
 
 use binding::Probe;
 pub use binding::WindowSystem;
+pub use format::{CL_DEPTH_STENCIL, CL_UNORM_INT24};
 use functions::*;
 pub use object::{GlObject, Source};
 use store::Bound;
@@ -64,6 +68,9 @@ impl ShareGroup {
             let _ = outbox.send(joined.as_ref().map(|(gl, binding)| binding.probe(gl)).map_err(Clone::clone));
             if let Ok((gl, binding)) = joined {
                 inbox.into_iter().take_while(|_| binding.is_open()).for_each(|job| drop(guard::catch(|| job(&gl))));
+                if binding.is_open() {
+                    gl.delete_programs();
+                }
             }
         };
         spawn("gl", serve).map_err(|why| error!(CL_OUT_OF_HOST_MEMORY, "no thread for OpenGL: {why}"))?;

@@ -2,8 +2,6 @@
 //!
 //! `glCopyImageSubData` converts nothing, so the texels are copied to an integer texture, and that is read instead.
 
-use std::ptr::null_mut;
-
 use super::format::GlFormat;
 use super::functions::*;
 use super::object::{Source, binding_point, is_cube_face};
@@ -56,23 +54,6 @@ impl Gl {
             unsafe {
                 copy(from.name(), target, level, 0, 0, z, to.name(), GL_TEXTURE_2D, 0, 0, 0, 0, width, height, 1)
             };
-        }
-    }
-
-    /// Lends a complete texture, and leaves the bindings as they were.
-    fn with_texture(&self, format: GlFormat, [width, height]: [i32; 2], body: impl FnOnce(Source)) {
-        let (GlFormat { internal, transfer: (format, data_type), .. }, mut name, mut bound) = (format, 0, 0);
-        // SAFETY: the pointers are to one integer each, and null gives no pixels.
-        unsafe {
-            (self.glGetIntegerv)(GL_TEXTURE_BINDING_2D, &mut bound);
-            (self.glGenTextures)(1, &mut name);
-            (self.glBindTexture)(GL_TEXTURE_2D, name);
-            (self.glTexImage2D)(GL_TEXTURE_2D, 0, internal, width, height, 0, format, data_type, null_mut());
-            (self.glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-            (self.glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-            (self.glBindTexture)(GL_TEXTURE_2D, bound as u32);
-            body(Source::Texture { name, target: GL_TEXTURE_2D, level: 0 });
-            (self.glDeleteTextures)(1, &name);
         }
     }
 }
