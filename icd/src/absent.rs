@@ -22,25 +22,8 @@ fn clCreateProgramWithBuiltInKernels(
     fail!(CL_INVALID_VALUE, "the device has no built-in kernels, so none of \"{names}\"")
 }
 
-/// Stands in for a call of an extension that the platform does not list, given how many parameters come between its
-/// first and, if it returns an object, its `errcode_ret`. Callers clean up arguments, so the rest can be ignored.
-macro_rules! unlisted {
-    ($name:ident: $system:literal) => {
-        unlisted!(@define $name, $system, (), Result);
-    };
-    ($name:ident($($between:ident),*): $system:literal) => {
-        unlisted!(@define $name, $system, ($($between),*), Result<Raw>);
-    };
-    (@define $name:ident, $system:literal, ($($between:ident),*), $($returns:tt)+) => {
-        #[entry]
-        fn $name(_first: Raw, $($between: usize),*) -> $($returns)+ {
-            fail!(CL_INVALID_OPERATION, "the platform does not support {}", $system)
-        }
-    };
+/// Callers clean up arguments, so those after the first can be ignored.
+#[entry]
+fn clCreateSubDevicesEXT(_device: cl_device_id) -> Result {
+    fail!(CL_INVALID_OPERATION, "the platform does not support cl_ext_device_fission")
 }
-
-unlisted!(clCreateSubDevicesEXT: "cl_ext_device_fission");
-unlisted!(clCreateFromEGLImageKHR(_a, _b, _c, _d): "EGL images and syncs");
-unlisted!(clEnqueueAcquireEGLObjectsKHR: "EGL images and syncs");
-unlisted!(clEnqueueReleaseEGLObjectsKHR: "EGL images and syncs");
-unlisted!(clCreateEventFromEGLSyncKHR(_a, _b): "EGL images and syncs");

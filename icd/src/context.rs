@@ -53,7 +53,11 @@ pub fn parse_properties(list: Vec<cl_context_properties>) -> Result<context::Pro
         }
     }
     let names_gl = pairs(&list).any(|(name, value)| gl::is_property(name) && value != 0);
-    let sharing = Sharing { direct3d: direct3d::devices(&devices, names_gl, user_sync)?, gl: gl::share_group(&list)? };
+    let sharing = Sharing {
+        direct3d: direct3d::devices(&devices, names_gl, user_sync)?,
+        gl: gl::share_group(&list)?,
+        ..Sharing::default()
+    };
     Ok(context::Properties { sharing, list, ..properties })
 }
 

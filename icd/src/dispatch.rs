@@ -8,7 +8,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_address::*, device_queue::*, direct3d::*, event::*,
+    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_address::*, device_queue::*, direct3d::*, egl::*, event::*,
     gl::*, image::*, image_requirements::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, semaphore::*, svm::*,
     usm::*, variable::*,
 };
@@ -90,16 +90,23 @@ table! {
         clCreateFromD3D11Texture3DKHR clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR
         clGetDeviceIDsFromDX9MediaAdapterKHR clCreateFromDX9MediaSurfaceKHR clEnqueueAcquireDX9MediaSurfacesKHR
         clEnqueueReleaseDX9MediaSurfacesKHR
+        clCreateFromEGLImageKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR clCreateEventFromEGLSyncKHR
     ]
     [
-        clCreateSubDevicesEXT clCreateFromEGLImageKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR
-        clCreateEventFromEGLSyncKHR
+        clCreateSubDevicesEXT
     ]
 }
 
 pub fn extension_function(name: &[u8]) -> *mut c_void {
     let found = of_every_system(name);
+    let found = if found.is_null() && davit_system::library::HAS_EGL { of_egl(name) } else { found };
     if found.is_null() && direct3d::IS_PRESENT { of_direct3d(name) } else { found }
+}
+
+fn of_egl(name: &[u8]) -> *mut c_void {
+    by_name! { name:
+        clCreateFromEGLImageKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR clCreateEventFromEGLSyncKHR
+    }
 }
 
 fn of_direct3d(name: &[u8]) -> *mut c_void {

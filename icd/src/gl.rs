@@ -142,7 +142,7 @@ fn clEnqueueAcquireGLObjects(queue: cl_command_queue, objects: List<cl_mem>, ord
 
 #[entry]
 fn clEnqueueReleaseGLObjects(queue: cl_command_queue, objects: List<cl_mem>, order: Order) -> Result {
-    let place = order.on(queue)?;
+    let place = order.on_allowing_egl_fences(queue)?;
     let sharing = place.queue.context.gl()?;
     let event = place.submit_for_event(CL_COMMAND_RELEASE_GL_OBJECTS, gl::release(listed(&place, &objects)?)?)?;
     // `cl_khr_gl_event` promises that this thread's next OpenGL command comes after the release.

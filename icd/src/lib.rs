@@ -17,6 +17,7 @@ mod device_queue;
 mod device_address;
 mod direct3d;
 mod dispatch;
+mod egl;
 mod event;
 mod gl;
 mod image;

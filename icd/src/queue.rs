@@ -37,6 +37,15 @@ impl Order {
 
     #[inline]
     pub fn on(self, queue: cl_command_queue) -> Result<Place> {
+        let place = self.on_allowing_egl_fences(queue)?;
+        match place.wait_list.iter().find(|event| event.command_type == cl_egl::CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR) {
+            Some(fence) => fail!(CL_INVALID_EVENT, "only acquires and releases wait for EGL fence {:p}", fence.raw()),
+            None => Ok(place),
+        }
+    }
+
+    #[inline]
+    pub fn on_allowing_egl_fences(self, queue: cl_command_queue) -> Result<Place> {
         let place = self.on_allowing_fences(queue)?;
         match place.wait_list.iter().find(|event| event.command_type == CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR) {
             Some(fence) => {

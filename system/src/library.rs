@@ -21,6 +21,9 @@ pub const LOADER: &str = cfg_select! {
 /// Whether the system's OpenGL is Apple's framework.
 pub const HAS_CGL: bool = cfg!(target_os = "macos");
 
+/// Whether EGL is a part of the system's graphics.
+pub const HAS_EGL: bool = cfg!(target_os = "linux");
+
 /// Opens a library that is never unloaded.
 ///
 /// # Safety

@@ -60,6 +60,13 @@ def test_opengl_sharing(gl_sharing, binding, kind):
     assert on_davit(*server, gl_sharing, binding, *kind.split()).stdout == "ok\n"
 
 
+# With only an old OpenGL on the display, Davit copies with OpenGL ES.
+@pytest.mark.parametrize(("api", "env"), [("egl", {}), ("gles", {}), ("gles", {"MESA_GL_VERSION_OVERRIDE": "2.1"})])
+def test_egl_sharing(compile_c, api, env):
+    program = compile_c(ROOT / "tests/sharing/egl.c", "OpenCL", "EGL", "GL", "X11")
+    assert on_davit(program, api, env=env).stdout == "ok\n"
+
+
 @pytest.mark.parametrize("binding", ["cgl", "cgl-legacy"])
 def test_opengl_sharing_through_a_stand_in_for_cgl(binding):
     sources, is_legacy = ROOT / "tests/sharing", binding == "cgl-legacy"

@@ -1,4 +1,4 @@
-// Gives gl.c an OpenGL context under each window system.
+// Gives a test an OpenGL context under each window system.
 #define GL_GLEXT_PROTOTYPES
 
 static bool is_es, is_legacy, loses_on_reset, has_no_errors;

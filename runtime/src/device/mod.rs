@@ -65,6 +65,8 @@ const SYSTEM_EXTENSIONS: &[(bool, Capability)] = &[
     (direct3d::IS_PRESENT, first_version("cl_khr_d3d10_sharing")),
     (direct3d::IS_PRESENT, first_version("cl_khr_d3d11_sharing")),
     (direct3d::IS_PRESENT, first_version("cl_khr_dx9_media_sharing")),
+    (davit_system::library::HAS_EGL, first_version("cl_khr_egl_event")),
+    (davit_system::library::HAS_EGL, first_version("cl_khr_egl_image")),
 ];
 
 const fn first_version(name: &'static str) -> Capability {

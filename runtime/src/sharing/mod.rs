@@ -21,6 +21,7 @@ use crate::{Result, ensure};
 #[derive(Default)]
 pub struct Sharing {
     pub gl: Option<gl::ShareGroup>,
+    pub egl: gl::Displays,
     pub direct3d: Option<direct3d::Devices>,
 }
 
@@ -44,6 +45,7 @@ impl Layout {
 /// The object that a memory object stands for.
 enum Original {
     Gl(gl::GlObject),
+    Egl(gl::egl_image::EglImage),
     Direct3d(direct3d::Object),
 }
 

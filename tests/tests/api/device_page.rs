@@ -39,11 +39,13 @@ fn languages() -> String {
 }
 
 /// The extensions that only one system has, with its name in Rust and its own.
-const OF_ONE_SYSTEM: [(&str, &str, &str); 4] = [
+const OF_ONE_SYSTEM: [(&str, &str, &str); 6] = [
     ("cl_APPLE_gl_sharing", "macos", "macOS"),
     ("cl_khr_d3d10_sharing", "windows", "Windows"),
     ("cl_khr_d3d11_sharing", "windows", "Windows"),
     ("cl_khr_dx9_media_sharing", "windows", "Windows"),
+    ("cl_khr_egl_event", "linux", "Linux"),
+    ("cl_khr_egl_image", "linux", "Linux"),
 ];
 
 fn extensions() -> String {

@@ -241,7 +241,7 @@ impl Memory {
     fn direct3d_object(&self) -> Option<&Object> {
         match self.original()? {
             Original::Direct3d(object) => Some(object),
-            Original::Gl(_) => None,
+            Original::Gl(_) | Original::Egl(_) => None,
         }
     }
 

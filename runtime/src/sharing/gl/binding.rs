@@ -45,9 +45,9 @@ pub fn kinds_of_context(lose_on_reset: [i32; 2], no_error: [i32; 2]) -> [Vec<i32
 }
 
 /// Makes our context current on the thread that calls it.
-type MakeCurrent = Box<dyn FnOnce() -> Result<Box<dyn Binding>> + Send>;
+pub type MakeCurrent = Box<dyn FnOnce() -> Result<Box<dyn Binding>> + Send>;
 
-fn later<B: Binding + 'static>(rest: impl FnOnce() -> Result<B> + Send + 'static) -> MakeCurrent {
+pub fn later<B: Binding + 'static>(rest: impl FnOnce() -> Result<B> + Send + 'static) -> MakeCurrent {
     Box::new(|| Ok(Box::new(rest()?)))
 }
 

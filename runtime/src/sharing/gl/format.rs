@@ -71,6 +71,37 @@ impl GlFormat {
         })
     }
 
+    /// The internal format with these bits of red, green, blue and alpha, of this component type. Colours with no alpha
+    /// get one, which reads as 1.
+    pub fn internal_with(bits: [i32; 4], component_type: u32, is_srgb: bool) -> Option<u32> {
+        let size = bits[0];
+        let order = match bits.map(|bits| (bits == size, bits == 0)) {
+            [_, (_, true), (_, true), (_, true)] => CL_R,
+            [_, (true, _), (_, true), (_, true)] => CL_RG,
+            [_, (true, _), (true, _), (true, _) | (_, true)] if is_srgb => CL_sRGBA,
+            [_, (true, _), (true, _), (true, _) | (_, true)] => CL_RGBA,
+            _ => return None,
+        };
+        let channel_type = match (component_type, size) {
+            (GL_UNSIGNED_NORMALIZED, 8) => CL_UNORM_INT8,
+            (GL_UNSIGNED_NORMALIZED, 16) => CL_UNORM_INT16,
+            (GL_SIGNED_NORMALIZED, 8) => CL_SNORM_INT8,
+            (GL_SIGNED_NORMALIZED, 16) => CL_SNORM_INT16,
+            (GL_FLOAT, 16) => CL_HALF_FLOAT,
+            (GL_FLOAT, 32) => CL_FLOAT,
+            (GL_UNSIGNED_INT, 8) => CL_UNSIGNED_INT8,
+            (GL_UNSIGNED_INT, 16) => CL_UNSIGNED_INT16,
+            (GL_UNSIGNED_INT, 32) => CL_UNSIGNED_INT32,
+            (GL_INT, 8) => CL_SIGNED_INT8,
+            (GL_INT, 16) => CL_SIGNED_INT16,
+            (GL_INT, 32) => CL_SIGNED_INT32,
+            _ => return None,
+        };
+        let (_, _, internals) = ORDERS.into_iter().find(|&(known, ..)| known == order)?;
+        let index = TYPES.iter().position(|&(known, ..)| known == channel_type)?;
+        internals.get(index).copied().filter(|_| is_srgb == (order == CL_sRGBA))
+    }
+
     pub fn is_depth(self) -> bool {
         [GL_DEPTH_COMPONENT, GL_DEPTH_STENCIL].contains(&self.transfer.0)
     }

@@ -33,6 +33,9 @@ pub const GL_FLOAT: u32 = 0x1406;
 pub const GL_FLOAT_32_UNSIGNED_INT_24_8_REV: u32 = 0x8DAD;
 pub const GL_FRAGMENT_SHADER: u32 = 0x8B30;
 pub const GL_FRAMEBUFFER: u32 = 0x8D40;
+pub const GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING: u32 = 0x8210;
+pub const GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE: u32 = 0x8211;
+pub const GL_FRAMEBUFFER_ATTACHMENT_RED_SIZE: u32 = 0x8212;
 pub const GL_FRAMEBUFFER_COMPLETE: u32 = 0x8CD5;
 pub const GL_HALF_FLOAT: u32 = 0x140B;
 pub const GL_IMPLEMENTATION_COLOR_READ_FORMAT: u32 = 0x8B9B;
@@ -40,6 +43,7 @@ pub const GL_IMPLEMENTATION_COLOR_READ_TYPE: u32 = 0x8B9A;
 pub const GL_INT: u32 = 0x1404;
 pub const GL_INVALID_FRAMEBUFFER_OPERATION: u32 = 0x0506;
 pub const GL_INVALID_OPERATION: u32 = 0x0502;
+pub const GL_INVALID_VALUE: u32 = 0x0501;
 pub const GL_LINK_STATUS: u32 = 0x8B82;
 pub const GL_MAJOR_VERSION: u32 = 0x821B;
 pub const GL_MAP_READ_BIT: u32 = 0x0001;
@@ -60,10 +64,14 @@ pub const GL_RENDERBUFFER_SAMPLES: u32 = 0x8CAB;
 pub const GL_RENDERBUFFER_WIDTH: u32 = 0x8D42;
 pub const GL_RG: u32 = 0x8227;
 pub const GL_RG32UI: u32 = 0x823C;
+pub const GL_RGB: u32 = 0x1907;
+pub const GL_RGB8: u32 = 0x8051;
 pub const GL_RGBA: u32 = 0x1908;
 pub const GL_RGBA_INTEGER: u32 = 0x8D99;
 pub const GL_RG_INTEGER: u32 = 0x8228;
 pub const GL_SHORT: u32 = 0x1402;
+pub const GL_SIGNED_NORMALIZED: u32 = 0x8F9C;
+pub const GL_SRGB: u32 = 0x8C40;
 pub const GL_SRGB8_ALPHA8: u32 = 0x8C43;
 pub const GL_STENCIL_BUFFER_BIT: u32 = 0x0400;
 pub const GL_STREAM_DRAW: u32 = 0x88E0;
@@ -105,6 +113,7 @@ pub const GL_UNPACK_ALIGNMENT: u32 = 0x0CF5;
 pub const GL_UNSIGNED_BYTE: u32 = 0x1401;
 pub const GL_UNSIGNED_INT: u32 = 0x1405;
 pub const GL_UNSIGNED_INT_24_8: u32 = 0x84FA;
+pub const GL_UNSIGNED_NORMALIZED: u32 = 0x8C17;
 pub const GL_UNSIGNED_SHORT: u32 = 0x1403;
 pub const GL_VERSION: u32 = 0x1F02;
 pub const GL_VERTEX_SHADER: u32 = 0x8B31;
@@ -145,6 +154,8 @@ functions!(Functions {
     glTexSubImage3D(u32, i32, i32, i32, i32, i32, i32, i32, u32, u32, Pointer);
 
     glIsRenderbuffer(u32) -> u8;
+    glGenRenderbuffers(i32, *mut u32);
+    glDeleteRenderbuffers(i32, *const u32);
     glBindRenderbuffer(u32, u32);
     glGetRenderbufferParameteriv(u32, u32, *mut i32);
     glGenFramebuffers(i32, *mut u32);
@@ -152,6 +163,7 @@ functions!(Functions {
     glFramebufferTexture2D(u32, u32, u32, u32, i32);
     glFramebufferTextureLayer(u32, u32, u32, i32, i32);
     glFramebufferRenderbuffer(u32, u32, u32, u32);
+    glGetFramebufferAttachmentParameteriv(u32, u32, u32, *mut i32);
     glCheckFramebufferStatus(u32) -> u32;
     glReadPixels(i32, i32, i32, i32, u32, u32, Pointer);
     glBlitFramebuffer(i32, i32, i32, i32, i32, i32, i32, i32, u32, u32);
@@ -184,8 +196,8 @@ functions!(Functions {
 /// `glCopyImageSubData`: the name, target, level and corner of the source, the same of the target, and the size.
 type CopyImage = unsafe extern "C" fn(u32, u32, i32, i32, i32, i32, u32, u32, i32, i32, i32, i32, i32, i32, i32);
 
-/// For OpenGL ES and OpenGL 2.1, which list their extensions in one string.
-fn has_extension(gl: &Functions, wanted: &str) -> bool {
+/// For all but a core profile, which does not list its extensions in one string.
+pub fn has_extension(gl: &Functions, wanted: &str) -> bool {
     // SAFETY: our context is current, and has that string.
     let extensions = unsafe { CStr::from_ptr((gl.glGetString)(GL_EXTENSIONS)) };
     extensions.to_string_lossy().split(' ').any(|name| name == wanted)

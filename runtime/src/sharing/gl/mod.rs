@@ -8,6 +8,8 @@ mod cgl;
 mod copy;
 mod depth;
 mod egl;
+mod egl_display;
+pub mod egl_image;
 mod format;
 mod functions;
 mod glx;
@@ -21,14 +23,15 @@ use std::cell::Cell;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use binding::Probe;
 pub use binding::WindowSystem;
+use binding::{MakeCurrent, Probe};
+pub use egl_display::Displays;
 pub use format::{CL_DEPTH_STENCIL, CL_UNORM_INT24};
 use functions::*;
 pub use object::{GlObject, Source};
 use store::Bound;
 
-use super::{Layout, Original, access_flags};
+use super::{Original, access_flags};
 use crate::cl::*;
 use crate::context::Context;
 use crate::handle::Object;
@@ -60,7 +63,10 @@ impl ShareGroup {
     /// A display of GLX must be an open one.
     pub unsafe fn join(system: WindowSystem) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let make_current = unsafe { system.begin() }?;
+        Self::start(unsafe { system.begin() }?)
+    }
+
+    fn start(make_current: MakeCurrent) -> Result<Self> {
         let ((jobs, inbox), (outbox, ended)) = (mpsc::channel::<Job>(), mpsc::channel());
         let serve = move || {
             IS_GL_THREAD.set(true);
@@ -88,6 +94,23 @@ impl ShareGroup {
         let (reply, answer) = mpsc::sync_channel(1);
         self.post(move |gl| drop(reply.send(job(gl))));
         answer.recv().map_err(|_| gone())?
+    }
+
+    /// An event that completes with a fence of ours.
+    fn event_of(&self, context: Arc<Context>, command_type: cl_command_type, fence: usize) -> Arc<Event> {
+        let event = Event::external(context, command_type);
+        let pending = Pending(event.clone());
+        self.post(move |gl| {
+            gl.await_fence(fence);
+            let _ = { pending }.0.set_status(CL_COMPLETE);
+        });
+        event
+    }
+
+    /// Refuses a forked child. Even `glFinish` could wait for ever there, for threads that OpenGL had in the parent.
+    fn check_process(&self) -> Result {
+        ensure!(self.generation == generation(), CL_OUT_OF_RESOURCES, "a forked child cannot use its parent's OpenGL");
+        Ok(())
     }
 
     /// Whether the application has an OpenGL context current on this thread.
@@ -123,12 +146,7 @@ impl Context {
     pub fn gl(&self) -> Result<&ShareGroup> {
         let refusal = || error!(CL_INVALID_CONTEXT, "context {:p} was not made from an OpenGL context", self.raw());
         let sharing = self.properties.sharing.gl.as_ref().ok_or_else(refusal)?;
-        // Even `glFinish` could wait for ever there, for threads that OpenGL had in the parent.
-        ensure!(
-            sharing.generation == generation(),
-            CL_OUT_OF_RESOURCES,
-            "a forked child cannot use its parent's OpenGL"
-        );
+        sharing.check_process()?;
         Ok(sharing)
     }
 
@@ -137,8 +155,7 @@ impl Context {
         let (sharing, flags) = (self.gl()?, access_flags(flags)?);
         sharing.finish_application();
         let object = sharing.call(move |gl| gl.describe(source))?;
-        let image = object.image.map(|(kind, format, size)| Layout::Image(kind, format.cl, size));
-        Memory::standing_for(Original::Gl(object), self, flags, image.unwrap_or(Layout::Buffer(object.bytes)))
+        Memory::standing_for(Original::Gl(object), self, flags, object.layout())
     }
 
     /// An event that completes with an OpenGL fence.
@@ -147,13 +164,7 @@ impl Context {
         sharing.probe.flush();
         // The application may delete its fence once this returns, so we wait for one of our own behind it.
         let fence = sharing.call(move |gl| gl.fence_after(sync))?;
-        let event = Event::external(self.clone(), CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR);
-        let pending = Pending(event.clone());
-        sharing.post(move |gl| {
-            gl.await_fence(fence);
-            let _ = { pending }.0.set_status(CL_COMPLETE);
-        });
-        Ok(event)
+        Ok(sharing.event_of(self.clone(), CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR, fence))
     }
 }
 

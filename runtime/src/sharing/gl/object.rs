@@ -6,6 +6,7 @@ use super::format::{CL_DEPTH_STENCIL, GlFormat};
 use super::functions::*;
 use crate::cl::*;
 use crate::memory::ImageType;
+use crate::sharing::Layout;
 use crate::{Result, ensure, error};
 
 /// Each texture target that can be shared, with its type in OpenCL and its kind of object.
@@ -111,6 +112,11 @@ impl GlObject {
         let bytes = size.iter().product::<usize>() * format.cl.pixel_bytes();
         Ok(Self { source, object_type, bytes, image: Some((kind, format, size)), store: None })
     }
+
+    pub(super) fn layout(&self) -> Layout {
+        let image = self.image.map(|(kind, format, size)| Layout::Image(kind, format.cl, size));
+        image.unwrap_or(Layout::Buffer(self.bytes))
+    }
 }
 
 /// The integer that a `glGet*iv` writes, or 0.
@@ -143,10 +149,11 @@ impl Gl {
                 Source::Renderbuffer(_) => {
                     let get = |name| integer(|value| (self.glGetRenderbufferParameteriv)(GL_RENDERBUFFER, name, value));
                     ensure!(get(GL_RENDERBUFFER_SAMPLES) == 0, CL_INVALID_OPERATION, "{source} is multisampled");
-                    let (size, internal) = (
-                        [get(GL_RENDERBUFFER_WIDTH), get(GL_RENDERBUFFER_HEIGHT), 1],
-                        get(GL_RENDERBUFFER_INTERNAL_FORMAT),
-                    );
+                    let size = [get(GL_RENDERBUFFER_WIDTH), get(GL_RENDERBUFFER_HEIGHT), 1];
+                    let mut internal = get(GL_RENDERBUFFER_INTERNAL_FORMAT);
+                    if size[0] > 0 && [GL_RGBA, GL_RGB, GL_RGB8].contains(&(internal as u32)) {
+                        internal = self.actual_format(source)? as i32;
+                    }
                     GlObject::image(source, CL_GL_OBJECT_RENDERBUFFER, ImageType::D2, internal, size)
                 }
                 Source::Texture { target, level, .. } => self.describe_texture(source, target, level),
@@ -162,6 +169,21 @@ impl Gl {
             "{source} has a signed normalised format, which needs OpenGL 3.2, OpenGL ES 3.2 or GL_EXT_copy_image"
         );
         Ok(object)
+    }
+
+    /// What a renderbuffer really holds. One of an EGL image may say only that it has colours.
+    fn actual_format(&self, source: Source) -> Result<u32> {
+        let query = self.glGetFramebufferAttachmentParameteriv;
+        // SAFETY: the query writes one integer.
+        let get = |name| integer(|value| unsafe { query(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, name, value) });
+        self.attach(GL_READ_FRAMEBUFFER, source, 0);
+        let bits = [0, 1, 2, 3].map(|channel| get(GL_FRAMEBUFFER_ATTACHMENT_RED_SIZE + channel));
+        let component_type = get(GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) as u32;
+        let is_srgb = get(GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) as u32 == GL_SRGB;
+        self.attach(GL_READ_FRAMEBUFFER, Source::Renderbuffer(0), 0);
+        GlFormat::internal_with(bits, component_type, is_srgb).ok_or_else(|| {
+            error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{source} has channels of {bits:?} bits, which OpenCL lacks")
+        })
     }
 
     fn bind(&self, source: Source) -> bool {

@@ -5,19 +5,25 @@ use std::fmt;
 use super::GlObject;
 use super::functions::Gl;
 use crate::sharing::exchange::Store;
-use crate::{Result, ensure, error};
+use crate::{Result, ensure, error, fail};
 
 /// An object that is bound, and is still as it was when it was shared.
 pub struct Bound<'a> {
     gl: &'a Gl,
     object: GlObject,
+    /// Why it cannot be written, if so.
+    refusal: Option<&'static str>,
 }
 
 impl<'a> Bound<'a> {
     pub fn new(gl: &'a Gl, object: GlObject) -> Result<Self> {
         let source = object.source;
         ensure!(gl.describe(source)? == object, CL_INVALID_GL_OBJECT, "{source} has changed its size or format");
-        Ok(Self { gl, object })
+        Ok(Self { gl, object, refusal: None })
+    }
+
+    pub fn refusing_uploads(self, refusal: Option<&'static str>) -> Self {
+        Self { refusal, ..self }
     }
 
     fn finish(&self) -> Result {
@@ -46,6 +52,9 @@ impl Store for Bound<'_> {
 
     fn upload(&self, from: &[u8]) -> Result {
         assert_eq!(from.len(), self.object.bytes);
+        if let Some(why) = self.refusal {
+            fail!(CL_INVALID_OPERATION, "the image has been changed, but {why}");
+        }
         // SAFETY: it has as many bytes as the object.
         unsafe { self.gl.upload(&self.object, from.as_ptr() as usize) };
         self.finish()
