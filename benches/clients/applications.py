@@ -3,7 +3,7 @@
     benches/applications ours=target/release/libdavit.so pocl=PREFIX/lib/libpocl.so.2 intel=PREFIX/lib/intel-ocl-cpu/libintelocl.so
 
 It installs what it needs as conformance/run does. A lead above 1 means that the first driver is ahead of all the rest.
-By default it times the jobs, whose results are checked. The other measures are of starts, builds and peak rates.
+By default it times the jobs, whose results are checked. The other measures are of starts, builds, peak rates and examples.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from machine import WORK, Session, install, python_with
+from machine import PYTHON, WORK, Session, install, python_with
 from suites import SCIENCE, SUITES, TINYGRAD, Suite, hashcat_in
 
 HERE = Path(__file__).resolve().parent
@@ -99,12 +99,19 @@ def pyopencl(session: Session) -> Figures:
     return {"PyOpenCL's suite, s": time.monotonic() - started}
 
 
+def example(name: str, session: Session) -> Figures:
+    report = output(session, PYTHON, HERE.parents[1] / f"examples/{name}.py")
+    return {f"{name}.py, best ms": float(report.split()[-2])}
+
+
 # Each with the suite that says what to install.
 OTHERS: dict[str, tuple[Callable[[Session], Figures], Suite]] = {
     "hashcat-start": (hashcat_start, SUITES["hashcat"]),
     "darktable": (darktable, SUITES["darktable"]),
     "clpeak": (clpeak, SUITES["clpeak"]),
     "pyopencl": (pyopencl, SUITES["pyopencl"]),
+    "quicksort": (partial(example, "quicksort"), SUITES["pyopencl"]),
+    "pipeline": (partial(example, "pipeline"), SUITES["pyopencl"]),
 }
 
 

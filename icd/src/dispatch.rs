@@ -8,9 +8,9 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::prelude::*;
 use crate::{
-    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_address::*, device_queue::*, direct3d::*, egl::*, event::*,
-    gl::*, image::*, image_requirements::*, kernel::*, launch::*, memory::*, pipe::*, platform::*, program::*, queue::*, sampler::*, semaphore::*, svm::*,
-    usm::*, variable::*,
+    absent::*, apple::*, buffer::*, command_buffer::*, context::*, device::*, device_address::*, device_queue::*,
+    direct3d::*, egl::*, event::*, gl::*, image::*, image_requirements::*, kernel::*, launch::*, memory::*, pipe::*,
+    platform::*, program::*, queue::*, sampler::*, semaphore::*, svm::*, usm::*, variable::*,
 };
 
 type Table = cl_icd_dispatch;

@@ -106,9 +106,19 @@ def test_mpi_ranks_keep_to_their_cores_and_agree_with_one_rank():
     assert 0 < alone[128, 85 + 40] < alone[128, 85] <= 1
 
 
+@pytest.mark.parametrize("count", [1, 128, 129, 50_000])
+def test_the_quicksort_example_sorts(count):
+    done = on_davit(sys.executable, ROOT / "examples/quicksort.py", str(count))
+    assert done.stdout.startswith(f"sorted {count} keys")
+
+
+def test_the_pipeline_example_loses_no_point():
+    assert on_davit(sys.executable, ROOT / "examples/pipeline.py", "300").stdout.startswith("passed ")
+
+
 @pytest.mark.parametrize("backend", ["wide", "cranelift", "plain"])
 def test_every_fault_scenario_is_survived(backend):
     command = [sys.executable, ROOT / "tests/faults/run", f"davit={LIBRARY}", "--json", "verdicts.json"]
     run(*command, env={"DAVIT_BACKEND": backend, "DAVIT_CACHE_DIR": ""})
     results = json.loads(Path("verdicts.json").read_text())["results"]
-    assert [row["davit"]["verdict"] for row in results.values()] == ["ok"] * 62
+    assert [row["davit"]["verdict"] for row in results.values()] == ["ok"] * 66

@@ -328,7 +328,7 @@ impl Kernel {
             ArgKind::Pipe(_) => {
                 let memory = Memory::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_MEM_OBJECT)?))?;
                 memory.as_pipe()?;
-                self.memory_value(&memory)?
+                self.memory_value(&memory, parameter)?
             }
             ArgKind::Queue => {
                 let queue = DeviceQueue::from_raw(handle(required(size_of::<Raw>(), CL_INVALID_DEVICE_QUEUE)?))?;
