@@ -64,7 +64,9 @@ impl Type {
     fn plain(shape: Shape) -> Rc<Self> {
         let mut ty = Self { shape, size: None, align: 1, has_volatile: false, odd_bits: None, depth: 0 };
         if !ty.lower().is_void() {
-            ty.align = ty.lower().bytes().next_power_of_two().into();
+            // To LLVM a sampler is a pointer, and a block finds its captures by offsets in bytes.
+            let stored = if matches!(ty.shape, Shape::Sampler) { ir::Type::PTR } else { ty.lower() };
+            ty.align = stored.bytes().next_power_of_two().into();
             ty.size = Some(ty.align);
         }
         Rc::new(ty)

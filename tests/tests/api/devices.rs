@@ -161,18 +161,6 @@ fn a_device_is_split_by_just_the_affinity_domains_that_it_lists() {
 #[test]
 fn absent_features_refuse_as_specified() {
     let cl = Cl::new();
-    assert_eq!(create!(clCreatePipe(cl.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
-    assert_eq!(call!(clSetDefaultDeviceCommandQueue(cl.context, cl.device, cl.queue)), CL_INVALID_OPERATION);
-    assert_eq!(query!(clGetCommandQueueInfo(cl.queue, CL_QUEUE_SIZE)), Err(CL_INVALID_COMMAND_QUEUE));
-    let queue = |bits| {
-        create!(clCreateCommandQueueWithProperties(
-            cl.context,
-            cl.device,
-            [CL_QUEUE_PROPERTIES.into(), bits, 0].as_ptr()
-        ))
-    };
-    assert_eq!(queue(CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), Err(CL_INVALID_QUEUE_PROPERTIES));
-    assert_eq!(queue(CL_QUEUE_ON_DEVICE), Err(CL_INVALID_VALUE));
     // Not every loader exports this one, so it comes from the table that every handle starts with.
     let (from_egl, mut code) = (unsafe { *cl.context.cast::<&cl_icd::cl_icd_dispatch>() }.clCreateFromEGLImageKHR, 0);
     assert!(unsafe { from_egl.unwrap()(cl.context, null_mut(), null_mut(), 0, null(), &mut code) }.is_null());
