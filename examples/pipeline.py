@@ -40,10 +40,10 @@ def main() -> None:
     program = cl.Program(context, SOURCE).build(f"-cl-std=CL2.0 -DBINS={BINS}")
     produce, consume = cl.Kernel(program, "produce"), cl.Kernel(program, "consume")
     pixels = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=picture)
-    points = cl.Pipe(context, cl.mem_flags.READ_WRITE, 8, side * side, ())
 
     times = []
     for _ in range(5):
+        points = cl.Pipe(context, cl.mem_flags.READ_WRITE, 8, side * side, ())
         histograms = np.zeros((GROUP, BINS), np.uint32)
         buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=histograms)
         started = time.perf_counter()
