@@ -73,82 +73,95 @@ int3 _span(float s, int size, uint mode) {
 }
 
 // The shorter form would turn infinite pixels into NaN.
-float4 _blend(float4 a, float4 b, int3 span, int type) {
-    float4 t = as_float(span.z);
+float4 _blend(float4 a, float4 b, float weight, int type) {
+    float4 t = weight;
     return _is_floating(type) ? fma(t, b, (1 - t) * a) : fma(t, b - a, a);
 }
 
-// Reaching pixels.
+// Reaching pixels. A mip level is a vector with these parts, which fold away. STRIDE and START count bytes, and PITCH
+// pixels, of which a slice spans fewer than 2^31.
+
+@let level COLUMNS|ROWS|PLANES|PITCH|STRIDE|START:
+@let level (int)level.s0|(int)level.s1|(int)level.s2|(int)level.s3|level.s4|level.s5
 
 @for images
-bool _is_inside($IMAGE image, int x, int y, int z) {
-    return ((uint)x < (uint)_width(image)) & ((uint)y < (uint)_height(image)) & ((uint)z < (uint)_$SLICES(image));
-}
-// A pitch is a whole number of pixels, and a slice spans fewer than 2^31 of them.
-global uchar *_pixel($IMAGE image, int x, int y, int z) {
-    int shift = _pixel_shift((int)_channel_order(image), (int)_channel_type(image));
-    return _pixels(image) + z * _slice_pitch(image) + (long)(y * (int)(_row_pitch(image) >> shift) + x) * (1 << shift);
-}
-uint4 _fetch($IMAGE image, int x, int y, int z, uint mode) {
-    if (_addressing(mode) == CLK_ADDRESS_CLAMP && !_is_inside(image, x, y, z)) return (uint4)0;
-    return _load_channels(_pixel(image, x, y, z), (int)_channel_order(image), (int)_channel_type(image));
-}
-float4 _blend_row($IMAGE image, int3 x, int y, int z, uint mode) {
-    int order = _channel_order(image), type = _channel_type(image);
-    float4 left = _decode(_fetch(image, x.x, y, z, mode), order, type);
-    return _blend(left, _decode(_fetch(image, x.y, y, z, mode), order, type), x, type);
-}
-float4 _blend_slice($IMAGE image, int3 x, int3 y, int z, uint mode) {
-    float4 upper = _blend_row(image, x, y.x, z, mode);
-    return _blend(upper, _blend_row(image, x, y.y, z, mode), y, (int)_channel_type(image));
-}
-float4 _linear($IMAGE image, float$C at, uint mode) {
-    int slices = _$SLICES(image);
-    int3 x = _span($X, (int)_width(image), mode);
-    if ($DIMS == 1) return _blend_row(image, x, 0, _layer($Z, slices), mode);
-    int3 y = _span((float)$Y, (int)_height(image), mode);
-    if ($DIMS == 2) return _blend_slice(image, x, y, _layer($Z, slices), mode);
-    int3 z = _span((float)$Z, slices, mode);
-    float4 front = _blend_slice(image, x, y, z.x, mode);
-    return _blend(front, _blend_slice(image, x, y, z.y, mode), z, (int)_channel_type(image));
+long8 _first_level($IMAGE image) {
+    long pitch = _row_pitch(image) >> _pixel_shift((int)_channel_order(image), (int)_channel_type(image));
+    return (long8)(_width(image), _height(image), _$SLICES(image), pitch, _slice_pitch(image), 0, 0, 0);
 }
 
-@for images; T: int float
-uint4 _fetch_nearest($IMAGE image, $T$C at, uint mode) {
-    int x = _nearest($X, (int)_width(image), mode), y = $DIMS > 1 ? _nearest($Y, (int)_height(image), mode) : 0;
-    int z = $DIMS == 3 ? _nearest($Z, (int)_depth(image), mode) : _layer($Z, (int)_$SLICES(image));
-    return _fetch(image, x, y, z, mode);
+@for level
+bool _is_inside(long8 level, int x, int y, int z) {
+    return ((uint)x < (uint)$COLUMNS) & ((uint)y < (uint)$ROWS) & ((uint)z < (uint)$PLANES);
 }
-int4 _readi($IMAGE image, $T$C at, uint mode) {
-    int4 channels = _sign_extend(_fetch_nearest(image, at, mode), (int)_channel_type(image));
+
+@for images; level
+global uchar *_pixel($IMAGE image, long8 level, int x, int y, int z) {
+    int shift = _pixel_shift((int)_channel_order(image), (int)_channel_type(image));
+    return _pixels(image) + $START + z * $STRIDE + (long)(y * $PITCH + x) * (1 << shift);
+}
+uint4 _fetch($IMAGE image, long8 level, int x, int y, int z, uint mode) {
+    if (_addressing(mode) == CLK_ADDRESS_CLAMP && !_is_inside(level, x, y, z)) return (uint4)0;
+    return _load_channels(_pixel(image, level, x, y, z), (int)_channel_order(image), (int)_channel_type(image));
+}
+float4 _blend_row($IMAGE image, long8 level, int3 x, int y, int z, uint mode) {
+    int order = _channel_order(image), type = _channel_type(image);
+    float4 left = _decode(_fetch(image, level, x.x, y, z, mode), order, type);
+    return _blend(left, _decode(_fetch(image, level, x.y, y, z, mode), order, type), as_float(x.z), type);
+}
+float4 _blend_slice($IMAGE image, long8 level, int3 x, int3 y, int z, uint mode) {
+    float4 upper = _blend_row(image, level, x, y.x, z, mode);
+    return _blend(upper, _blend_row(image, level, x, y.y, z, mode), as_float(y.z), (int)_channel_type(image));
+}
+float4 _linear($IMAGE image, long8 level, float$C at, uint mode) {
+    int3 x = _span($X, $COLUMNS, mode);
+    if ($DIMS == 1) return _blend_row(image, level, x, 0, _layer($Z, $PLANES), mode);
+    int3 y = _span((float)$Y, $ROWS, mode);
+    if ($DIMS == 2) return _blend_slice(image, level, x, y, _layer($Z, $PLANES), mode);
+    int3 z = _span((float)$Z, $PLANES, mode);
+    float4 front = _blend_slice(image, level, x, y, z.x, mode);
+    return _blend(front, _blend_slice(image, level, x, y, z.y, mode), as_float(z.z), (int)_channel_type(image));
+}
+
+@for images; level; T: int float
+uint4 _fetch_nearest($IMAGE image, long8 level, $T$C at, uint mode) {
+    int x = _nearest($X, $COLUMNS, mode), y = $DIMS > 1 ? _nearest($Y, $ROWS, mode) : 0;
+    int z = $DIMS == 3 ? _nearest($Z, $PLANES, mode) : _layer($Z, $PLANES);
+    return _fetch(image, level, x, y, z, mode);
+}
+int4 _readi($IMAGE image, long8 level, $T$C at, uint mode) {
+    int4 channels = _sign_extend(_fetch_nearest(image, level, at, mode), (int)_channel_type(image));
     return _to_rgba(channels, (int)_channel_order(image));
 }
-uint4 _readui($IMAGE image, $T$C at, uint mode) {
-    return _to_rgba(_fetch_nearest(image, at, mode), (int)_channel_order(image));
+uint4 _readui($IMAGE image, long8 level, $T$C at, uint mode) {
+    return _to_rgba(_fetch_nearest(image, level, at, mode), (int)_channel_order(image));
 }
-half4 _readh($IMAGE image, $T$C at, uint mode) { return convert_half4(_readf(image, at, mode)); }
+half4 _readh($IMAGE image, long8 level, $T$C at, uint mode) { return convert_half4(_readf(image, level, at, mode)); }
 
 @for images
-float4 _readf($IMAGE image, int$C at, uint mode) {
-    int order = _channel_order(image), type = _channel_type(image);
-    return _colour(_decode(_fetch_nearest(image, at, mode), order, type), order, type);
+// The filtered channels, as `_decode` gives them.
+float4 _filter($IMAGE image, long8 level, float$C at, uint mode) {
+    if (mode & CLK_FILTER_LINEAR) return _linear(image, level, at, mode);
+    return _decode(_fetch_nearest(image, level, at, mode), (int)_channel_order(image), (int)_channel_type(image));
 }
-float4 _readf($IMAGE image, float$C at, uint mode) {
+float4 _readf($IMAGE image, long8 level, float$C at, uint mode) {
+    return _colour(_filter(image, level, at, mode), (int)_channel_order(image), (int)_channel_type(image));
+}
+float4 _readf($IMAGE image, long8 level, int$C at, uint mode) {
     int order = _channel_order(image), type = _channel_type(image);
-    if (mode & CLK_FILTER_LINEAR) return _colour(_linear(image, at, mode), order, type);
-    return _colour(_decode(_fetch_nearest(image, at, mode), order, type), order, type);
+    return _colour(_decode(_fetch_nearest(image, level, at, mode), order, type), order, type);
 }
 
 // A write that is out of range is dropped, lest it land on another pixel.
 @for images; COLOUR: float4 int4 uint4
-void _write($IMAGE image, int$C at, $COLOUR colour) {
+void _write($IMAGE image, long8 level, int$C at, $COLOUR colour) {
     int order = _channel_order(image), type = _channel_type(image);
-    if (_is_inside(image, $X, $Y, $Z))
-        _store_channels(_pixel(image, $X, $Y, $Z), _encode(colour, order, type), order, type);
+    if (_is_inside(level, $X, $Y, $Z))
+        _store_channels(_pixel(image, level, $X, $Y, $Z), _encode(colour, order, type), order, type);
 }
 
 @for images
-void _write($IMAGE image, int$C at, half4 colour) { _write(image, at, convert_float4(colour)); }
+void _write($IMAGE image, long8 level, int$C at, half4 colour) { _write(image, level, at, convert_float4(colour)); }
 
 // The functions themselves. A depth image has one channel, and only the float ones.
 
@@ -158,17 +171,23 @@ void _write($IMAGE image, int$C at, half4 colour) { _write(image, at, convert_fl
 @if $DEPTH == $IS_DEPTH
 @if $IMAGE != image1d_buffer_t
 $COLOUR read_image$K(read_only $IMAGE image, sampler_t sampler, $T$C at) {
-    return _read$K(image, at, _mode(sampler)).$PART;
+    return _read$K(image, _first_level(image), at, _mode(sampler)).$PART;
 }
 
 @for images; kinds
 @if $DEPTH == $IS_DEPTH
-$COLOUR read_image$K(read_only $IMAGE image, int$C at) { return _read$K(image, at, 0u).$PART; }
+$COLOUR read_image$K(read_only $IMAGE image, int$C at) {
+    return _read$K(image, _first_level(image), at, 0u).$PART;
+}
 
 @for images; K|COLOUR: f|float4 i|int4 ui|uint4 h|half4
 @if $DEPTH == 0
-void write_image$K(write_only $IMAGE image, int$C at, $COLOUR colour) { _write(image, at, colour); }
+void write_image$K(write_only $IMAGE image, int$C at, $COLOUR colour) {
+    _write(image, _first_level(image), at, colour);
+}
 
 @for images
 @if $DEPTH == 1
-void write_imagef(write_only $IMAGE image, int$C at, float depth) { _write(image, at, (float4)depth); }
+void write_imagef(write_only $IMAGE image, int$C at, float depth) {
+    _write(image, _first_level(image), at, (float4)depth);
+}

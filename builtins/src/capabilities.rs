@@ -35,6 +35,8 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_kernel_clock"),
     extension("cl_khr_local_int32_base_atomics"),
     extension("cl_khr_local_int32_extended_atomics"),
+    extension("cl_khr_mipmap_image"),
+    extension("cl_khr_mipmap_image_writes"),
     extension("cl_khr_srgb_image_writes"),
     extension("cl_khr_subgroup_ballot"),
     extension("cl_khr_subgroup_clustered_reduce"),

@@ -40,12 +40,9 @@ pub fn image_type(desc: &cl_image_desc) -> Result<ImageType> {
 /// The image that a descriptor describes, wherever its pixels are.
 pub fn layout(format: Format, desc: &cl_image_desc) -> Result<Image> {
     let (kind, &cl_image_desc { num_mip_levels, num_samples, .. }) = (image_type(desc)?, desc);
-    ensure!(
-        num_mip_levels == 0 && num_samples == 0,
-        CL_INVALID_IMAGE_DESCRIPTOR,
-        "num_mip_levels is {num_mip_levels} and num_samples is {num_samples}, but both must be 0"
-    );
-    Image::new(kind, format, kind.size_in(desc), [desc.image_row_pitch, desc.image_slice_pitch])
+    ensure!(num_samples == 0, CL_INVALID_IMAGE_DESCRIPTOR, "num_samples is {num_samples}, but must be 0");
+    let pitches = [desc.image_row_pitch, desc.image_slice_pitch];
+    Image::new(kind, format, kind.size_in(desc), pitches)?.with_mip_levels(num_mip_levels)
 }
 
 /// The rules that depend on where the pixels come from.
@@ -184,14 +181,28 @@ fn clGetImageInfo(image: cl_mem, name: cl_image_info, query: Query) -> Result {
         CL_IMAGE_DEPTH => query.size(depth),
         CL_IMAGE_ARRAY_SIZE => query.size(layers),
         CL_IMAGE_BUFFER => query.handle_or_null(memory.parent.as_ref()),
-        CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => query.uint(0),
+        CL_IMAGE_NUM_MIP_LEVELS => query.uint(image.mip_levels),
+        CL_IMAGE_NUM_SAMPLES => query.uint(0),
         _ => direct3d::image_info(&memory, name, &query).unwrap_or_else(|| unknown_query(name)),
     }
 }
 
+/// The mip level that an origin names, and the place within that.
+fn level_and_place(image: &Image, origin: &In<usize>) -> Result<(usize, [usize; 3])> {
+    let mut place = origin.triple("origin")?;
+    let level = match place.get_mut(image.kind.coordinates()) {
+        _ if !image.is_mipmapped() => 0,
+        Some(level) => std::mem::take(level),
+        // SAFETY: the specification gives a fourth part to the origins of such an image.
+        None => unsafe { origin.array(4) }.map_or(0, |parts| parts[3]),
+    };
+    Ok((level, place))
+}
+
 fn pixels(image: &Arc<Memory>, origin: &In<usize>, region: &In<usize>) -> Result<Block> {
     image.check_open_to_commands()?;
-    image.pixels(origin.triple("origin")?, region.triple("region")?)
+    let (level, place) = level_and_place(image.as_image()?, origin)?;
+    image.pixels(level, place, region.triple("region")?)
 }
 
 /// The two calls differ only in direction, and have too many parameters to write twice.
@@ -293,7 +304,10 @@ fn clEnqueueMapImage(
 ) -> Result<*mut c_void> {
     let place = order.on(queue)?.blocking(blocking);
     let memory = place.context().image(image)?;
+    // A map that is forbidden says so, whatever else is wrong with the call.
+    memory.flags.check_map(flags)?;
     let (image, block) = (memory.as_image()?, pixels(&memory, &origin, &region)?);
+    let (_, image) = image.level(level_and_place(image, &origin)?.0)?;
     let slice_pitch = if image.kind.has_slices() { slice_pitch.required("image_slice_pitch")? } else { slice_pitch };
     row_pitch.required("image_row_pitch")?.set(image.row_pitch);
     slice_pitch.set(image.slice_pitch);

@@ -144,7 +144,13 @@ pub fn generate(seed: u64, wishes: Wishes) -> Box<dyn Specimen> {
     let size = |index: u64| sizes[Rng::with_seed(seed ^ index << 60).usize(..sizes.len())];
     let buffer = |size: usize| Buffer::new(Element::Char, size, Fill::Bytes(bytes(size)));
     let mut buffers = [4 * launch.items(), size(1), size(2), size(3), 60, 60].map(buffer).to_vec();
-    let image = Image { kind: CL_MEM_OBJECT_IMAGE2D, order: CL_RGBA, channel_type: CL_UNSIGNED_INT8, size: [5, 3, 1] };
+    let image = Image {
+        kind: CL_MEM_OBJECT_IMAGE2D,
+        order: CL_RGBA,
+        channel_type: CL_UNSIGNED_INT8,
+        size: [5, 3, 1],
+        mip_levels: 1,
+    };
     buffers[4..].iter_mut().for_each(|buffer| buffer.image = Some(image));
     if !launders {
         buffers[0] = buffers[0].clone().expecting(7i32.to_le_bytes().repeat(launch.items()));

@@ -15,8 +15,10 @@ pub mod inspect;
 mod loader;
 mod objects;
 mod process;
+mod pyramid;
 
 pub use loader::*;
 pub use objects::*;
 pub use opencl_sys as sys;
 pub use process::*;
+pub use pyramid::Pyramid;

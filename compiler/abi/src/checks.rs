@@ -133,7 +133,7 @@ pub enum Act {
     Collective,
     /// `[lanes]`: a sub-group function that all of the sub-group must call.
     SubGroup,
-    /// `[image, x | y << 32, z, sampler]`; the coordinates are the bits of floats, or else integers.
+    /// `[image, x | y << 32, z, sampler | level << 32]`; the coordinates are the bits of floats, or else integers.
     Pixel {
         writes: bool,
         floats: bool,

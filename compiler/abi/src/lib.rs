@@ -48,12 +48,12 @@ pub struct Bounds {
     pub writable: u64,
 }
 
-/// An image argument: its pixels, then each [`davit_ir::ImageField`] up to the slice pitch.
+/// An image argument: its pixels, then each [`davit_ir::ImageField`] up to the level table.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct ImageArg {
     pub pixels: Bounds,
-    pub fields: [u64; 6],
+    pub fields: [u64; 8],
 }
 
 /// The start of the launch context. Arrays of three go by dimension.

@@ -53,7 +53,8 @@ pub struct Variant {
     pub interior: bool,
     /// No two pointer or image arguments share memory.
     pub disjoint: bool,
-    /// In the order of the arguments: each image's channel order and type, and each sampler's bits.
+    /// In the order of the arguments: each image's channel order and type and whether it is mipmapped, and each
+    /// sampler's bits.
     pub constants: Vec<u32>,
     pub policy: Policy,
 }

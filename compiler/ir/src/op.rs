@@ -158,10 +158,16 @@ named! {
         RowPitch = "row_pitch",
         /// In bytes, between the slices of a 3D image or the layers of an array (a 1D array too).
         SlicePitch = "slice_pitch",
+        /// At least 1. The extents and pitches above are those of the first.
+        MipLevels = "mip_levels",
+        /// If it is mipmapped, the offset from its first pixel of a table with each level's offset.
+        LevelTable = "level_table",
         /// The `cl_channel_order`. Kernels are specialised on it, so it folds to a constant.
         ChannelOrder = "channel_order",
         /// The `cl_channel_type`, a constant likewise.
         ChannelType = "channel_type",
+        /// 1 if it has several mip levels, else 0: a constant likewise.
+        IsMipmapped = "is_mipmapped",
         /// The one that is a `Ptr`: to the first pixel.
         Pixels = "pixels",
     }

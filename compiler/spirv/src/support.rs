@@ -109,6 +109,7 @@ const CAPABILITIES: &[Capability] = &[
     Image1D,
     ImageBasic,
     ImageBuffer,
+    ImageMipmap,
     ImageReadWrite,
     Int16,
     Int64,

@@ -26,7 +26,7 @@ impl Region {
     }
 }
 
-/// An image argument. Extents that its type lacks are 1, and such pitches 0.
+/// An image argument, by its first mip level. Extents that its type lacks are 1, and such pitches 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Image {
     pub pixels: Region,
@@ -37,13 +37,17 @@ pub struct Image {
     pub row_pitch: u64,
     /// Between slices or layers, those of a 1D array too.
     pub slice_pitch: u64,
+    pub mip_levels: u64,
+    /// With more than one level, the offset in `pixels` of a `u64` for each: its own offset. Such levels have no gaps.
+    pub level_table: u64,
     pub channel_order: u32,
     pub channel_type: u32,
 }
 
 impl Image {
     pub(crate) fn argument(&self) -> ImageArg {
-        let fields = [self.width, self.height, self.depth, self.array_size, self.row_pitch, self.slice_pitch];
+        let Self { width, height, depth, array_size, row_pitch, slice_pitch, mip_levels, level_table, .. } = *self;
+        let fields = [width, height, depth, array_size, row_pitch, slice_pitch, mip_levels, level_table];
         ImageArg { pixels: self.pixels.bounds(self.pixels.address), fields }
     }
 }
@@ -62,7 +66,8 @@ pub enum Arg<'a> {
     Local(u64),
     Image(Image),
     /// The `CLK_*` bits: normalised coordinates 1; addressing none 0, clamp to edge 2, clamp 4, repeat 6, mirrored
-    /// repeat 8; filter nearest 0x10, linear 0x20.
+    /// repeat 8; filter nearest 0x10, linear 0x20. Then the rest, which are 0 in a sampler from source: linear between
+    /// mip levels 0x40; from bit 8, the least level of detail in 256ths; from bit 20, the complement of the greatest.
     Sampler(u32),
 }
 

@@ -29,7 +29,9 @@ pub fn variant(
     let mut constants = Vec::with_capacity(1);
     for arg in args {
         match arg {
-            Arg::Image(image) => constants.extend([image.channel_order, image.channel_type]),
+            Arg::Image(image) => {
+                constants.extend([image.channel_order, image.channel_type, (image.mip_levels > 1).into()])
+            }
             Arg::Sampler(bits) => constants.push(*bits),
             _ => {}
         }
@@ -133,6 +135,8 @@ pub fn typical_variant(
         array_size: 1,
         row_pitch: 0,
         slice_pitch: 0,
+        mip_levels: 1,
+        level_table: 0,
         channel_order,
         channel_type,
     };

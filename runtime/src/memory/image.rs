@@ -60,7 +60,7 @@ impl ImageType {
     }
 }
 
-/// The valid layout of an image.
+/// The valid layout of an image. Its size, pitches and shape are those of its first mip level.
 #[derive(Clone, Copy, Debug)]
 pub struct Image {
     pub kind: ImageType,
@@ -70,7 +70,9 @@ pub struct Image {
     pub row_pitch: usize,
     /// 0 for a type without slices.
     pub slice_pitch: usize,
-    shape: Shape,
+    /// As it was given, so 0 and 1 both mean one.
+    pub mip_levels: u32,
+    pub(super) shape: Shape,
 }
 
 impl Image {
@@ -116,12 +118,7 @@ impl Image {
             _ if kind.has_slices() => shape.pitches()[1],
             _ => 0,
         };
-        Ok(Self { kind, format, size, row_pitch, slice_pitch, shape })
-    }
-
-    /// From its first pixel to its last.
-    pub fn bytes(&self) -> usize {
-        self.shape.span()
+        Ok(Self { kind, format, size, row_pitch, slice_pitch, mip_levels: 0, shape })
     }
 
     /// Height, depth and layers, each 0 if the type lacks it.
@@ -150,18 +147,17 @@ impl Image {
     pub(crate) fn as_argument(&self, memory: &Memory) -> davit_exec::Image {
         let [height, depth, array_size] = self.height_depth_layers().map(|size| size.max(1) as u64);
         let has_rows = self.height_depth_layers()[0] > 0;
+        let table = self.level_table_range(memory.bytes);
         davit_exec::Image {
-            pixels: davit_exec::Region {
-                address: memory.address as u64,
-                bytes: memory.bytes as u64,
-                ..memory.region()
-            },
+            pixels: davit_exec::Region { address: memory.address as u64, bytes: table.end as u64, ..memory.region() },
             width: self.size[0] as u64,
             height,
             depth,
             array_size,
             row_pitch: if has_rows { self.row_pitch as u64 } else { 0 },
             slice_pitch: self.slice_pitch as u64,
+            mip_levels: self.mip_levels.max(1).into(),
+            level_table: table.start as u64,
             channel_order: self.format.order(),
             channel_type: self.format.channel_type(),
         }
@@ -184,15 +180,28 @@ impl Memory {
     /// `host_ptr` must be 0 or valid for `layout`: now if it is copied, and while the image lives if it is used.
     pub unsafe fn image(context: Arc<Context>, flags: Flags, layout: Image, host_ptr: usize) -> Result<Self> {
         flags.check_host_ptr(host_ptr)?;
-        let is_in_place = flags.has(CL_MEM_USE_HOST_PTR);
-        let own = if is_in_place { layout } else { Image::new(layout.kind, layout.format, layout.size, [0, 0])? };
-        // SAFETY: the caller's promise.
-        let mut memory = unsafe { Self::placed(context, flags, own.shape.span(), host_ptr, false) }?;
+        let Image { kind, format, size, mip_levels, .. } = layout;
+        ensure!(
+            host_ptr == 0 || !layout.is_mipmapped(),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "num_mip_levels is {mip_levels}, but an image with a host_ptr has one level"
+        );
+        let own = match flags.has(CL_MEM_USE_HOST_PTR) {
+            true => layout,
+            false => Image::new(kind, format, size, [0, 0])?.with_mip_levels(mip_levels)?,
+        };
+        let table = own.level_table_range(own.bytes());
+        // SAFETY: the caller's promise. Only an image with no `host_ptr` has a table.
+        let mut memory = unsafe { Self::placed(context, flags, table.end, host_ptr, false) }?;
+        for (at, entry) in table.step_by(size_of::<u64>()).zip(own.level_table()) {
+            // SAFETY: the table is aligned, and inside the new memory.
+            unsafe { ((memory.address + at) as *mut u64).write(entry) };
+        }
         if flags.has(CL_MEM_COPY_HOST_PTR) {
             // SAFETY: the caller's promise.
             unsafe { memory.initialise(own.shape, host_ptr, layout.shape) }?;
         }
-        memory.image = Some(own);
+        (memory.bytes, memory.image) = (own.bytes(), Some(own));
         Ok(memory)
     }
 
@@ -204,10 +213,17 @@ impl Memory {
             "flags {:#x} must have CL_MEM_IMMUTABLE_EXT, since mem_object has it",
             flags.bits()
         );
+        let [levels, available] = [Some(layout), self.image].map(|it| it.map_or(1, |image| image.mip_levels.max(1)));
+        ensure!(
+            levels == available,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "num_mip_levels is {}, but mem_object has {available}",
+            layout.mip_levels
+        );
         match (&self.image, layout.kind) {
             (None, _) => {
                 let too_small = |error: Error| error.with_code(CL_INVALID_IMAGE_SIZE);
-                self.check_range(0, layout.shape.span()).map_err(too_small)?;
+                self.check_range(0, layout.bytes()).map_err(too_small)?;
             }
             (Some(parent), ImageType::D2) if (parent.kind, parent.size) == (layout.kind, layout.size) => {
                 let (format, theirs) = (layout.format, parent.format);
@@ -220,21 +236,22 @@ impl Memory {
                 self.raw()
             ),
         }
-        let mut view = self.part(flags, 0, layout.shape.span())?;
+        let mut view = self.part(flags, 0, layout.bytes())?;
         view.image = Some(layout);
         Ok(view)
     }
 
-    /// A region of this image's pixels.
-    pub fn pixels(self: &Arc<Self>, origin: [usize; 3], region: [usize; 3]) -> Result<Block> {
-        let image = self.as_image()?;
+    /// A region of the pixels of one of this image's mip levels.
+    pub fn pixels(self: &Arc<Self>, level: usize, origin: [usize; 3], region: [usize; 3]) -> Result<Block> {
+        let (start, image) = self.as_image()?.level(level)?;
         ensure!(
             (0..3).all(|axis| origin[axis].checked_add(region[axis]).is_some_and(|end| end <= image.size[axis])),
             CL_INVALID_VALUE,
-            "region {region:?} at origin {origin:?} is not inside the image, whose size is {:?}",
+            "region {region:?} at origin {origin:?} is not inside level {level} of the image, whose size is {:?}",
             image.size
         );
         let shape = shape_of(image.kind, image.format, region, [image.row_pitch, image.slice_pitch])?;
-        self.block(image.shape.offset_of([origin[0] * image.format.pixel_bytes(), origin[1], origin[2]])?, shape)
+        let offset = image.shape.offset_of([origin[0] * image.format.pixel_bytes(), origin[1], origin[2]])?;
+        self.block(start + offset, shape)
     }
 }

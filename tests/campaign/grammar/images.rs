@@ -1,5 +1,6 @@
 //! A kernel's images and its sampler.
 
+use davit_tests::Pyramid;
 use davit_tests::case::{Argument, Buffer, Element, Image, Launch};
 use davit_tests::sys::*;
 
@@ -50,16 +51,26 @@ impl Expander {
         if kind == CL_MEM_OBJECT_IMAGE3D {
             size[0] = size[0].min(WIDEST_3D);
         }
-        let texel = self.declare_image(&format!("read_only {type_name} picture"), kind, size, None);
+        // Most other drivers have no mipmaps.
+        let has_mipmaps = self.features.has(Undefined) && self.rng.one_in(2);
+        let [first, second, third] = [(); 3].map(|()| if has_mipmaps { self.rng.pick(&[1, 2, 4, 6]) } else { 1 });
+        let shape = Pyramid { kind, size, levels: first };
+        let texel = self.declare_image(&format!("read_only {type_name} picture"), shape, None);
         // A kernel may choose between the two as it runs.
-        self.declare_image(&format!("read_only {type_name} mural"), kind, [7, size[1], size[2]], Some(texel));
+        let other = Pyramid { kind, size: [7, size[1], size[2]], levels: second };
+        self.declare_image(&format!("read_only {type_name} mural"), other, Some(texel));
         self.set("read", format!("read_image{}", suffix(texel)));
         self.set("fromTexel", if texel == "float" { "convert_uint_sat(64 * " } else { "(uint)(" });
         self.set("pixel", coordinates.replace('@', "int"));
-        self.declare_sampler(texel, coordinates);
+        if has_mipmaps {
+            self.declare_mip_sampler(texel, coordinates, shape);
+        } else {
+            self.declare_sampler(texel, coordinates);
+        }
 
-        let texel =
-            self.declare_image("write_only image2d_t canvas", CL_MEM_OBJECT_IMAGE2D, [width, height * depth, 1], None);
+        let canvas = Pyramid { kind: CL_MEM_OBJECT_IMAGE2D, size: [width, height * depth, 1], levels: third };
+        let texel = self.declare_image("write_only image2d_t canvas", canvas, None);
+        self.set_one_of("mipLevel", if has_mipmaps { &["1, ", "($across + $down) & 3, "] } else { &[""] });
         self.set("write", format!("write_image{}", suffix(texel)));
         self.set("Texel", format!("{texel}4"));
         // Drivers differ on integers that do not fit their channel.
@@ -68,7 +79,7 @@ impl Expander {
     }
 
     /// Gives the type that the kernel sees, which may be prescribed.
-    fn declare_image(&mut self, declarator: &str, kind: u32, size: [usize; 3], texel: Option<&str>) -> &'static str {
+    fn declare_image(&mut self, declarator: &str, shape: Pyramid, texel: Option<&str>) -> &'static str {
         let channels = if self.features.has(Undefined) { CHANNELS } else { &CHANNELS[..EXACT_CHANNELS] };
         let (channel_type, element, texel) = self
             .rng
@@ -79,9 +90,22 @@ impl Expander {
             3 if channel_type == CL_UNORM_INT8 => (CL_BGRA, 4),
             _ => (CL_RGBA, 4),
         };
-        let buffer = Buffer::new(element, count * size.iter().product::<usize>(), self.small_fill());
-        self.declare_buffer(declarator, Buffer { image: Some(Image { kind, order, channel_type, size }), ..buffer });
+        let buffer = Buffer::new(element, count * shape.pixels(), self.small_fill());
+        let image = Image { kind: shape.kind, order, channel_type, size: shape.size, mip_levels: shape.levels };
+        self.declare_buffer(declarator, Buffer { image: Some(image), ..buffer });
         texel
+    }
+
+    /// A spot then has a level of detail or gradients.
+    fn declare_mip_sampler(&mut self, texel: &str, coordinates: &str, shape: Pyramid) {
+        let modes = [CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_CLAMP, CL_ADDRESS_REPEAT, CL_ADDRESS_MIRRORED_REPEAT];
+        let filters = [CL_FILTER_NEAREST, if texel == "float" { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST }];
+        let sampler = Argument::MipSampler(self.rng.pick(&modes), [(); 2].map(|()| self.rng.pick(&filters)));
+        self.declare_parameter("sampler_t sampler", sampler);
+        let gradient = format!("(float{})(($across & 15) * 0.04f)", ["", "2", "4"][shape.axes().1 - 1]);
+        let gradients = format!("{gradient}, {gradient}");
+        let detail = self.rng.pick(&["1.25f", "$down * 0.4f", "($across & 15) * 0.25f", &gradients]);
+        self.set("spot", format!("{} * 0.03f, {detail}", coordinates.replace('@', "float")));
     }
 
     fn declare_sampler(&mut self, texel: &str, coordinates: &str) {

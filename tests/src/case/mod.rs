@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::contents::{Element, Expected, Fill};
 pub use self::run::CANARY;
 pub use self::spirv::Spirv;
+use crate::Pyramid;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Case {
@@ -95,6 +96,14 @@ pub struct Image {
     pub order: u32,
     pub channel_type: u32,
     pub size: [usize; 3],
+    /// With more than one, the buffer's bytes are those of each in turn, and are not lent.
+    pub mip_levels: u32,
+}
+
+impl Image {
+    pub fn pyramid(self) -> Pyramid {
+        Pyramid { kind: self.kind, size: self.size, levels: self.mip_levels }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -106,6 +115,8 @@ pub enum Argument {
     Local(usize),
     /// Whether coordinates are normalised, the addressing mode and the filter mode.
     Sampler(bool, u32, u32),
+    /// With normalised coordinates: the addressing mode, and the filter modes within a mip level and between them.
+    MipSampler(u32, [u32; 2]),
     Value(Vec<u8>),
 }
 

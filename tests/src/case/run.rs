@@ -34,7 +34,10 @@ impl Host {
         let start = self.bytes[self.start..].as_mut_ptr().cast();
         let object = match buffer.image {
             None => create!(clCreateBuffer(cl.context, flags, buffer.bytes, start)),
-            Some(Image { kind, order, channel_type, size }) => {
+            Some(image @ Image { order, channel_type, mip_levels: 2.., .. }) => {
+                return image.pyramid().create(cl, order, channel_type, &self.bytes[self.start..self.end]);
+            }
+            Some(Image { kind, order, channel_type, size, .. }) => {
                 let format = cl_image_format { image_channel_order: order, image_channel_data_type: channel_type };
                 create!(clCreateImage(cl.context, flags, &format, &image_descriptor(kind, size), start))
             }
@@ -102,6 +105,9 @@ impl Case {
                 Argument::Sampler(normalised, addressing, filter) => {
                     samplers.push_mut(cl.sampler(normalised, addressing, filter)).size_and_value()
                 }
+                Argument::MipSampler(addressing, filters) => {
+                    samplers.push_mut(cl.mip_sampler(addressing, filters, [0.0, f32::MAX])).size_and_value()
+                }
                 Argument::Value(ref bytes) => (bytes.len(), bytes.as_ptr().cast()),
             };
             if call!(clSetKernelArg(kernel.raw, index, size, value)) != CL_SUCCESS {
@@ -113,7 +119,11 @@ impl Case {
         let offset = Some(offset).filter(|offset| offset.iter().any(|&it| it > 0));
         let status = kernel.try_run(offset, global, launch.gives_local.then_some(local), &[]);
         let messages = cl.take_messages().join("; ");
-        let contents = objects.iter().map(Memory::read).collect();
+        let read = |(object, buffer): (&Memory, &Buffer)| match buffer.image {
+            Some(image) if image.mip_levels > 1 => image.pyramid().read(cl, object),
+            _ => object.read(),
+        };
+        let contents = objects.iter().zip(&self.buffers).map(read).collect();
         drop((parts, objects));
         if hosts.iter().all(Host::is_intact) {
             Ok((status, messages, contents))

@@ -97,10 +97,11 @@ impl Buffer {
             ("buffer ends as", ["checksum", sum], _, expected) => *expected = Expected::Checksum(number(sum)?),
             ("buffer ends as", _, _, Expected::Bytes(bytes)) => bytes.extend(parse_ints(words)?),
             ("buffer ends as", _, _, expected) => *expected = Expected::Bytes(parse_ints(words)?),
-            ("buffer is an image", &[kind, order, channel_type, width, height, depth], ..) => {
+            ("buffer is an image", &[kind, order, channel_type, width, height, depth, ref levels @ ..], ..) => {
                 let (kind, order, channel_type) = (number(kind)?, number(order)?, number(channel_type)?);
                 let size = [number(width)?, number(height)?, number(depth)?];
-                self.image = Some(Image { kind, order, channel_type, size });
+                let mip_levels = levels.first().map_or(Ok(1), |levels| number(levels))?;
+                self.image = Some(Image { kind, order, channel_type, size, mip_levels });
             }
             _ => return Err("these words make no sense here".into()),
         }
@@ -115,6 +116,9 @@ fn parse_argument(words: &[&str]) -> Result<Argument, String> {
         ["local", bytes] => Argument::Local(number(bytes)?),
         ["sampler", normalised, addressing, filter] => {
             Argument::Sampler(*normalised == "1", number(addressing)?, number(filter)?)
+        }
+        ["mip", "sampler", addressing, filter, mip_filter] => {
+            Argument::MipSampler(number(addressing)?, [number(filter)?, number(mip_filter)?])
         }
         ["int", value] => Argument::Value(number::<i32>(value)?.to_le_bytes().into()),
         ["bytes", bytes @ ..] => Argument::Value(numbers(bytes)?),
@@ -135,6 +139,7 @@ impl Display for Argument {
             &Self::Sampler(normalised, addressing, filter) => {
                 write!(f, "sampler {} {addressing} {filter}", u8::from(normalised))
             }
+            Self::MipSampler(addressing, filters) => write!(f, "mip sampler {addressing} {}", joined(filters)),
             Self::Value(bytes) if bytes.len() == 4 => write!(f, "int {}", print_ints(bytes)[0]),
             Self::Value(bytes) => write!(f, "bytes {}", joined(bytes)),
         }
@@ -145,8 +150,8 @@ impl Display for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let lent = if self.is_lent { " lent" } else { "" };
         writeln!(f, "// buffer: {} bytes of {}{lent}", self.bytes, self.element.name())?;
-        if let Some(Image { kind, order, channel_type, size }) = self.image {
-            writeln!(f, "// buffer is an image: {kind} {order} {channel_type} {}", joined(&size))?;
+        if let Some(Image { kind, order, channel_type, size, mip_levels }) = self.image {
+            writeln!(f, "// buffer is an image: {kind} {order} {channel_type} {} {mip_levels}", joined(&size))?;
         }
         let start = match &self.fill {
             Fill::Bytes(bytes) => print_ints(bytes),

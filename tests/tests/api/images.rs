@@ -222,7 +222,7 @@ fn bad_images_are_refused() {
         ([CL_DEPTH, CL_FLOAT], image_descriptor(CL_MEM_OBJECT_IMAGE3D, [4; 3]), CL_IMAGE_FORMAT_NOT_SUPPORTED),
         (RGBA8, cl_image_desc { image_type: CL_MEM_OBJECT_BUFFER, ..good }, CL_INVALID_IMAGE_DESCRIPTOR),
         (RGBA8, cl_image_desc { image_row_pitch: 16, ..good }, CL_INVALID_IMAGE_DESCRIPTOR),
-        (RGBA8, cl_image_desc { num_mip_levels: 2, ..good }, CL_INVALID_IMAGE_DESCRIPTOR),
+        (RGBA8, cl_image_desc { num_samples: 2, ..good }, CL_INVALID_IMAGE_DESCRIPTOR),
         (RGBA8, cl_image_desc { image_width: usize::MAX, ..good }, CL_INVALID_IMAGE_SIZE),
         (RGBA8, cl_image_desc { buffer: small.raw, ..good }, CL_INVALID_IMAGE_SIZE),
     ] {

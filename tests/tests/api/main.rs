@@ -22,6 +22,7 @@ mod kernels;
 #[cfg(target_os = "linux")]
 mod linux;
 mod manners;
+mod mipmaps;
 mod per_device;
 mod pipes;
 mod programs;

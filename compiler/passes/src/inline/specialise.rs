@@ -18,7 +18,7 @@ pub fn arguments(b: &mut Builder, job: &Compilation, kernel: &Function) -> Args 
 
 fn constants_before(job: &Compilation, index: usize) -> usize {
     let count = |(kind, _): &(ArgKind, u32)| match kind {
-        ArgKind::Image(..) => 2,
+        ArgKind::Image(..) => 3,
         ArgKind::Sampler => 1,
         _ => 0,
     };
@@ -47,6 +47,7 @@ fn of_image_argument(b: &mut Builder, job: &Compilation, what: ImageField, index
         ImageField::Pixels => b.emit(Op::Field(at), Type::PTR, &[]),
         ImageField::ChannelOrder => b.i64(constants[0].into()),
         ImageField::ChannelType => b.i64(constants[1].into()),
+        ImageField::IsMipmapped => b.i64(constants[2].into()),
         _ => {
             let word = size_word(b, job, at + size_of::<Bounds>() as i32, what as usize);
             b.unsigned(word, Scalar::I64)

@@ -15,7 +15,7 @@ use crate::compilation::Compilation;
 pub const UNSET: Op = Op::Field(i32::MIN);
 
 /// The stand-ins, as calls of helpers that do not exist.
-const STAND_INS: [Act; 7] = [
+const STAND_INS: [Act; 8] = [
     Act::BranchOnUnset,
     Act::SubGroup,
     Act::StartCopy,
@@ -23,6 +23,7 @@ const STAND_INS: [Act; 7] = [
     Act::Pixel { writes: false, floats: false },
     Act::Pixel { writes: false, floats: true },
     Act::Pixel { writes: true, floats: false },
+    Act::AddressByUnset,
 ];
 
 fn stand_in(act: Act) -> Op {
@@ -110,7 +111,7 @@ fn role_of(name: &str) -> Role {
     match name {
         "sub_group_all" | "sub_group_any" | "sub_group_barrier" => Role::SubGroup,
         _ if starts(&["sub_group_reduce_", "sub_group_scan_"]) => Role::SubGroup,
-        _ if starts(&["read_image", "write_image"]) => Role::Image,
+        _ if starts(&["read_image", "write_image", "__read_image"]) => Role::Image,
         _ if starts(&["work_group_", "wait_group_events"]) => Role::WorkGroup,
         _ if starts(&["async_work_group_", "__builtin_mem"]) => Role::Copy(None),
         _ if starts(&["read_pipe", "write_pipe", "place_in_pipe"]) => Role::Copy(None),
@@ -190,20 +191,35 @@ fn add_stand_in(f: &mut Function, name: &str, job: &Compilation) {
                 let returns = f.blocks.values_mut().filter(|block| matches!(block.term, Terminator::Return(Some(_))));
                 returns.for_each(|block| block.term = Terminator::Return(Some(started)));
             }
-            (Role::Image, &[image, ref rest @ ..]) => {
-                let writes = name.starts_with("write");
-                let (sampler, at) = match *rest {
-                    [sampler, at] if !writes => (sampler, at),
-                    _ => (f.constant(Type::I32, 0), rest[0]),
-                };
-                let ty = f.ty(at);
-                let mut args = vec![image, sampler];
-                for lane in 0..ty.lanes.min(3) {
-                    args.push(if ty.is_vector() { push(f, Op::Extract(lane), ty.scalar(), &[at]) } else { at });
-                }
-                push(f, stand_in(Act::Pixel { writes, floats: ty.elem.is_float() }), Type::VOID, &args);
-            }
+            (Role::Image, &[image, ref rest @ ..]) => add_pixel_stand_in(f, name, image, rest),
             _ => {}
         }
     });
+}
+
+/// `rest` are the parameters after the image.
+fn add_pixel_stand_in(f: &mut Function, name: &str, image: Value, rest: &[Value]) {
+    let (entry, writes) = (f.entry(), name.starts_with("write"));
+    let push = |f: &mut Function, op, ty, args: &[Value]| f.push(entry, op, ty, args, Span::NONE);
+    let axes = |f: &mut Function, value: Value| -> Vec<Value> {
+        let ty = f.ty(value);
+        let axis = |lane| if ty.is_vector() { push(f, Op::Extract(lane), ty.scalar(), &[value]) } else { value };
+        (0..ty.lanes.min(3)).map(axis).collect()
+    };
+    let operands = &rest[..rest.len() - usize::from(writes)];
+    // After the coordinates come a mip level, a level of detail or gradients.
+    let (sampler, at, details) = match *operands {
+        [at] => (f.constant(Type::I32, 0), at, &[][..]),
+        [at, level] if writes || name.starts_with("__") => {
+            let (wide, shift) = (push(f, Op::Cast(Cast::Zext), Type::I64, &[level]), f.constant(Type::I64, 32));
+            (push(f, Op::Binary(Binary::Shl), Type::I64, &[wide, shift]), at, &operands[1..])
+        }
+        _ => (operands[0], operands[1], &operands[2..]),
+    };
+    for &detail in details {
+        let parts = axes(f, detail);
+        push(f, stand_in(Act::AddressByUnset), Type::VOID, &parts);
+    }
+    let (floats, args) = (f.ty(at).elem.is_float(), [vec![image, sampler], axes(f, at)].concat());
+    push(f, stand_in(Act::Pixel { writes, floats }), Type::VOID, &args);
 }

@@ -180,7 +180,7 @@ impl Prober<'_> {
 
     fn stand_in(&mut self, value: Value, act: Act, args: &[Value]) {
         match (act, args) {
-            (Act::BranchOnUnset, _) => self.insist(args, act),
+            (Act::BranchOnUnset | Act::AddressByUnset, _) => self.insist(args, act),
             // One function of the library may call another with only some lanes.
             (Act::SubGroup, _) if self.role() != Role::SubGroup => {}
             (Act::Pixel { .. }, &[image, sampler, ref at @ ..]) => {

@@ -409,6 +409,7 @@ impl<'a> Watcher<'a> {
     }
 
     /// `sampler` is 0 for an access with none. Only `CLK_ADDRESS_NONE` asks for coordinates in range.
+    /// Its high half is the mip level of an access that names one.
     pub(super) fn pixel(&mut self, key: Key, index: usize, at: [u32; 3], sampler: u64, writes: bool, floats: bool) {
         const NORMALISED: u64 = 1;
         const ADDRESSING: u64 = 14;
@@ -421,12 +422,22 @@ impl<'a> Watcher<'a> {
         else {
             return;
         };
+        let (verb, level, levels) = (if writes { "writes" } else { "reads" }, sampler >> 32, image.mip_levels);
+        let argument = |this: &Self| {
+            format!("argument {index} (\"{}\")", this.launch.executable.blob.manifest.probes.arguments[index])
+        };
+        if level >= levels {
+            return self.report(Check::Images, key, None, |this| {
+                (format!("{verb} mip level {} of {}, which has {levels}", level as i32, argument(this)), vec![])
+            });
+        }
+        let [width, height, depth] = [image.width, image.height, image.depth].map(|size| (size >> level).max(1));
         let (extents, axes) = match kind {
-            ImageKind::D1 | ImageKind::D1Buffer => (&[image.width][..], 1),
-            ImageKind::D1Array => (&[image.width, image.array_size][..], 1),
-            ImageKind::D2 | ImageKind::D2Depth => (&[image.width, image.height][..], 2),
-            ImageKind::D2Array | ImageKind::D2ArrayDepth => (&[image.width, image.height, image.array_size][..], 2),
-            ImageKind::D3 => (&[image.width, image.height, image.depth][..], 3),
+            ImageKind::D1 | ImageKind::D1Buffer => (&[width][..], 1),
+            ImageKind::D1Array => (&[width, image.array_size][..], 1),
+            ImageKind::D2 | ImageKind::D2Depth => (&[width, height][..], 2),
+            ImageKind::D2Array | ImageKind::D2ArrayDepth => (&[width, height, image.array_size][..], 2),
+            ImageKind::D3 => (&[width, height, depth][..], 3),
         };
         let number = |bits: u32| if floats { f32::from_bits(bits).into() } else { f64::from(bits as i32) };
         let is_inside = |(&extent, bits): (&u64, u32)| {
@@ -435,12 +446,11 @@ impl<'a> Watcher<'a> {
         // A read takes the nearest layer of an array.
         if !extents[..if writes { extents.len() } else { axes }].iter().zip(at).all(is_inside) {
             self.report(Check::Images, key, None, |this| {
-                let (verb, arguments) =
-                    (if writes { "writes" } else { "reads" }, &this.launch.executable.blob.manifest.probes.arguments);
                 let at: Vec<_> = at[..extents.len()].iter().map(|&bits| (number(bits) as f32).to_string()).collect();
                 let extents: Vec<_> = extents.iter().map(u64::to_string).collect();
-                let (at, name, extents) = (at.join(", "), &arguments[index], extents.join(" x "));
-                (format!("{verb} pixel ({at}) of argument {index} (\"{name}\"), whose size is {extents}"), vec![])
+                let (at, image, extents) = (at.join(", "), argument(this), extents.join(" x "));
+                let part = if level > 0 { format!("mip level {level} of ") } else { String::new() };
+                (format!("{verb} pixel ({at}) of {part}{image}, whose size is {extents}"), vec![])
             });
         }
     }

@@ -30,7 +30,7 @@ pub const SIMPLE: &[Rule] = &[
     (1, &[Atomics, Undefined], "atomic_fetch_$commute_explicit((global atomic_uint *)counts + ($V & 15), $V, $order, $memoryScope);"),
     (1, &[Atomics, Undefined], "$v += atomic_exchange_explicit((global atomic_uint *)&out[$home], $V, $order);"),
     (1, &[Atomics, Undefined], "atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, $order, $memoryScope);"),
-    (3, &[Images], "$write(canvas, (int2)(x, z * $HEIGHT + y), ($Texel)($channel, $channel, 1, $channel));"),
+    (3, &[Images], "$write(canvas, (int2)(x, z * $HEIGHT + y), $mipLevel($Texel)($channel, $channel, 1, $channel));"),
     (2, &[Images], "if ($C) $v#1 = $fromTexel$read(picture, sampler, $spot).x); else $v#1 = $fromTexel$read(mural, sampler, $spot).x);"),
     (6, &[Calls], "$v = $call;"),
     // A function with one caller is inlined whatever the budget.
