@@ -133,10 +133,23 @@ int4 _readi($IMAGE image, long8 level, $T$C at, uint mode) {
     int4 channels = _sign_extend(_fetch_nearest(image, level, at, mode), (int)_channel_type(image));
     return _to_rgba(channels, (int)_channel_order(image));
 }
+half4 _readh($IMAGE image, long8 level, $T$C at, uint mode) { return convert_half4(_readf(image, level, at, mode)); }
+
+@for images; T: int float
+@if $IMAGE != image2d_t
 uint4 _readui($IMAGE image, long8 level, $T$C at, uint mode) {
     return _to_rgba(_fetch_nearest(image, level, at, mode), (int)_channel_order(image));
 }
-half4 _readh($IMAGE image, long8 level, $T$C at, uint mode) { return convert_half4(_readf(image, level, at, mode)); }
+
+// Only these reads can meet a raw format.
+@for level; T: int float
+uint4 _readui(image2d_t image, long8 level, $PAIR at, uint mode) {
+    int type = _channel_type(image);
+    if (!_is_raw(type)) return _to_rgba(_fetch_nearest(image, level, at, mode), (int)_channel_order(image));
+    int x = _nearest(at.x, $COLUMNS, mode), y = _nearest(at.y, $ROWS, mode);
+    if (_addressing(mode) == CLK_ADDRESS_CLAMP && !_is_inside(level, x, y, 0)) return (uint4)(0, 0, 0, 1);
+    return (uint4)(_load_raw(_pixels(image) + y * (int)_row_pitch(image), x, type), 0, 0, 1);
+}
 
 @for images
 // The filtered channels, as `_decode` gives them.

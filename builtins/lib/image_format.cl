@@ -5,6 +5,7 @@
 bool _is_packed(int type) { return type >= CLK_UNORM_SHORT_565 && type <= CLK_UNORM_INT_101010; }
 bool _is_floating(int type) { return type == CLK_FLOAT || type == CLK_HALF_FLOAT; }
 bool _is_snorm(int type) { return type == CLK_SNORM_INT8 || type == CLK_SNORM_INT16; }
+bool _is_raw(int type) { return type == CLK_UNSIGNED_INT_RAW10_EXT || type == CLK_UNSIGNED_INT_RAW12_EXT; }
 bool _is_srgb(int order) { return order == CLK_sRGBA || order == CLK_sBGRA; }
 
 // The bits of one channel, or of all of them if they are packed.
@@ -59,6 +60,14 @@ uint4 _load_channels(const global uchar *p, int order, int type) {
     default: words = *(const global uint4 *)p;
     }
     return words >> _channel_shifts(type) & _channel_masks(type);
+}
+
+// Each 4 pixels of 10 bits, or 2 of 12, have a byte each for their high bits, and then share one for the rest.
+uint _load_raw(const global uchar *row, int x, int type) {
+    int spare = type == CLK_UNSIGNED_INT_RAW10_EXT ? 2 : 4, shift = type == CLK_UNSIGNED_INT_RAW10_EXT ? 2 : 1;
+    int last = (1 << shift) - 1;
+    uint high = row[x + (x >> shift)], low = row[(x | last) + (x >> shift) + 1];
+    return high << spare | low >> spare * (x & last) & (1 << spare) - 1;
 }
 
 void _store_channels(global uchar *p, uint4 channels, int order, int type) {

@@ -48,6 +48,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_subgroup_shuffle_relative"),
     extension("cl_khr_work_group_uniform_arithmetic"),
     extension("cl_ext_float_atomics"),
+    extension("cl_ext_image_raw10_raw12"),
     extension("cl_intel_bfloat16_conversions"),
     extension("cl_intel_required_subgroup_size"),
     extension("cl_intel_subgroup_local_block_io"),
@@ -87,4 +88,5 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_ext_fp64_global_atomic_min_max"),
     feature("__opencl_c_ext_fp64_local_atomic_add"),
     feature("__opencl_c_ext_fp64_local_atomic_min_max"),
+    feature("__opencl_c_ext_image_raw10_raw12"),
 ];

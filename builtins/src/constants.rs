@@ -175,6 +175,8 @@ fn imaging(name: &str) -> Option<&'static str> {
         "CLK_FLOAT" => "0x10DE",
         "CLK_UNORM_INT24" => "0x10DF",
         "CLK_UNORM_INT_101010_2" => "0x10E0",
+        "CLK_UNSIGNED_INT_RAW10_EXT" => "0x10E3",
+        "CLK_UNSIGNED_INT_RAW12_EXT" => "0x10E4",
         _ => return None,
     })
 }

@@ -99,13 +99,15 @@ impl Extent {
 
     /// Finds it by bisection. Other sizes that are 0 count as the least.
     fn most_of_type(self, format: Format, desc: cl_image_desc) -> Result<usize> {
+        let least = [format.clump_pixels(), 1, 1, 1];
+        let given = [desc.image_width, desc.image_height, desc.image_depth, desc.image_array_size];
         let image_with = |value: usize| {
-            let mut sizes = [desc.image_width, desc.image_height, desc.image_depth, desc.image_array_size];
+            let mut sizes = std::array::from_fn(|index| if given[index] == 0 { least[index] } else { given[index] });
             sizes[self as usize] = value;
-            let [image_width, image_height, image_depth, image_array_size] = sizes.map(|size| size.max(1));
+            let [image_width, image_height, image_depth, image_array_size] = sizes;
             described(format, &cl_image_desc { image_width, image_height, image_depth, image_array_size, ..desc })
         };
-        image_with(1)?;
+        image_with(least[self as usize])?;
         let bits = (0..cl_uint::BITS).rev().map(|bit| 1 << bit);
         Ok(bits.fold(0, |most, bit| if image_with(most | bit).is_ok() { most | bit } else { most }))
     }

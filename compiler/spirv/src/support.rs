@@ -12,6 +12,7 @@ pub const INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std", c"OpenCL.DebugInfo.100",
 
 pub const EXTENSIONS: &[&CStr] = &[
     c"SPV_EXT_arithmetic_fence",
+    c"SPV_EXT_image_raw10_raw12",
     c"SPV_EXT_optnone",
     c"SPV_EXT_shader_atomic_float_add",
     c"SPV_EXT_shader_atomic_float_min_max",

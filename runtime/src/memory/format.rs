@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use super::KERNEL_ACCESS;
 use crate::cl::*;
 use crate::host::guard::with_default_floats;
 use crate::sharing::gl::{CL_DEPTH_STENCIL, CL_UNORM_INT24};
@@ -17,6 +18,8 @@ enum Encoding {
     Float,
     /// The bits of red, green and blue, from the highest down.
     Packed([u32; 3]),
+    /// An unsigned integer of this many bits. Some pixels have a byte each for their high bits, and then share one.
+    Raw(u32),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -79,13 +82,18 @@ const TYPES: &[ChannelType] = rows!(ChannelType:
     CL_UNORM_SHORT_565(2, Encoding::Packed([5, 6, 5])),
     CL_UNORM_SHORT_555(2, Encoding::Packed([5, 5, 5])),
     CL_UNORM_INT_101010(4, Encoding::Packed([10, 10, 10])),
+    CL_UNSIGNED_INT_RAW10_EXT(2, Encoding::Raw(10)),
+    CL_UNSIGNED_INT_RAW12_EXT(2, Encoding::Raw(12)),
 );
 
 const REAL: &[cl_channel_type] =
     &[CL_UNORM_INT8, CL_UNORM_INT16, CL_SNORM_INT8, CL_SNORM_INT16, CL_HALF_FLOAT, CL_FLOAT];
 const BYTES: &[cl_channel_type] = &[CL_UNORM_INT8, CL_SNORM_INT8, CL_UNSIGNED_INT8, CL_SIGNED_INT8];
 const PACKED: &[cl_channel_type] = &[CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010];
-const UNPACKED: &[cl_channel_type] = &[
+const UNPACKED: &[cl_channel_type] = RAW_OR_UNPACKED.split_at(2).1;
+const RAW_OR_UNPACKED: &[cl_channel_type] = &[
+    CL_UNSIGNED_INT_RAW10_EXT,
+    CL_UNSIGNED_INT_RAW12_EXT,
     CL_UNORM_INT8,
     CL_UNORM_INT16,
     CL_SNORM_INT8,
@@ -101,7 +109,7 @@ const UNPACKED: &[cl_channel_type] = &[
 ];
 
 const ORDERS: &[ChannelOrder] = rows!(ChannelOrder:
-    CL_R(&[0], UNPACKED, true),
+    CL_R(&[0], RAW_OR_UNPACKED, true),
     CL_A(&[3], UNPACKED, true),
     CL_RG(&[0, 1], UNPACKED, true),
     CL_RA(&[0, 3], UNPACKED, true),
@@ -176,6 +184,7 @@ impl Format {
         self.channel.code
     }
 
+    /// Rounded up, in a raw format.
     pub fn pixel_bytes(self) -> usize {
         match self.channel.encoding {
             Encoding::Packed(_) => self.channel.bytes,
@@ -184,9 +193,35 @@ impl Format {
         }
     }
 
+    /// Whether pixels share bytes. Kernels only read these, since work-items would race on a shared byte.
+    pub fn is_raw(self) -> bool {
+        matches!(self.channel.encoding, Encoding::Raw(_))
+    }
+
+    /// The fewest pixels that take a whole number of bytes.
+    pub fn clump_pixels(self) -> usize {
+        if let Encoding::Raw(bits) = self.channel.encoding { 8 / (bits as usize - 8) } else { 1 }
+    }
+
+    /// The bytes of some pixels in a row, which must be whole clumps.
+    pub(super) fn bytes_of(self, pixels: usize) -> Result<usize> {
+        let clump = self.clump_pixels();
+        ensure!(
+            pixels.is_multiple_of(clump),
+            CL_INVALID_VALUE,
+            "a width or an origin is {pixels} pixels, but {self} needs a multiple of {clump}"
+        );
+        Ok((pixels / clump).saturating_mul(if self.is_raw() { clump + 1 } else { self.pixel_bytes() }))
+    }
+
     /// What the pitches of its images are multiples of.
     pub fn pitch_alignment(self) -> usize {
-        self.pixel_bytes()
+        if self.is_raw() { 1 } else { self.pixel_bytes() }
+    }
+
+    /// Whether an image with these flags can have it.
+    pub fn suits(self, flags: cl_mem_flags) -> bool {
+        !self.is_raw() || flags & (KERNEL_ACCESS | CL_MEM_KERNEL_READ_AND_WRITE) == CL_MEM_READ_ONLY
     }
 
     /// Whether an image of this format may be made from an image of `other`.
@@ -200,13 +235,18 @@ impl Format {
         self.channel == other.channel && linear(self.order()) == linear(other.order())
     }
 
-    /// The pixel for a colour, whose components are the bits of floats or of integers, as the format needs.
+    /// The clump for a colour, whose components are the bits of floats or of integers, as the format needs.
     pub fn encode(self, colour: [u32; 4]) -> Vec<u8> {
         let stored = |bits: u32| bits.to_le_bytes().into_iter().take(self.channel.bytes);
         with_default_floats(|| match self.channel.encoding {
             Encoding::Packed(widths) => {
                 let fields = widths.into_iter().zip(colour.map(f32::from_bits));
                 stored(fields.fold(0, |pixel, (width, value)| pixel << width | unorm(value, width))).collect()
+            }
+            Encoding::Raw(bits) => {
+                let (value, spare, count) = (colour[0].min((1 << bits) - 1), bits - 8, self.clump_pixels());
+                let shared = (0..count).fold(0, |byte, _| byte << spare | value & ((1 << spare) - 1));
+                std::iter::repeat_n(value >> spare, count).chain([shared]).map(|byte| byte as u8).collect()
             }
             _ => self.order.components.iter().flat_map(|&at| stored(self.encode_channel(at, colour[at]))).collect(),
         })
@@ -225,7 +265,7 @@ impl Format {
             Encoding::Unsigned => bits.min(u32::MAX >> (32 - width)),
             Encoding::Signed => (bits as i32).clamp(-most - 1, most) as u32,
             Encoding::Float if width == 16 => f16::from_f32(value).to_bits().into(),
-            Encoding::Float | Encoding::Packed(_) => bits,
+            Encoding::Float | Encoding::Packed(_) | Encoding::Raw(_) => bits,
         }
     }
 }

@@ -33,7 +33,11 @@ impl ImageType {
     }
 
     pub fn supports(self, format: Format) -> bool {
-        ![CL_DEPTH, CL_DEPTH_STENCIL].contains(&format.order()) || matches!(self, Self::D2 | Self::D2Array)
+        match self {
+            Self::D2 => true,
+            Self::D2Array => !format.is_raw(),
+            _ => !format.is_raw() && ![CL_DEPTH, CL_DEPTH_STENCIL].contains(&format.order()),
+        }
     }
 
     /// The size that a descriptor gives to an image of this type.
@@ -83,20 +87,26 @@ impl Image {
         size: [usize; 3],
         [row_pitch, slice_pitch]: [usize; 2],
     ) -> Result<Self> {
-        let (limit, pixel) = (kind.max_size(), format.pixel_bytes());
+        let (limit, pixel) = (kind.max_size(), format.pitch_alignment());
         ensure!(!size.contains(&0), CL_INVALID_IMAGE_DESCRIPTOR, "the image's size {size:?} has a 0");
         ensure!(
             size.iter().zip(limit).all(|(&size, limit)| size <= limit),
             CL_INVALID_IMAGE_SIZE,
             "the image's size {size:?} exceeds the device's {limit:?} for its type"
         );
-        ensure!(kind.supports(format), CL_IMAGE_FORMAT_NOT_SUPPORTED, "only 2D images and arrays can have {format}");
+        ensure!(
+            kind.supports(format),
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            "images of type {:#x} cannot have {format}",
+            kind as u32
+        );
         ensure!(
             row_pitch.is_multiple_of(pixel),
             CL_INVALID_IMAGE_DESCRIPTOR,
             "row pitch {row_pitch} is not a multiple of a pixel's {pixel} bytes"
         );
-        let row_pitch = if row_pitch == 0 { size[0] * pixel } else { row_pitch };
+        let row = format.bytes_of(size[0]).map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
+        let row_pitch = if row_pitch == 0 { row } else { row_pitch };
         let slice_pitch = if kind.has_slices() { slice_pitch } else { 0 };
         let shape = shape_of(kind, format, size, [row_pitch, slice_pitch])
             .map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
@@ -148,8 +158,9 @@ impl Image {
         let [height, depth, array_size] = self.height_depth_layers().map(|size| size.max(1) as u64);
         let has_rows = self.height_depth_layers()[0] > 0;
         let table = self.level_table_range(memory.bytes);
+        let writable = memory.region().writable && !self.format.is_raw();
         davit_exec::Image {
-            pixels: davit_exec::Region { address: memory.address as u64, bytes: table.end as u64, ..memory.region() },
+            pixels: davit_exec::Region { address: memory.address as u64, bytes: table.end as u64, writable },
             width: self.size[0] as u64,
             height,
             depth,
@@ -165,12 +176,22 @@ impl Image {
 }
 
 fn shape_of(kind: ImageType, format: Format, region: [usize; 3], [row, slice]: [usize; 2]) -> Result<Shape> {
-    let extent = [region[0].saturating_mul(format.pixel_bytes()), region[1], region[2]];
+    let extent = [format.bytes_of(region[0])?, region[1], region[2]];
     if kind != ImageType::D1Array {
         return Shape::new(extent, row, slice);
     }
     let layer = Shape::new([extent[0], 1, 1], row, slice)?;
     Shape::new(extent, layer.pitches()[1], 0)
+}
+
+fn check_access(format: Format, flags: Flags) -> Result {
+    let bits = flags.bits();
+    ensure!(
+        format.suits(bits),
+        CL_IMAGE_FORMAT_NOT_SUPPORTED,
+        "flags is {bits:#x}, but {format} needs CL_MEM_READ_ONLY"
+    );
+    Ok(())
 }
 
 impl Memory {
@@ -181,6 +202,7 @@ impl Memory {
     pub unsafe fn image(context: Arc<Context>, flags: Flags, layout: Image, host_ptr: usize) -> Result<Self> {
         flags.check_host_ptr(host_ptr)?;
         let Image { kind, format, size, mip_levels, .. } = layout;
+        check_access(format, flags)?;
         ensure!(
             host_ptr == 0 || !layout.is_mipmapped(),
             CL_INVALID_IMAGE_DESCRIPTOR,
@@ -237,6 +259,7 @@ impl Memory {
             ),
         }
         let mut view = self.part(flags, 0, layout.bytes())?;
+        check_access(layout.format, view.flags)?;
         view.image = Some(layout);
         Ok(view)
     }
@@ -251,7 +274,7 @@ impl Memory {
             image.size
         );
         let shape = shape_of(image.kind, image.format, region, [image.row_pitch, image.slice_pitch])?;
-        let offset = image.shape.offset_of([origin[0] * image.format.pixel_bytes(), origin[1], origin[2]])?;
+        let offset = image.shape.offset_of([image.format.bytes_of(origin[0])?, origin[1], origin[2]])?;
         self.block(start + offset, shape)
     }
 }

@@ -39,9 +39,9 @@ impl Image {
         );
         // The API's specification excludes depth images too, but OpenCL C has functions for their levels.
         ensure!(
-            self.kind != ImageType::D1Buffer,
+            self.kind != ImageType::D1Buffer && !self.format.is_raw(),
             CL_INVALID_IMAGE_DESCRIPTOR,
-            "num_mip_levels is {count}, but a 1D buffer image has one level"
+            "num_mip_levels is {count}, but a 1D buffer image or a raw image has one level"
         );
         let (bytes, most) = (image.bytes(), max_allocation_bytes());
         ensure!(bytes as u64 <= most, CL_INVALID_IMAGE_SIZE, "the levels' {bytes} bytes exceed the largest allocation");

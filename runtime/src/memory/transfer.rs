@@ -11,7 +11,7 @@ use crate::device::Device;
 use crate::schedule::{Queue, Work};
 use crate::{Result, ensure, error};
 
-/// Transfers are shared out in units of this many bytes, a multiple of every pattern's size.
+/// Transfers are shared out in units of this many bytes.
 const UNIT_BYTES: usize = 128 << 10;
 /// About what a byte costs one core.
 const PICOSECONDS_PER_BYTE: u64 = 30;
@@ -228,23 +228,26 @@ impl Block {
         });
     }
 
-    /// A fill that repeats `pattern` over the block. Its size is a power of two that divides a row's.
+    /// A fill that repeats `pattern` over the block. Its size divides a row's.
     pub fn fill(self, pattern: &[u8]) -> Result<Transfer> {
         self.check_writable()?;
         let from = match *pattern {
             [first, ..] if pattern.iter().all(|&byte| byte == first) => Source::Byte(first),
-            _ => Source::Tile(pattern.repeat(self.shape.bytes().min(4096).div_ceil(pattern.len()))),
+            _ => {
+                let period = pattern.len();
+                Source::Tile { bytes: pattern.repeat(self.shape.bytes().min(4096).div_ceil(period) + 1), period }
+            }
         };
         Ok(Transfer { from, to: self })
     }
 
-    /// Gives `write` the start and the length of each run without a gap, cut to at most `longest`.
-    fn for_each_run(&self, device: &Device, longest: usize, write: impl Fn(*mut u8, usize) + Sync) {
+    /// Gives `write` the start, the index and the length of each run without a gap, cut to at most `longest`.
+    fn for_each_run(&self, device: &Device, longest: usize, write: impl Fn(*mut u8, usize, usize) + Sync) {
         share_bytes(self.shape.bytes(), device, |mut bytes| {
             while !bytes.is_empty() {
                 let (offset, run) = self.shape.run_at(bytes.start);
                 let length = run.min(bytes.len()).min(longest);
-                write((self.address + offset) as *mut u8, length);
+                write((self.address + offset) as *mut u8, bytes.start, length);
                 bytes.start += length;
             }
         });
@@ -254,8 +257,11 @@ impl Block {
 enum Source {
     Block(Block),
     Byte(u8),
-    /// A pattern, repeated.
-    Tile(Vec<u8>),
+    /// A pattern of `period` bytes, repeated. It has one more than a run takes, which may start within the first.
+    Tile {
+        bytes: Vec<u8>,
+        period: usize,
+    },
 }
 
 /// A checked copy or fill, which may run any number of times.
@@ -279,12 +285,12 @@ impl Transfer {
             Source::Block(ref from) => from.copy_now(to, device),
             Source::Byte(byte) => {
                 // SAFETY: the run is inside the block.
-                to.for_each_run(device, usize::MAX, |at, length| unsafe { at.write_bytes(byte, length) })
+                to.for_each_run(device, usize::MAX, |at, _, length| unsafe { at.write_bytes(byte, length) })
             }
-            Source::Tile(ref tile) => {
-                // SAFETY: the run is inside the block, and no longer than the tile.
-                to.for_each_run(device, tile.len(), |at, length| unsafe { at.copy_from(tile.as_ptr(), length) });
-            }
+            Source::Tile { ref bytes, period } => to.for_each_run(device, bytes.len() - period, |at, index, length| {
+                // SAFETY: the run is inside the block.
+                unsafe { at.copy_from(bytes[index % period..][..length].as_ptr(), length) }
+            }),
         }
         Ok(())
     }

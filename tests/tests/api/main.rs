@@ -26,6 +26,7 @@ mod mipmaps;
 mod per_device;
 mod pipes;
 mod programs;
+mod raw_images;
 mod repeats;
 mod semaphores;
 mod spinning;
