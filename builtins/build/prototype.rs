@@ -18,7 +18,7 @@ pub enum Lowering<'a> {
 const ELEMENTS: [&str; 12] =
     ["Bool", "Char", "UChar", "Short", "UShort", "Int", "UInt", "Long", "ULong", "Half", "Float", "Double"];
 
-const IMAGES: [(&str, &str); 8] = [
+const IMAGES: [(&str, &str); 12] = [
     ("image1d_t", "D1"),
     ("image1d_buffer_t", "D1Buffer"),
     ("image1d_array_t", "D1Array"),
@@ -27,6 +27,10 @@ const IMAGES: [(&str, &str); 8] = [
     ("image2d_depth_t", "D2Depth"),
     ("image2d_array_depth_t", "D2ArrayDepth"),
     ("image3d_t", "D3"),
+    ("image2d_msaa_t", "D2Msaa"),
+    ("image2d_array_msaa_t", "D2ArrayMsaa"),
+    ("image2d_msaa_depth_t", "D2MsaaDepth"),
+    ("image2d_array_msaa_depth_t", "D2ArrayMsaaDepth"),
 ];
 
 impl<'a> Prototype<'a> {

@@ -27,6 +27,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_fp16"),
     extension("cl_khr_fp64"),
     extension("cl_khr_gl_depth_images"),
+    extension("cl_khr_gl_msaa_sharing"),
     extension("cl_khr_global_int32_base_atomics"),
     extension("cl_khr_global_int32_extended_atomics"),
     extension("cl_khr_int64_base_atomics"),

@@ -40,6 +40,10 @@ pub enum Image {
     D2Depth,
     D2ArrayDepth,
     D3,
+    D2Msaa,
+    D2ArrayMsaa,
+    D2MsaaDepth,
+    D2ArrayMsaaDepth,
 }
 
 /// The access qualifiers that an image parameter accepts.

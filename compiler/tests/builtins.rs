@@ -25,6 +25,10 @@ fn spelling(ty: &Ty) -> String {
                 Image::D2Depth => "2d_depth",
                 Image::D2ArrayDepth => "2d_array_depth",
                 Image::D3 => "3d",
+                Image::D2Msaa => "2d_msaa",
+                Image::D2ArrayMsaa => "2d_array_msaa",
+                Image::D2MsaaDepth => "2d_msaa_depth",
+                Image::D2ArrayMsaaDepth => "2d_array_msaa_depth",
             };
             format!("{access} image{shape}_t")
         }

@@ -1,4 +1,4 @@
-//! Sharing with OpenGL: `cl_khr_gl_sharing` and `cl_khr_gl_event`.
+//! Sharing with OpenGL: `cl_khr_gl_sharing` and the extensions of that.
 
 use davit_runtime::device::Device;
 use davit_runtime::memory::{ImageType, Memory};
@@ -120,13 +120,15 @@ fn clGetGLObjectInfo(memory: cl_mem, object_type: Out<cl_gl_object_type>, name: 
 
 #[entry]
 fn clGetGLTextureInfo(memory: cl_mem, name: cl_gl_texture_info, query: Query) -> Result {
-    let Source::Texture { target, level, .. } = Memory::from_raw(memory)?.gl_object()?.source else {
+    let object = *Memory::from_raw(memory)?.gl_object()?;
+    let Source::Texture { target, level, .. } = object.source else {
         fail!(CL_INVALID_GL_OBJECT, "{memory:p} was not made from an OpenGL texture");
     };
     ensure!(query.is_wanted(), CL_INVALID_VALUE, "both param_value and param_value_size_ret are null");
     match name {
         CL_GL_TEXTURE_TARGET => query.uint(target),
         CL_GL_MIPMAP_LEVEL => query.int(level),
+        CL_GL_NUM_SAMPLES => query.int(object.samples.max(1) as i32),
         _ => unknown_query(name),
     }
 }

@@ -182,7 +182,7 @@ fn clGetImageInfo(image: cl_mem, name: cl_image_info, query: Query) -> Result {
         CL_IMAGE_ARRAY_SIZE => query.size(layers),
         CL_IMAGE_BUFFER => query.handle_or_null(memory.parent.as_ref()),
         CL_IMAGE_NUM_MIP_LEVELS => query.uint(image.mip_levels),
-        CL_IMAGE_NUM_SAMPLES => query.uint(0),
+        CL_IMAGE_NUM_SAMPLES => query.uint(memory.samples()),
         _ => direct3d::image_info(&memory, name, &query).unwrap_or_else(|| unknown_query(name)),
     }
 }

@@ -60,6 +60,18 @@ def test_opengl_sharing(gl_sharing, binding, kind):
     assert on_davit(*server, gl_sharing, binding, *kind.split()).stdout == "ok\n"
 
 
+@pytest.mark.parametrize(("binding", "backend"), [("egl", "wide"), ("egl", "plain"), ("gles", "cranelift")])
+def test_multisampled_textures(gl_sharing, binding, backend):
+    assert on_davit(gl_sharing, binding, "samples", env={"DAVIT_BACKEND": backend}).stdout == "ok\n"
+
+
+def test_the_checker_reports_only_the_samples_out_of_range(gl_sharing):
+    done = on_davit(gl_sharing, "egl", "samples", env={"DAVIT_CHECK": "-api,-leaks"}, status=1)
+    reports = [line for line in done.stderr.splitlines() if ": error: " in line]
+    assert len(reports) == 2
+    assert all('of argument 1 ("image"), whose size is 8 x 4 x 4 [images' in report for report in reports)
+
+
 # With only an old OpenGL on the display, Davit copies with OpenGL ES.
 @pytest.mark.parametrize(("api", "env"), [("egl", {}), ("gles", {}), ("gles", {"MESA_GL_VERSION_OVERRIDE": "2.1"})])
 def test_egl_sharing(compile_c, api, env):

@@ -1,5 +1,7 @@
 // Checks cl_khr_gl_sharing and cl_khr_gl_event on a real OpenGL driver. The argument is egl, gles, glx or wgl; or cgl or
 // cgl-legacy, for the stand-in. Under EGL and GLX, lose-on-reset and no-error may follow, for such a context.
+// With `samples` next, it checks multisampled textures instead, from a SPIR-V file if one is named after that.
+// `--comparers` prints the source for that file.
 #include "check.h"
 
 #include <CL/cl_gl.h>
@@ -350,6 +352,7 @@ static void bad_objects_are_refused(void) {
 }
 
 #include "gl_depth.h"
+#include "gl_multisample.h"
 
 static void copies_wait_for_their_turn_and_disturb_no_state(void) {
     GLuint name, staging = new_buffer();
@@ -440,22 +443,7 @@ static void apples_names_work(void) {
 }
 #endif
 
-int main(int argc, char **argv) {
-    CHECK(argc >= 2);
-    for (int i = 2; i < argc; i++) {
-        CHECK(!strcmp(argv[i], "lose-on-reset") || !strcmp(argv[i], "no-error"));
-        *(*argv[i] == 'l' ? &loses_on_reset : &has_no_errors) = true;
-    }
-    start();
-    start_opengl(argv[1]);
-    start_opencl();
-    GLuint framebuffers[2];
-    glGenFramebuffers(2, framebuffers);
-    glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffers[0]);
-    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, framebuffers[1]);
-    glPixelStorei(GL_PACK_ALIGNMENT, 1);
-    glPixelStorei(GL_UNPACK_ALIGNMENT, 1);
-
+static void check_all_but_samples(void) {
     buffers_follow_their_access_flags();
     every_format_works_in_textures_and_renderbuffers();
     every_target_works_at_its_level();
@@ -473,6 +461,29 @@ int main(int argc, char **argv) {
     a_forked_child_gets_errors();
     if (system_property == CL_CGL_SHAREGROUP_KHR) apples_names_work();
 #endif
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc >= 2);
+    if (!strcmp(argv[1], "--comparers")) return puts(COMPARERS) < 0;
+    bool checks_samples = argc > 2 && !strcmp(argv[2], "samples");
+    spirv_path = checks_samples ? argv[3] : NULL;
+    for (int i = 2; i < argc && !checks_samples; i++) {
+        CHECK(!strcmp(argv[i], "lose-on-reset") || !strcmp(argv[i], "no-error"));
+        *(*argv[i] == 'l' ? &loses_on_reset : &has_no_errors) = true;
+    }
+    start();
+    start_opengl(argv[1]);
+    start_opencl();
+    GLuint framebuffers[2];
+    glGenFramebuffers(2, framebuffers);
+    glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffers[0]);
+    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, framebuffers[1]);
+    glPixelStorei(GL_PACK_ALIGNMENT, 1);
+    glPixelStorei(GL_UNPACK_ALIGNMENT, 1);
+
+    if (checks_samples) kernels_read_every_sample();
+    else check_all_but_samples();
 
     // Programs shut down in either order.
     stop_opengl();

@@ -25,7 +25,7 @@ const ELEMS: [(&str, Elem); 12] = [
     ("double", Elem::Double),
 ];
 
-const IMAGES: [(&str, ImageKind); 8] = [
+const IMAGES: [(&str, ImageKind); 12] = [
     ("image1d_t", ImageKind::D1),
     ("image1d_buffer_t", ImageKind::D1Buffer),
     ("image1d_array_t", ImageKind::D1Array),
@@ -34,6 +34,10 @@ const IMAGES: [(&str, ImageKind); 8] = [
     ("image2d_depth_t", ImageKind::D2Depth),
     ("image2d_array_depth_t", ImageKind::D2ArrayDepth),
     ("image3d_t", ImageKind::D3),
+    ("image2d_msaa_t", ImageKind::D2Msaa),
+    ("image2d_array_msaa_t", ImageKind::D2ArrayMsaa),
+    ("image2d_msaa_depth_t", ImageKind::D2MsaaDepth),
+    ("image2d_array_msaa_depth_t", ImageKind::D2ArrayMsaaDepth),
 ];
 
 /// What the front end asks of a scalar type.

@@ -54,6 +54,17 @@ pub enum ImageKind {
     D2Depth,
     D2ArrayDepth,
     D3,
+    D2Msaa,
+    D2ArrayMsaa,
+    D2MsaaDepth,
+    D2ArrayMsaaDepth,
+}
+
+impl ImageKind {
+    /// If so, its depth is the number of its samples.
+    pub fn is_multisampled(self) -> bool {
+        matches!(self, Self::D2Msaa | Self::D2ArrayMsaa | Self::D2MsaaDepth | Self::D2ArrayMsaaDepth)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

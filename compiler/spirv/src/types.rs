@@ -175,6 +175,10 @@ impl Type {
                 ImageKind::D2Depth => "image2d_depth_t",
                 ImageKind::D2ArrayDepth => "image2d_array_depth_t",
                 ImageKind::D3 => "image3d_t",
+                ImageKind::D2Msaa => "image2d_msaa_t",
+                ImageKind::D2ArrayMsaa => "image2d_array_msaa_t",
+                ImageKind::D2MsaaDepth => "image2d_msaa_depth_t",
+                ImageKind::D2ArrayMsaaDepth => "image2d_array_msaa_depth_t",
             },
             _ => return None,
         };
@@ -215,6 +219,10 @@ fn image(it: &Instruction) -> Result<Shape> {
         (Dim::Dim2D, true, 0, 0) => ImageKind::D2Depth,
         (Dim::Dim2D, true, 1, 0) => ImageKind::D2ArrayDepth,
         (Dim::Dim3D, false, 0, 0) => ImageKind::D3,
+        (Dim::Dim2D, false, 0, 1) => ImageKind::D2Msaa,
+        (Dim::Dim2D, false, 1, 1) => ImageKind::D2ArrayMsaa,
+        (Dim::Dim2D, true, 0, 1) => ImageKind::D2MsaaDepth,
+        (Dim::Dim2D, true, 1, 1) => ImageKind::D2ArrayMsaaDepth,
         _ => bail!("the device has no such type of image"),
     };
     Ok(Shape::Image(kind, access(it, 8)?))

@@ -163,7 +163,7 @@ impl Image {
             pixels: davit_exec::Region { address: memory.address as u64, bytes: table.end as u64, writable },
             width: self.size[0] as u64,
             height,
-            depth,
+            depth: depth.max(memory.samples().into()),
             array_size,
             row_pitch: if has_rows { self.row_pitch as u64 } else { 0 },
             slice_pitch: self.slice_pitch as u64,
@@ -242,6 +242,7 @@ impl Memory {
             "num_mip_levels is {}, but mem_object has {available}",
             layout.mip_levels
         );
+        ensure!(self.samples() == 0, CL_INVALID_IMAGE_DESCRIPTOR, "mem_object is multisampled, so it can have no view");
         match (&self.image, layout.kind) {
             (None, _) => {
                 let too_small = |error: Error| error.with_code(CL_INVALID_IMAGE_SIZE);

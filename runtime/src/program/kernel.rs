@@ -358,9 +358,17 @@ fn check_image(memory: &Memory, kind: ImageKind, access: ImageAccess) -> Result 
         ImageKind::D2 | ImageKind::D2Depth => ImageType::D2,
         ImageKind::D2Array | ImageKind::D2ArrayDepth => ImageType::D2Array,
         ImageKind::D3 => ImageType::D3,
+        ImageKind::D2Msaa | ImageKind::D2MsaaDepth => ImageType::D2,
+        ImageKind::D2ArrayMsaa | ImageKind::D2ArrayMsaaDepth => ImageType::D2Array,
     };
     let (raw, found) = (memory.raw(), memory.as_image()?.kind);
     ensure!(found == needed, CL_INVALID_MEM_OBJECT, "image {raw:p} has another type, {:#x}", found as u32);
+    let samples = memory.samples();
+    ensure!(
+        (samples > 0) == kind.is_multisampled(),
+        CL_INVALID_MEM_OBJECT,
+        "image {raw:p} has a CL_IMAGE_NUM_SAMPLES of {samples}, but multisampled images and msaa types go only together"
+    );
     let (forbidden, name) = match access {
         ImageAccess::ReadOnly => (CL_MEM_WRITE_ONLY, "CL_MEM_WRITE_ONLY"),
         ImageAccess::WriteOnly => (CL_MEM_READ_ONLY, "CL_MEM_READ_ONLY"),

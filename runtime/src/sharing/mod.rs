@@ -30,6 +30,8 @@ pub struct Sharing {
 enum Layout {
     Buffer(usize),
     Image(ImageType, Format, [usize; 3]),
+    /// As many such images as each pixel has samples.
+    Samples(ImageType, Format, [usize; 3], u32),
 }
 
 impl Layout {
@@ -38,6 +40,9 @@ impl Layout {
         match self {
             Self::Buffer(bytes) => [bytes, 1, 1],
             Self::Image(_, format, [width, rows, slices]) => [width * format.pixel_bytes(), rows, slices],
+            Self::Samples(kind, format, [width, rows, slices], samples) => {
+                Self::Image(kind, format, [width, rows, slices * samples as usize]).extent()
+            }
         }
     }
 }
@@ -68,6 +73,13 @@ impl Memory {
                 Layout::Image(kind, format, size) => {
                     Self::image(context, flags, Image::new(kind, format, size, [0, 0])?, 0)
                 }
+                Layout::Samples(kind, format, size, _) => {
+                    let image = Image::new(kind, format, size, [0, 0])?;
+                    let all = Self::buffer(context, flags, layout.extent().iter().product(), 0);
+                    let mut all = all.map_err(|error| error.with_code(CL_OUT_OF_RESOURCES))?;
+                    all.image = Some(image);
+                    Ok(all)
+                }
             }
         }?;
         memory.shared = Some(Box::new(SharedObject { original, exchange: Exchange::default() }));
@@ -82,7 +94,17 @@ impl Memory {
             CL_INVALID_OPERATION,
             "image {raw:p} has {format}, so only kernels may use it"
         );
+        ensure!(
+            self.samples() == 0,
+            CL_INVALID_OPERATION,
+            "image {raw:p} is multisampled, so only kernels may read it"
+        );
         Ok(())
+    }
+
+    /// The samples of each pixel, or 0 if it is no multisampled image.
+    pub fn samples(&self) -> u32 {
+        if let Some(Original::Gl(object)) = self.original() { object.samples } else { 0 }
     }
 
     fn original(&self) -> Option<&Original> {

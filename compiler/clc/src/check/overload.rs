@@ -81,6 +81,10 @@ pub fn library_shape<'a>(ty: &Ty) -> Shape<'a> {
                 Image::D2Depth => ImageKind::D2Depth,
                 Image::D2ArrayDepth => ImageKind::D2ArrayDepth,
                 Image::D3 => ImageKind::D3,
+                Image::D2Msaa => ImageKind::D2Msaa,
+                Image::D2ArrayMsaa => ImageKind::D2ArrayMsaa,
+                Image::D2MsaaDepth => ImageKind::D2MsaaDepth,
+                Image::D2ArrayMsaaDepth => ImageKind::D2ArrayMsaaDepth,
             };
             Shape::Image(kind, ImageAccess::ReadOnly)
         }

@@ -50,7 +50,7 @@ pub const LINKAGES: [(Linkage, &str); 3] =
 pub const INLININGS: [(Inlining, &str); 2] = [(Inlining::Always, "inline"), (Inlining::Never, "noinline")];
 pub const UNROLLS: [(Unroll, &str); 2] = [(Unroll::Wanted, "unroll"), (Unroll::Never, "nounroll")];
 
-pub const IMAGE_KINDS: [(ImageKind, &str); 8] = [
+pub const IMAGE_KINDS: [(ImageKind, &str); 12] = [
     (ImageKind::D1, "1d"),
     (ImageKind::D1Buffer, "1d_buffer"),
     (ImageKind::D1Array, "1d_array"),
@@ -59,6 +59,10 @@ pub const IMAGE_KINDS: [(ImageKind, &str); 8] = [
     (ImageKind::D2Depth, "2d_depth"),
     (ImageKind::D2ArrayDepth, "2d_array_depth"),
     (ImageKind::D3, "3d"),
+    (ImageKind::D2Msaa, "2d_msaa"),
+    (ImageKind::D2ArrayMsaa, "2d_array_msaa"),
+    (ImageKind::D2MsaaDepth, "2d_msaa_depth"),
+    (ImageKind::D2ArrayMsaaDepth, "2d_array_msaa_depth"),
 ];
 pub const IMAGE_ACCESSES: [(ImageAccess, &str); 3] =
     [(ImageAccess::ReadOnly, "read"), (ImageAccess::WriteOnly, "write"), (ImageAccess::ReadWrite, "read_write")];

@@ -191,6 +191,11 @@ fn add_stand_in(f: &mut Function, name: &str, job: &Compilation) {
                 let returns = f.blocks.values_mut().filter(|block| matches!(block.term, Terminator::Return(Some(_))));
                 returns.for_each(|block| block.term = Terminator::Return(Some(started)));
             }
+            (Role::Image, &[image, at, sample]) if name.starts_with("read") && f.ty(at).is_vector() => {
+                let [x, y] = [0, 1].map(|lane| push(f, Op::Extract(lane), Type::I32, &[at]));
+                let args = [image, f.constant(Type::I32, 0), x, y, sample];
+                push(f, stand_in(Act::Pixel { writes: false, floats: false }), Type::VOID, &args);
+            }
             (Role::Image, &[image, ref rest @ ..]) => add_pixel_stand_in(f, name, image, rest),
             _ => {}
         }

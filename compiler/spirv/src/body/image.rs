@@ -26,6 +26,8 @@ fn extents(kind: ImageKind) -> &'static [&'static str] {
         ImageKind::D2 | ImageKind::D2Depth => &["width", "height"],
         ImageKind::D2Array | ImageKind::D2ArrayDepth => &["width", "height", "array_size"],
         ImageKind::D3 => &["width", "height", "depth"],
+        ImageKind::D2Msaa | ImageKind::D2MsaaDepth => &["width", "height"],
+        ImageKind::D2ArrayMsaa | ImageKind::D2ArrayMsaaDepth => &["width", "height", "array_size"],
     }
 }
 
@@ -70,7 +72,7 @@ fn by_colour(it: &Instruction, flags: usize, colour: &Type, call: impl Fn(&str, 
 }
 
 fn is_depth(kind: ImageKind) -> bool {
-    matches!(kind, ImageKind::D2Depth | ImageKind::D2ArrayDepth)
+    matches!(kind, ImageKind::D2Depth | ImageKind::D2ArrayDepth | ImageKind::D2MsaaDepth | ImageKind::D2ArrayMsaaDepth)
 }
 
 impl Body<'_, '_> {
@@ -80,6 +82,7 @@ impl Body<'_, '_> {
             Op::ImageRead | Op::ImageSampleExplicitLod => return self.image_read(it, ty),
             Op::ImageQueryFormat => "get_image_channel_data_type(a) - CLK_SNORM_INT8",
             Op::ImageQueryOrder => "get_image_channel_order(a) - CLK_R",
+            Op::ImageQuerySamples => "get_image_num_samples(a)",
             Op::ImageQueryLevels => "get_image_num_mip_levels(a)",
             Op::ImageQuerySize | Op::ImageQuerySizeLod => return self.image_size(it, ty),
             _ => return Ok(None),
@@ -133,10 +136,17 @@ impl Body<'_, '_> {
         };
         let kind = kind_of(&operands[0])?;
         let details = self.details(it, 4, kind)?;
+        if kind.is_multisampled() {
+            // No operand that OpenCL allows beside the sample comes before it.
+            let is_first = image_operands(it, 4).bits().trailing_zeros() == ImageOperands::SAMPLE.bits().ilog2();
+            ensure!(is_first && it.op == Op::ImageRead, "it needs a sample, and no level or sampler");
+            operands.push(self.operand(it, 5)?);
+        }
         let (at, floats) =
             (trimmed("b", &operands[1], extents(kind).len()), as_floats("b", &operands[1], extents(kind).len()));
         let gradient = |name, operand| as_floats(name, operand, sampled_axes(kind));
         let (function, arguments) = match (it.op, &details[..]) {
+            (Op::ImageRead, []) if kind.is_multisampled() => ("read_image", format!("{at}, (int)c")),
             (Op::ImageRead, []) => ("read_image", at),
             (Op::ImageRead, _) => ("__read_image_level", format!("{at}, (int)c")),
             (_, []) => ("read_image", format!("c, {at}")),

@@ -437,6 +437,10 @@ impl<'a> Watcher<'a> {
             ImageKind::D1Array => (&[width, image.array_size][..], 1),
             ImageKind::D2 | ImageKind::D2Depth => (&[width, height][..], 2),
             ImageKind::D2Array | ImageKind::D2ArrayDepth => (&[width, height, image.array_size][..], 2),
+            // The third coordinate of these is the sample.
+            ImageKind::D2Msaa | ImageKind::D2ArrayMsaa | ImageKind::D2MsaaDepth | ImageKind::D2ArrayMsaaDepth => {
+                (&[width, height, image.depth][..], 3)
+            }
             ImageKind::D3 => (&[width, height, depth][..], 3),
         };
         let number = |bits: u32| if floats { f32::from_bits(bits).into() } else { f64::from(bits as i32) };

@@ -37,6 +37,10 @@ impl Gl {
                         (self.glUnmapBuffer)(GL_COPY_WRITE_BUFFER);
                     }
                 }),
+                (None, Source::Texture { target, .. }) if object.samples > 0 => {
+                    let Some((_, format, _)) = object.image else { return };
+                    self.read_samples(target, format, [width, height], [layers, object.samples as i32], address);
+                }
                 (None, Source::Texture { target, level, .. }) if !self.is_es => {
                     (self.glGetTexImage)(target, level, format, data_type, address as _);
                 }

@@ -39,7 +39,7 @@ impl Gl {
             // SAFETY: the caller's promise.
             unsafe {
                 (self.glBindTexture)(GL_TEXTURE_2D, own.name());
-                self.read_by_shader(format, size, address);
+                self.read_by_shader(GL_TEXTURE_2D, format, size, [1, 1], address);
                 (self.glBindTexture)(GL_TEXTURE_2D, bound);
             }
         });

@@ -102,6 +102,18 @@ impl GlFormat {
         internals.get(index).copied().filter(|_| is_srgb == (order == CL_sRGBA))
     }
 
+    /// The integer format whose pixels have the same size and the same channels, counting a stencil as one.
+    pub fn as_integers(self, component_type: u32) -> Option<Self> {
+        let channels = match self.transfer {
+            (GL_RG | GL_RG_INTEGER, _) | (_, GL_FLOAT_32_UNSIGNED_INT_24_8_REV) => 2,
+            (GL_RGBA | GL_RGBA_INTEGER | GL_BGRA, _) => 4,
+            _ => 1,
+        };
+        let bits =
+            [0, 1, 2, 3].map(|index| if index < channels { 8 * self.cl.pixel_bytes() as i32 / channels } else { 0 });
+        Self::new(Self::internal_with(bits, component_type, false)?)
+    }
+
     pub fn is_depth(self) -> bool {
         [GL_DEPTH_COMPONENT, GL_DEPTH_STENCIL].contains(&self.transfer.0)
     }

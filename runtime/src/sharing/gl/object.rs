@@ -10,13 +10,15 @@ use crate::sharing::Layout;
 use crate::{Result, ensure, error};
 
 /// Each texture target that can be shared, with its type in OpenCL and its kind of object.
-const TARGETS: [(u32, ImageType, cl_gl_object_type); 7] = [
+const TARGETS: [(u32, ImageType, cl_gl_object_type); 9] = [
     (GL_TEXTURE_1D, ImageType::D1, CL_GL_OBJECT_TEXTURE1D),
     (GL_TEXTURE_1D_ARRAY, ImageType::D1Array, CL_GL_OBJECT_TEXTURE1D_ARRAY),
     (GL_TEXTURE_BUFFER, ImageType::D1Buffer, CL_GL_OBJECT_TEXTURE_BUFFER),
     (GL_TEXTURE_2D, ImageType::D2, CL_GL_OBJECT_TEXTURE2D),
     (GL_TEXTURE_RECTANGLE, ImageType::D2, CL_GL_OBJECT_TEXTURE2D),
     (GL_TEXTURE_2D_ARRAY, ImageType::D2Array, CL_GL_OBJECT_TEXTURE2D_ARRAY),
+    (GL_TEXTURE_2D_MULTISAMPLE, ImageType::D2, CL_GL_OBJECT_TEXTURE2D),
+    (GL_TEXTURE_2D_MULTISAMPLE_ARRAY, ImageType::D2Array, CL_GL_OBJECT_TEXTURE2D_ARRAY),
     (GL_TEXTURE_3D, ImageType::D3, CL_GL_OBJECT_TEXTURE3D),
 ];
 
@@ -56,6 +58,10 @@ pub(super) fn is_cube_face(target: u32) -> bool {
     (GL_TEXTURE_CUBE_MAP_POSITIVE_X..=GL_TEXTURE_CUBE_MAP_NEGATIVE_Z).contains(&target)
 }
 
+pub(super) fn is_multisampled(target: u32) -> bool {
+    [GL_TEXTURE_2D_MULTISAMPLE, GL_TEXTURE_2D_MULTISAMPLE_ARRAY].contains(&target)
+}
+
 fn target_row(target: u32) -> Result<(u32, ImageType, cl_gl_object_type)> {
     let like = if is_cube_face(target) { GL_TEXTURE_2D } else { target };
     let row = TARGETS.into_iter().find(|&(known, ..)| known == like);
@@ -73,6 +79,8 @@ fn binding_query(target: u32) -> u32 {
         GL_TEXTURE_1D => GL_TEXTURE_BINDING_1D,
         GL_TEXTURE_1D_ARRAY => GL_TEXTURE_BINDING_1D_ARRAY,
         GL_TEXTURE_2D_ARRAY => GL_TEXTURE_BINDING_2D_ARRAY,
+        GL_TEXTURE_2D_MULTISAMPLE => GL_TEXTURE_BINDING_2D_MULTISAMPLE,
+        GL_TEXTURE_2D_MULTISAMPLE_ARRAY => GL_TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY,
         GL_TEXTURE_3D => GL_TEXTURE_BINDING_3D,
         GL_TEXTURE_BUFFER => GL_TEXTURE_BINDING_BUFFER,
         GL_TEXTURE_CUBE_MAP => GL_TEXTURE_BINDING_CUBE_MAP,
@@ -88,6 +96,8 @@ pub struct GlObject {
     pub object_type: cl_gl_object_type,
     pub(super) bytes: usize,
     pub(super) image: Option<(ImageType, GlFormat, [usize; 3])>,
+    /// 0 unless it is multisampled. Then its bytes are an image for each sample.
+    pub samples: u32,
     /// The buffer and the offset of the bytes, for a buffer or a texture of one.
     pub(super) store: Option<(u32, usize)>,
 }
@@ -110,12 +120,15 @@ impl GlObject {
         );
         let size = size.map(|size| size as usize);
         let bytes = size.iter().product::<usize>() * format.cl.pixel_bytes();
-        Ok(Self { source, object_type, bytes, image: Some((kind, format, size)), store: None })
+        Ok(Self { source, object_type, bytes, image: Some((kind, format, size)), samples: 0, store: None })
     }
 
     pub(super) fn layout(&self) -> Layout {
-        let image = self.image.map(|(kind, format, size)| Layout::Image(kind, format.cl, size));
-        image.unwrap_or(Layout::Buffer(self.bytes))
+        match self.image {
+            Some((kind, format, size)) if self.samples > 0 => Layout::Samples(kind, format.cl, size, self.samples),
+            Some((kind, format, size)) => Layout::Image(kind, format.cl, size),
+            None => Layout::Buffer(self.bytes),
+        }
     }
 }
 
@@ -144,7 +157,7 @@ impl Gl {
                     }
                     ensure!(bytes > 0, CL_INVALID_GL_OBJECT, "{source} has no storage");
                     let (object_type, bytes) = (CL_GL_OBJECT_BUFFER, bytes as usize);
-                    Ok(GlObject { source, object_type, bytes, image: None, store: Some((name, 0)) })
+                    Ok(GlObject { source, object_type, bytes, image: None, samples: 0, store: Some((name, 0)) })
                 }
                 Source::Renderbuffer(_) => {
                     let get = |name| integer(|value| (self.glGetRenderbufferParameteriv)(GL_RENDERBUFFER, name, value));
@@ -221,8 +234,8 @@ impl Gl {
             |level, name| integer(|value| unsafe { (self.glGetTexLevelParameteriv)(target, level, name, value) });
         // SAFETY: as above.
         let ask = |name| integer(|value| unsafe { (self.glGetTexParameteriv)(binding_point(target), name, value) });
-        // A buffer's texture has no parameters.
-        let of_texture = |name| if kind == ImageType::D1Buffer { 0 } else { ask(name) };
+        // These have one level, and no parameters.
+        let of_texture = |name| if kind == ImageType::D1Buffer || is_multisampled(target) { 0 } else { ask(name) };
         let size_at = |level| [GL_TEXTURE_WIDTH, GL_TEXTURE_HEIGHT, GL_TEXTURE_DEPTH].map(|name| of_level(level, name));
 
         let base = of_texture(GL_TEXTURE_BASE_LEVEL);
@@ -242,6 +255,16 @@ impl Gl {
         let store = (kind == ImageType::D1Buffer).then(|| {
             (of_level(0, GL_TEXTURE_BUFFER_DATA_STORE_BINDING) as u32, of_level(0, GL_TEXTURE_BUFFER_OFFSET) as usize)
         });
-        Ok(GlObject { store, ..GlObject::image(source, object_type, kind, internal, size)? })
+        let mut object = GlObject { store, ..GlObject::image(source, object_type, kind, internal, size)? };
+        if let Some((_, format, _)) = object.image.filter(|_| is_multisampled(target)) {
+            ensure!(
+                self.reader(target, format).is_some(),
+                CL_INVALID_OPERATION,
+                "{source} is multisampled, which needs OpenGL 3.3 or OpenGL ES 3.1, or for an array OpenGL ES 3.2"
+            );
+            object.samples = of_level(0, GL_TEXTURE_SAMPLES).max(1) as u32;
+            object.bytes *= object.samples as usize;
+        }
+        Ok(object)
     }
 }
