@@ -23,7 +23,20 @@ kernel void produce(global const uchar *picture, uint threshold, write_only pipe
 // Adds up brightness by distance from the top left corner, until the pipe is empty.
 kernel void consume(read_only pipe Point points, uint bin_width, global uint *histogram) {
     global uint *own = histogram + get_global_id(0) * BINS;
-    for (Point point; read_pipe(points, &point) == 0;) own[(point.x + point.y) / bin_width] += point.brightness;
+    // Work-items contend for each reservation, so they take many points at a time for as long as there are many.
+    for (uint count = 256; count > 0;) {
+        reserve_id_t batch = reserve_read_pipe(points, count);
+        if (!is_valid_reserve_id(batch)) {
+            count /= 2;
+            continue;
+        }
+        for (uint i = 0; i < count; i++) {
+            Point point;
+            read_pipe(points, batch, i, &point);
+            own[(point.x + point.y) / bin_width] += point.brightness;
+        }
+        commit_read_pipe(points, batch);
+    }
 }
 """
 

@@ -23,6 +23,14 @@ bool _fits_pipe(global uint *p, ulong bytes) {
     return fits;
 }
 
+long _offset_in_pipe(global uint *p, uint packet) { return 384 + 4 * (p[2] + 1UL) + (ulong)(packet & p[2]) * p[0] & LONG_MAX; }
+
+void _commit_packet(global uint *p, uint end, uint packet) {
+    uint flag = 96 + (packet & p[2]);
+    atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_device);
+    p[flag] = 1 - end;
+}
+
 // The offset of a reserved packet, or -1.
 long _place_in_pipe(global uint *p, ulong id, uint index) {
     if (!_is_valid_reservation(id)) {
@@ -33,7 +41,7 @@ long _place_in_pipe(global uint *p, ulong id, uint index) {
         _misuse_packet_index();
         return -1;
     }
-    return 384 + 4 * (p[2] + 1UL) + (ulong)((uint)id + index & p[2]) * p[0] & LONG_MAX;
+    return _offset_in_pipe(p, (uint)id + index);
 }
 
 // Commits every `step`th packet from `first`.

@@ -53,17 +53,16 @@ pub fn transfer(writes: bool, is_reserved: bool, bytes: u64, align: u64) -> Stri
     let (end, align) = (u32::from(!writes), 1 << (bytes | align | 128).trailing_zeros());
     let (own, place) = (if is_reserved { "d" } else { "b" }, "*(global packet *)((global uchar *)a + at)");
     let copy = if writes { format!("{place} = *(packet *){own}") } else { format!("*(packet *){own} = {place}") };
-    let (before, after) = match is_reserved {
-        true => ("ulong id = b; uint index = c".to_owned(), String::new()),
-        false => (
-            format!("ulong id = __davit_reserve_pipe(a, {end}, 1); uint index = 0; if ((long)id < 0) return -1"),
-            format!("__davit_commit_pipe(a, {end}, id)"),
+    let statements = match is_reserved {
+        true => format!("long at = __davit_place_in_pipe(a, b, c); if (at < 0) return -1; {copy}"),
+        false => format!(
+            "long id = __davit_reserve_pipe(a, {end}, 1); if (id < 0) return -1; \
+            long at = __davit_offset_in_pipe(a, id); {copy}; __davit_commit_packet(a, {end}, id)"
         ),
     };
     format!(
         "typedef struct __attribute__((aligned({align}))) {{ uchar bytes[{bytes}]; }} packet; \
-        if (!__davit_fits_pipe(a, {bytes}UL)) return -1; {before}; \
-        long at = __davit_place_in_pipe(a, id, index); if (at < 0) return -1; {copy}; {after}; return 0"
+        if (!__davit_fits_pipe(a, {bytes}UL)) return -1; {statements}; return 0"
     )
 }
 

@@ -114,7 +114,7 @@ fn role_of(name: &str) -> Role {
         _ if starts(&["read_image", "write_image", "__read_image"]) => Role::Image,
         _ if starts(&["work_group_", "wait_group_events"]) => Role::WorkGroup,
         _ if starts(&["async_work_group_", "__builtin_mem"]) => Role::Copy(None),
-        _ if starts(&["read_pipe", "write_pipe", "place_in_pipe"]) => Role::Copy(None),
+        _ if starts(&["read_pipe", "write_pipe", "place_in_pipe", "offset_in_pipe"]) => Role::Copy(None),
         _ => Role::Library,
     }
 }

@@ -21,6 +21,8 @@ use crate::scalar::loop_form;
 const TRIPS: f32 = 24.0;
 /// How many mask registers one branch can have without spills.
 const MASKS: f32 = 4.0;
+/// How much slower an atomic operation is at an address that all threads use, since its cache line moves among them.
+const CONTENTION: f32 = 8.0;
 /// The instructions that a core keeps decoded, and how much slower code runs that is at least twice as long.
 const DECODED: f32 = 3000.0;
 const UNDECODED_SLOWDOWN: f32 = 0.6;
@@ -378,7 +380,7 @@ impl Costs<'_> {
                 // The longer the vector, the less likely it is to be regular.
                 Pattern::Likely(..) => 1.0 + 2.0 * whole + apart * (0.1 + lanes / 256.0),
                 Pattern::Scattered(_) | Pattern::Unrelated => apart,
-                Pattern::Combined => 4.0 * whole + locked,
+                Pattern::Combined => 4.0 * whole + CONTENTION * locked,
                 Pattern::InTurn(_) => lanes * self.table.scatter,
                 Pattern::Serial => lanes * (self.table.serial + locked),
             }
