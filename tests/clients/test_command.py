@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import pty
+import platform
 import re
 import shutil
 import signal
@@ -175,6 +176,31 @@ def test_build_explains_and_emits():
     load += "print(cl.Program(c, c.devices, [open('pick.bin', 'rb').read()]).build().kernel_names)"
     assert on_davit(sys.executable, "-c", load).stdout == "pick\n"
     assert '"pick"' in run(DAVIT, "build", "pick.cl", "--kernel", "other", status=1).stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the estimates are for AVX2")
+@pytest.mark.parametrize(
+    ("hint", "step", "plan"),
+    [
+        ("float", "v * v.s12345670 + 1", "in lanes"),
+        ("float4", "v * v.s12345670 + 1", "in lanes"),
+        ("float8", "v * v.s12345670 + 1", "own vectors"),
+        ("float8", "v * v + (s = s * s + 1)", "in lanes"),
+    ],
+)
+def test_a_hint_that_fills_a_register_decides_a_close_call(hint, step, plan):
+    Path("own.cl").write_text(f"""kernel __attribute__((vec_type_hint({hint}))) void k(global float8 *p) {{
+        float8 v = p[get_global_id(0)];
+        float s = v.x;
+        for (int j = 0; j < 400; j++) v = {step};
+        p[get_global_id(0)] = v;
+    }}""")
+    assert plan in run(DAVIT, "build", "own.cl", "--explain", env={"DAVIT_ISA": "avx2"}).stdout
+
+
+def test_lanes_share_an_atomic_operation_at_one_address():
+    Path("put.cl").write_text("kernel void k(write_only pipe int p, global int *q) { write_pipe(p, q + get_global_id(0)); }")
+    assert "in lanes" in run(DAVIT, "build", "put.cl", "-cl-std=CL2.0", "--explain").stdout
 
 
 def test_build_prints_after_a_pass_and_leaves_out_those_that_are_off():

@@ -256,6 +256,7 @@ pub struct Data {
 pub struct KernelAttributes {
     pub required_group: Option<[u64; 3]>,
     pub sub_group_size: Option<u8>,
+    pub hinted_vector_bytes: u32,
     /// Each as `CL_KERNEL_ATTRIBUTES` shows it.
     pub written: Vec<String>,
 }

@@ -63,6 +63,7 @@ impl Module {
             required_group: None,
             required_sub_groups: None,
             required_sub_group_size: None,
+            hinted_vector_bytes: 0,
             attributes: String::new(),
             uniform_groups,
             child: Some(Child { tag, offsets }),

@@ -124,6 +124,8 @@ pub struct Kernel {
     pub required_sub_groups: Option<u64>,
     /// From `intel_reqd_sub_group_size`, or SPIR-V's `SubgroupSize`: one of [`SUB_GROUP_SIZES`].
     pub required_sub_group_size: Option<u8>,
+    /// The size of the type in `vec_type_hint`, or 0.
+    pub hinted_vector_bytes: u32,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
     /// The local size must divide the global size: OpenCL C 1.x, or `-cl-uniform-work-group-size`.

@@ -68,6 +68,7 @@ fn describe(unit: &mut Unit, it: &Instruction, settings: &Settings) -> Result<Ke
         required_group: None,
         required_sub_groups: None,
         required_sub_group_size: None,
+        hinted_vector_bytes: 0,
         attributes: String::new(),
         uniform_groups: settings.uniform_work_groups,
         child: None,
@@ -89,7 +90,12 @@ fn apply_mode(unit: &Unit, it: &Instruction, kernel: &mut Kernel) -> Result {
             ensure!((1..1 << 32).contains(&count), "a group cannot have {count} sub-groups");
             kernel.required_sub_groups = Some(count);
         }
-        ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId | ExecutionMode::VecTypeHint => {}
+        ExecutionMode::VecTypeHint => {
+            // Four integers and three floats, each by size, with the count above.
+            let (element, count) = (it.word(2)? & 0xffff, it.word(2)? >> 16);
+            kernel.hinted_vector_bytes = count * [1, 2, 4, 8, 2, 4, 8].get(element as usize).unwrap_or(&0);
+        }
+        ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId => {}
         // Nothing is contracted anyway.
         ExecutionMode::ContractionOff => {}
         // These hold anyway.

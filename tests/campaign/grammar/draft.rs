@@ -92,6 +92,9 @@ impl Specimen for Draft {
         if self.features.has(Feature::SubGroups) {
             file += &launch::sub_group_attribute(self.sub_group);
         }
+        if self.declarations.len().is_multiple_of(5) {
+            file += "__attribute__((vec_type_hint(float16))) ";
+        }
         let source = format!("{file}kernel void k({}) {{\n{prologue}{}}}", parameters.join(", "), self.body);
         let source = indented(&marked::unmarked(&source));
         let case = Case {

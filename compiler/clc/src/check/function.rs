@@ -102,6 +102,7 @@ impl<'a> Checker<'a> {
             Some(kernel) => {
                 kernel.required_group = kernel.required_group.or(attributes.kernel.required_group);
                 kernel.sub_group_size = kernel.sub_group_size.or(attributes.kernel.sub_group_size);
+                kernel.hinted_vector_bytes = kernel.hinted_vector_bytes.max(attributes.kernel.hinted_vector_bytes);
                 kernel.written.retain(|earlier| !attributes.kernel.written.contains(earlier));
                 kernel.written.extend_from_slice(&attributes.kernel.written);
             }

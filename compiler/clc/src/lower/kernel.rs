@@ -18,6 +18,7 @@ pub fn describe(check: &Checker, id: FunctionId, lowered: FuncId) -> Option<Kern
         required_group: attributes.required_group,
         required_sub_groups: None,
         required_sub_group_size: attributes.sub_group_size,
+        hinted_vector_bytes: attributes.hinted_vector_bytes,
         attributes: attributes.written.join(" "),
         uniform_groups: check.settings.version < 200 || check.settings.uniform_work_groups,
         child: None,

@@ -127,6 +127,7 @@ impl<'a> Parser<'_, 'a> {
             Some(Attribute::Refused) => return Err(self.check.name_error(span, "attribute {} is not supported", name)),
             Some(Attribute::VectorHint) => {
                 let ty = self.parenthesized(Self::type_name)?;
+                attributes.kernel.hinted_vector_bytes = ty.vector().and(ty.size()).unwrap_or(0) as u32;
                 let ty = Type { alias: Symbol::NONE, ..ty }.display(self.check.symbols, Style::Argument);
                 attributes.kernel.written.push(format!("vec_type_hint({ty})"));
             }

@@ -126,6 +126,7 @@ fn kernel(words: &mut Words) -> Option<Kernel> {
         required_group: None,
         required_sub_groups: None,
         required_sub_group_size: None,
+        hinted_vector_bytes: 0,
         attributes: String::new(),
         uniform_groups: false,
         child: None,
