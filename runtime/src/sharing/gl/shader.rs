@@ -79,9 +79,11 @@ impl Gl {
             changed.extend((value as u32 != neutral).then_some((name, [neutral, value as u32])));
         }
         self.take_error();
-        // SAFETY: it takes no pointer.
         let set = |which: usize| {
-            changed.iter().for_each(|(name, to)| unsafe { (self.glTexParameteri)(target, *name, to[which]) })
+            for &(name, values) in &changed {
+                // SAFETY: it takes no pointer.
+                unsafe { (self.glTexParameteri)(target, name, values[which]) };
+            }
         };
         set(0);
         // SAFETY: the caller's promise.
