@@ -65,6 +65,13 @@ def test_multisampled_textures(gl_sharing, binding, backend):
     assert on_davit(gl_sharing, binding, "samples", env={"DAVIT_BACKEND": backend}).stdout == "ok\n"
 
 
+def test_multisampled_textures_from_spirv(gl_sharing):
+    Path("comparers.cl").write_text(run(gl_sharing, "--comparers").stdout)
+    run("clang-15", "-c", "-emit-llvm", "-target", "spir64", "-cl-std=CL2.0", "-O0", "comparers.cl")
+    run("llvm-spirv-15", "comparers.bc")
+    assert on_davit(gl_sharing, "egl", "samples", "comparers.spv").stdout == "ok\n"
+
+
 def test_the_checker_reports_only_the_samples_out_of_range(gl_sharing):
     done = on_davit(gl_sharing, "egl", "samples", env={"DAVIT_CHECK": "-api,-leaks"}, status=1)
     reports = [line for line in done.stderr.splitlines() if ": error: " in line]

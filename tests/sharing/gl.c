@@ -352,6 +352,7 @@ static void bad_objects_are_refused(void) {
 }
 
 #include "gl_depth.h"
+#include "gl_mipmap.h"
 #include "gl_multisample.h"
 
 static void copies_wait_for_their_turn_and_disturb_no_state(void) {
@@ -451,6 +452,8 @@ static void check_all_but_samples(void) {
     handles_to_one_storage_keep_each_others_changes();
     negative_texels_keep_their_values();
     bad_objects_are_refused();
+    a_negative_level_shares_them_all();
+    a_kernel_writes_one_level_from_another();
     kernels_change_depths_and_keep_stencils();
     depth_renderbuffers_work_unless_they_have_a_stencil();
     stencils_are_listed_but_come_only_from_opengl();

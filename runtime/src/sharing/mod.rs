@@ -32,6 +32,8 @@ enum Layout {
     Image(ImageType, Format, [usize; 3]),
     /// As many such images as each pixel has samples.
     Samples(ImageType, Format, [usize; 3], u32),
+    /// A mipmapped image.
+    Levels(Image),
 }
 
 impl Layout {
@@ -40,6 +42,7 @@ impl Layout {
         match self {
             Self::Buffer(bytes) => [bytes, 1, 1],
             Self::Image(_, format, [width, rows, slices]) => [width * format.pixel_bytes(), rows, slices],
+            Self::Levels(image) => [image.bytes(), 1, 1],
             Self::Samples(kind, format, [width, rows, slices], samples) => {
                 Self::Image(kind, format, [width, rows, slices * samples as usize]).extent()
             }
@@ -73,6 +76,7 @@ impl Memory {
                 Layout::Image(kind, format, size) => {
                     Self::image(context, flags, Image::new(kind, format, size, [0, 0])?, 0)
                 }
+                Layout::Levels(image) => Self::image(context, flags, image, 0),
                 Layout::Samples(kind, format, size, _) => {
                     let image = Image::new(kind, format, size, [0, 0])?;
                     let all = Self::buffer(context, flags, layout.extent().iter().product(), 0);

@@ -62,7 +62,7 @@ impl Context {
             "flags {:#x} lacks CL_MEM_READ_ONLY, but {UNWRITABLE}",
             flags.bits()
         );
-        Memory::standing_for(Original::Egl(shared), self, flags, renderbuffer.layout())
+        Memory::standing_for(Original::Egl(shared), self, flags, renderbuffer.layout()?)
     }
 }
 

@@ -13,6 +13,7 @@ pub mod egl_image;
 mod format;
 mod functions;
 mod glx;
+mod mipmap;
 mod object;
 mod shader;
 mod snorm;
@@ -155,7 +156,7 @@ impl Context {
         let (sharing, flags) = (self.gl()?, access_flags(flags)?);
         sharing.finish_application();
         let object = sharing.call(move |gl| gl.describe(source))?;
-        Memory::standing_for(Original::Gl(object), self, flags, object.layout())
+        Memory::standing_for(Original::Gl(object), self, flags, object.layout()?)
     }
 
     /// An event that completes with an OpenGL fence.

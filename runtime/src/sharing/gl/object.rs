@@ -47,6 +47,9 @@ impl fmt::Display for Source {
         match self {
             Self::Buffer(name) => write!(formatter, "OpenGL buffer {name}"),
             Self::Renderbuffer(name) => write!(formatter, "OpenGL renderbuffer {name}"),
+            Self::Texture { name, target, level: ..0 } => {
+                write!(formatter, "OpenGL texture {name} with target {target:#x}")
+            }
             Self::Texture { name, target, level } => {
                 write!(formatter, "level {level} of OpenGL texture {name} with target {target:#x}")
             }
@@ -98,6 +101,8 @@ pub struct GlObject {
     pub(super) image: Option<(ImageType, GlFormat, [usize; 3])>,
     /// 0 unless it is multisampled. Then its bytes are an image for each sample.
     pub samples: u32,
+    /// If it is a whole chain of levels, the first and their number. Then its image is the first one's.
+    pub(super) chain: Option<(i32, u32)>,
     /// The buffer and the offset of the bytes, for a buffer or a texture of one.
     pub(super) store: Option<(u32, usize)>,
 }
@@ -120,15 +125,18 @@ impl GlObject {
         );
         let size = size.map(|size| size as usize);
         let bytes = size.iter().product::<usize>() * format.cl.pixel_bytes();
-        Ok(Self { source, object_type, bytes, image: Some((kind, format, size)), samples: 0, store: None })
+        Ok(Self { source, object_type, bytes, image: Some((kind, format, size)), samples: 0, chain: None, store: None })
     }
 
-    pub(super) fn layout(&self) -> Layout {
-        match self.image {
+    pub(super) fn layout(&self) -> Result<Layout> {
+        if let Some(image) = self.mipmapped()? {
+            return Ok(Layout::Levels(image));
+        }
+        Ok(match self.image {
             Some((kind, format, size)) if self.samples > 0 => Layout::Samples(kind, format.cl, size, self.samples),
             Some((kind, format, size)) => Layout::Image(kind, format.cl, size),
             None => Layout::Buffer(self.bytes),
-        }
+        })
     }
 }
 
@@ -157,7 +165,15 @@ impl Gl {
                     }
                     ensure!(bytes > 0, CL_INVALID_GL_OBJECT, "{source} has no storage");
                     let (object_type, bytes) = (CL_GL_OBJECT_BUFFER, bytes as usize);
-                    Ok(GlObject { source, object_type, bytes, image: None, samples: 0, store: Some((name, 0)) })
+                    Ok(GlObject {
+                        source,
+                        object_type,
+                        bytes,
+                        image: None,
+                        samples: 0,
+                        chain: None,
+                        store: Some((name, 0)),
+                    })
                 }
                 Source::Renderbuffer(_) => {
                     let get = |name| integer(|value| (self.glGetRenderbufferParameteriv)(GL_RENDERBUFFER, name, value));
@@ -227,7 +243,7 @@ impl Gl {
         integer(|value| unsafe { (self.glGetIntegerv)(name, value) }) as u32
     }
 
-    fn describe_texture(&self, source: Source, target: u32, level: i32) -> Result<GlObject> {
+    pub(super) fn describe_texture(&self, source: Source, target: u32, level: i32) -> Result<GlObject> {
         let (_, kind, object_type) = target_row(target)?;
         // SAFETY: the query writes one integer.
         let of_level =
@@ -247,6 +263,10 @@ impl Gl {
         let longest = size_at(base).into_iter().take(halved_axes).fold(1, i32::max);
         let levels =
             (if self.is_es { 0 } else { base })..=of_texture(GL_TEXTURE_MAX_LEVEL).min(base + longest.ilog2() as i32);
+        if level < 0 && kind != ImageType::D1Buffer && target != GL_TEXTURE_RECTANGLE && !is_multisampled(target) {
+            return self.describe_chain(source, target, base..=*levels.end());
+        }
+        ensure!(level >= 0, CL_INVALID_MIP_LEVEL, "miplevel is {level}, but {source} cannot have mipmaps");
         ensure!(levels.contains(&level), CL_INVALID_MIP_LEVEL, "{source} is outside its levels, {levels:?}");
         ensure!(self.is_es || of_level(level, GL_TEXTURE_BORDER) == 0, CL_INVALID_OPERATION, "{source} has a border");
 

@@ -45,8 +45,10 @@ impl Store for Bound<'_> {
 
     fn download(&self, to: &mut [u8]) -> Result {
         assert_eq!(to.len(), self.object.bytes);
-        // SAFETY: it has room for the object.
-        unsafe { self.gl.download(&self.object, to.as_mut_ptr() as usize) };
+        for (offset, part) in self.object.parts()? {
+            // SAFETY: it has room for the part.
+            unsafe { self.gl.download(&part, to[offset..][..part.bytes].as_mut_ptr() as usize) };
+        }
         self.finish()
     }
 
@@ -55,8 +57,10 @@ impl Store for Bound<'_> {
         if let Some(why) = self.refusal {
             fail!(CL_INVALID_OPERATION, "the image has been changed, but {why}");
         }
-        // SAFETY: it has as many bytes as the object.
-        unsafe { self.gl.upload(&self.object, from.as_ptr() as usize) };
+        for (offset, part) in self.object.parts()? {
+            // SAFETY: it has as many bytes as the part.
+            unsafe { self.gl.upload(&part, from[offset..][..part.bytes].as_ptr() as usize) };
+        }
         self.finish()
     }
 }
