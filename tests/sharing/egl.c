@@ -193,6 +193,7 @@ static void an_image_outlives_its_texture(void) {
 static void bad_images_are_refused(cl_context other) {
     EGLImage source = plain_image();
     REFUSED(CL_INVALID_CONTEXT, clCreateFromEGLImageKHR, (cl_context)queue, display, source, 0, NULL);
+    REFUSED(CL_INVALID_VALUE, clCreateFromEGLImageKHR, context, EGL_NO_DISPLAY, source, 0, NULL);
     REFUSED(CL_INVALID_VALUE, clCreateFromEGLImageKHR, context, seen, source, 0, NULL);
     REFUSED(CL_INVALID_VALUE, clCreateFromEGLImageKHR, context, display, source, CL_MEM_ALLOC_HOST_PTR, NULL);
     REFUSED(CL_INVALID_VALUE, clCreateFromEGLImageKHR, context, display, source, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, NULL);

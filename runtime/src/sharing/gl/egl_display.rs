@@ -102,6 +102,10 @@ impl Display {
 impl Driver {
     /// Nothing, unless the display is a valid and initialised one.
     fn extensions(&self) -> Option<String> {
+        // With no display, EGL would give the extensions of its own.
+        if self.display == 0 {
+            return None;
+        }
         // SAFETY: EGL checks the handle, and gives a C string or null.
         unsafe {
             let names = (self.egl.eglQueryString)(self.display as _, EGL_EXTENSIONS);
