@@ -86,7 +86,8 @@ impl Checks {
 /// context, a bit for each active lane, and a bit for each operand that is more than lane 0's scalar.
 #[derive(Clone, Copy)]
 pub enum Hook {
-    /// `(base, offset, limit) -> shadow`, before a load or an atomic operation.
+    /// `(base, offset, limit) -> shadow`, before a load or an atomic operation. Where the origin is unknown, the offset
+    /// is the address, and the base is the pointer that it seems to have been computed from.
     Load = 12,
     /// `(base, offset, limit, bits | shadow << 32)`, before a store.
     Store,
@@ -121,6 +122,8 @@ pub enum Act {
     AtomicUpdate,
     /// `[address, bytes]`: a private variable's life begins.
     Declare,
+    /// `[offset, bytes]`: it accesses this offset of a member array or a row, which has only so many bytes.
+    LeaveArray,
     /// It branches on a value that is uninitialised.
     BranchOnUnset,
     /// It takes an image's coordinates from such a value.
@@ -182,6 +185,14 @@ pub struct Probe {
     pub is_internal: bool,
     /// It is an atomic operation whose result is used, so it may order this group after another.
     pub acquires: bool,
+    /// The code can come to it after such an operation.
+    pub follows_acquire: bool,
+    /// It is an atomic write, or the code can come to one after it.
+    pub precedes_release: bool,
+    /// It is of an asynchronous copy, which no one work-item makes.
+    pub is_of_copy: bool,
+    /// It is a plain read for a compare-and-exchange to start from, which will fail if the value was stale.
+    pub is_guess: bool,
 }
 
 /// What the executor must know of instrumented code.

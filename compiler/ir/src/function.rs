@@ -161,6 +161,8 @@ pub struct Function {
     pub vars: PrimaryMap<Var, Type>,
     /// The loads and stores whose addresses need only this alignment, not their type's. Only checks care.
     pub loose_accesses: Vec<(Value, u32)>,
+    /// The `PtrAdd`s that may index beyond a member array or a row, each with that array's bytes. Only checks care.
+    pub subscripts: Vec<(Value, u64)>,
     floating: FxHashMap<(Op, Type, Args), Value>,
 }
 
@@ -177,6 +179,7 @@ impl Function {
             slots: PrimaryMap::new(),
             vars: PrimaryMap::new(),
             loose_accesses: Vec::new(),
+            subscripts: Vec::new(),
             floating: FxHashMap::default(),
         };
         let entry = function.add_block();

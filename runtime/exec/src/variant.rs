@@ -36,8 +36,11 @@ pub fn variant(
             _ => {}
         }
     }
+    // Checked code gains little from knowing the local size, unless lanes must run along another dimension.
+    let is_general =
+        made >= MOST_VARIANTS || policy.checks.any() && range.local[0] >= 8.min(range.local.iter().product());
     Variant {
-        schedule: schedule(summary, range, threads, policy.in_groups, made >= MOST_VARIANTS || policy.checks.any()),
+        schedule: schedule(summary, range, threads, policy.in_groups, is_general),
         dims: (0..3)
             .rposition(|dim| range.global[dim] > 1 || range.local[dim] > 1 || range.offset[dim] > 0)
             .map_or(1, |dim| dim as u8 + 1),

@@ -100,3 +100,23 @@ kernel void pixel_written_outside(write_only image2d_t canvas) {
     int i = get_global_id(0);
     write_imagei(canvas, (int2)(BUG(i, i % 8), i / 8), (int4)i); // bug: images
 }
+
+kernel void index_leaves_a_member(global int *out, int n) {
+    struct { int counts[4], total; } own = {{0}, 0};
+    own.counts[n / 16 - BUG(0, 1)] = 5; // bug: bounds
+    out[get_global_id(0)] = own.total;
+}
+
+kernel void index_leaves_a_row(global int *out) {
+    local int tile[4][4];
+    int l = get_local_id(0);
+    tile[l / 4][l % 4] = l;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = tile[1][l % 4 - BUG(1, 0)]; // bug: bounds
+}
+
+kernel void private_pointer_from_memory(global int *out, int n) {
+    int first[4] = {0}, second[4] = {0}, *both[2] = {first, second};
+    both[n & 1][n / 16 - BUG(0, 1)] = 1; // bug: bounds
+    out[get_global_id(0)] = first[0] + second[0];
+}

@@ -56,6 +56,28 @@ kernel void a_lock(global int *out) {
     }
 }
 
+kernel void float_sums_by_compare_and_swap(global int *out) {
+    int guess, seen = out[0];
+    do seen = atomic_cmpxchg(out, guess = seen, as_int(as_float(guess) + 1));
+    while (seen != guess);
+    volatile global float *sum = (global float *)out + 1;
+    union { int bits; float number; } old, new;
+    do old.number = *sum, new.number = old.number + 1;
+    while (atomic_cmpxchg((volatile global int *)sum, old.bits, new.bits) != old.bits);
+}
+
+kernel void bits_that_are_not_selected(global int *out, int n) {
+    int unset, i = get_global_id(0);
+    out[i] = bitselect(unset, i, -n / 64) + bitselect(i, unset, n - 64);
+}
+
+typedef struct { int count, rest[1]; } Open;
+
+kernel void arrays_that_are_left_lawfully(global int *out, global const int *in, int n) {
+    int rows[2][2] = {{1, 2}, {3, 4}}, after[2] = {5, 6}, *ends[2] = {&rows[1][n / 32], after + 2};
+    out[get_global_id(0)] = ((global const Open *)in)->rest[n / 2] + (&rows[0][0])[n / 16 - 1] + ends[n & 1][-1];
+}
+
 typedef struct { global const int *row; int *own; } View;
 
 kernel void pointers_that_pass_through_memory(global int *out, global const int *in) {

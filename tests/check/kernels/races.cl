@@ -100,3 +100,40 @@ kernel void two_arguments_of_one_buffer(global int *out, global int *same) {
     int i = get_global_id(0);
     out[i] = same[BUG(63 - i, i)] + 1; // bug: races
 }
+
+kernel void counter_cleared_with_no_barrier(global int *out) {
+    local int count;
+    if (get_local_id(0) == 0) count = 0; // bug: races
+    BUG(, barrier(CLK_LOCAL_MEM_FENCE));
+    atomic_inc(&count); // bug: races
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = count;
+}
+
+kernel void exchange_after_a_ticket(global int *out, global int *wide, local int *scratch) {
+    int l = get_local_id(0);
+    scratch[l] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int ticket = atomic_inc(wide);
+    scratch[l] = l + 1; // bug: races
+    BUG(, barrier(CLK_LOCAL_MEM_FENCE));
+    out[ticket] = scratch[15 - l]; // bug: races
+}
+
+kernel void own_element_read_before_the_wait(global int *out, global const int *in, local int *scratch) {
+    event_t copied = async_work_group_copy(scratch, in, 16, 0); // bug: races
+    BUG(, wait_group_events(1, &copied));
+    out[get_global_id(0)] = scratch[get_local_id(0)]; // bug: races
+    BUG(wait_group_events(1, &copied), );
+}
+
+kernel void own_read_is_not_blamed(global int *out, local int *scratch) {
+    int l = get_local_id(0);
+    scratch[l] = l;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int own = scratch[l];
+    int last = scratch[15]; // bug: races
+    BUG(, barrier(CLK_LOCAL_MEM_FENCE));
+    scratch[l] = own + last; // bug: races
+    out[get_global_id(0)] = own;
+}

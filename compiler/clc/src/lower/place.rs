@@ -63,6 +63,12 @@ fn alignment(place: Expr) -> u64 {
     alignment(whole).min(by_offset).min(place.ty.align())
 }
 
+/// The size of a member array or a row. An array of one element often stands for a flexible one, and has none.
+fn inner_array_bytes(place: Expr) -> Option<u64> {
+    let is_inner = matches!(place.kind, Kind::Part(..)) && place.ty.array()?.length? > 1;
+    place.ty.size().filter(|_| is_inner)
+}
+
 impl<'a> Builder<'_, '_, 'a> {
     pub(super) fn slot(&mut self, name: Symbol, ty: Type) -> Value {
         let name = if name.is_none() { "(temporary)" } else { &self.unit.check.symbols[name] }.into();
@@ -118,13 +124,16 @@ impl<'a> Builder<'_, '_, 'a> {
             Kind::Deref(pointer) => self.value(pointer),
             Kind::Part(whole, offset) => {
                 let start = self.address(whole);
-                match offset.bits() {
+                let address = match offset.bits() {
                     Some(bytes) => self.offset(start, bytes, expr.span),
                     None => {
                         let bytes = self.value(offset);
                         self.push(Op::PtrAdd, ir::Type::PTR, &[start, bytes], expr.span)
                     }
-                }
+                };
+                let bound = inner_array_bytes(whole).filter(|&bytes| offset.bits().is_none_or(|at| at >= bytes));
+                self.function.subscripts.extend(bound.map(|bytes| (address, bytes)));
+                address
             }
             _ => self.value(expr),
         };

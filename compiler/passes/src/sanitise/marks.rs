@@ -14,8 +14,12 @@ use crate::compilation::Compilation;
 /// What an uninitialised variable holds.
 pub const UNSET: Op = Op::Field(i32::MIN);
 
+/// How many members and subscripts of one address are followed.
+const DEEPEST_PART: usize = 16;
+
 /// The stand-ins, as calls of helpers that do not exist.
-const STAND_INS: [Act; 8] = [
+const STAND_INS: [Act; 9] = [
+    Act::LeaveArray,
     Act::BranchOnUnset,
     Act::SubGroup,
     Act::StartCopy,
@@ -47,6 +51,7 @@ pub enum Role {
     Plain(u32),
     /// A copy of bytes, some of which may be padding, of a type with this alignment, if that is known.
     Copy(Option<u8>),
+    AsyncCopy,
     Image,
     WorkGroup,
     /// A function that every work-item of a sub-group must call.
@@ -83,6 +88,9 @@ pub fn run(job: &Compilation) -> (Module, Places) {
         let f = &mut program.functions[id];
         if f.span != Span::NONE {
             mark_places(f, &roles, &mut places);
+            if policy.checks.has(Check::Bounds) && !f.subscripts.is_empty() {
+                mark_subscripts(f);
+            }
             if policy.checks.has(Check::Uninitialised) {
                 mark_branches(f);
                 if !policy.zero_private {
@@ -113,8 +121,10 @@ fn role_of(name: &str) -> Role {
         _ if starts(&["sub_group_reduce_", "sub_group_scan_"]) => Role::SubGroup,
         _ if starts(&["read_image", "write_image", "__read_image"]) => Role::Image,
         _ if starts(&["work_group_", "wait_group_events"]) => Role::WorkGroup,
-        _ if starts(&["async_work_group_", "__builtin_mem"]) => Role::Copy(None),
-        _ if starts(&["read_pipe", "write_pipe", "place_in_pipe", "offset_in_pipe"]) => Role::Copy(None),
+        _ if starts(&["async_work_group_"]) => Role::AsyncCopy,
+        _ if starts(&["__builtin_mem", "read_pipe", "write_pipe", "place_in_pipe", "offset_in_pipe"]) => {
+            Role::Copy(None)
+        }
         _ => Role::Library,
     }
 }
@@ -127,6 +137,36 @@ fn mark_places(f: &mut Function, roles: &SecondaryMap<FuncId, Option<Role>>, pla
             op => op.callee().and_then(|id| roles[id]),
         };
         inst.span = places.mark(inst.span, role.unwrap_or(Role::Plain(loose.get(&value).copied().unwrap_or(u32::MAX))));
+    }
+}
+
+/// Has each access check its offset in every member array and row that its address was indexed from. That comes after
+/// the access, so that one which leaves its whole object is reported as that.
+fn mark_subscripts(f: &mut Function) {
+    let bounds: FxHashMap<Value, u64> = f.subscripts.iter().copied().collect();
+    for block in f.blocks.keys() {
+        for value in std::mem::take(&mut f[block].insts) {
+            f[block].insts.push(value);
+            let Inst { op, args, span, .. } = f[value].clone();
+            let addresses = match op {
+                Op::Load(_) | Op::Store(_) => &args[..1],
+                Op::Copy { .. } => &args[..2],
+                _ => &[],
+            };
+            for &address in addresses {
+                let steps = std::iter::successors(Some(address), |&it| f[it].args.first().copied());
+                let steps: Vec<Value> = steps.take_while(|&it| f[it].op == Op::PtrAdd).take(DEEPEST_PART).collect();
+                let outermost = steps.iter().rposition(|step| bounds.contains_key(step));
+                let mut offset = f.constant(Type::I64, 0);
+                for step in &steps[..outermost.map_or(0, |last| last + 1)] {
+                    offset = f.push(block, Op::Binary(Binary::Add), Type::I64, &[offset, f[*step].args[1]], span);
+                    if let Some(&bytes) = bounds.get(step) {
+                        let bytes = f.constant(Type::I64, bytes);
+                        f.push(block, stand_in(Act::LeaveArray), Type::VOID, &[offset, bytes], span);
+                    }
+                }
+            }
+        }
     }
 }
 
@@ -178,7 +218,7 @@ fn add_stand_in(f: &mut Function, name: &str, job: &Compilation) {
                 push(f, stand_in(Act::AwaitCopies), Type::VOID, &params);
             }
             // The other asynchronous copies call these two.
-            (Role::Copy(_), &[.., event]) if name.ends_with("_strided_copy") || name.ends_with("_copy_3D3D") => {
+            (Role::AsyncCopy, &[.., event]) if name.ends_with("_strided_copy") || name.ends_with("_copy_3D3D") => {
                 let (pointers, numbers): (Vec<_>, Vec<_>) =
                     params[..params.len() - 1].iter().partition(|&&param| f.ty(param) == Type::PTR);
                 // The hook only compares the numbers among work-items, so one hash stands for them all.

@@ -14,6 +14,7 @@
 mod marks;
 mod probes;
 mod shadows;
+mod synchrony;
 
 use davit_abi::Probes;
 use davit_ir::*;

@@ -7,6 +7,7 @@ use davit_ir::*;
 
 use super::marks::{Places, Role, UNSET, stands_for};
 use super::shadows::{Shadows, shadow_type};
+use super::synchrony::Synchrony;
 use crate::analysis::flow;
 use crate::builder::{Builder, work_item};
 use crate::compilation::Compilation;
@@ -23,6 +24,7 @@ struct Prober<'a> {
     places: &'a Places,
     probes: &'a mut Vec<Probe>,
     shadows: Shadows,
+    synchrony: Synchrony,
     /// A bit for each lane of a value that anything uses.
     demanded: SecondaryMap<Value, u32>,
     /// The work-item's share of every key.
@@ -33,7 +35,8 @@ struct Prober<'a> {
 /// Every function but the kernel gains a parameter for the work-item's share of keys, before its last.
 pub fn run(f: &mut Function, is_kernel: bool, job: &Compilation, places: &Places, probes: &mut Vec<Probe>) {
     dead_code::run(f);
-    let (order, demanded, entry) = (Cfg::new(f).order, demanded_lanes(f), f.entry());
+    let (cfg, demanded, entry) = (Cfg::new(f), demanded_lanes(f), f.entry());
+    let (synchrony, order) = (Synchrony::new(f, &cfg, is_kernel), cfg.order);
     let shadows = Shadows::new(f, &order, job.variant.policy.checks.has(Check::Uninitialised));
     let bodies: Vec<_> = order.iter().map(|&block| std::mem::take(&mut f[block].insts)).collect();
     let mut b = Builder::new(f, job.optimise);
@@ -46,7 +49,8 @@ pub fn run(f: &mut Function, is_kernel: bool, job: &Compilation, places: &Places
         b.f[entry].params.insert(count - 1, item);
         item
     };
-    let mut prober = Prober { b, job, places, probes, shadows, demanded, item, replaced: Replacements::default() };
+    let mut prober =
+        Prober { b, job, places, probes, shadows, synchrony, demanded, item, replaced: Replacements::default() };
     prober.declare_slots(&bodies);
     for (&block, insts) in order.iter().zip(bodies) {
         prober.b.switch_to(block);
@@ -79,6 +83,15 @@ fn demanded_lanes(f: &Function) -> SecondaryMap<Value, u32> {
     demanded
 }
 
+/// What an address has had offsets added to.
+fn root_of(f: &Function, mut address: Value) -> Value {
+    while let (Op::Binary(Binary::Add), &[a, b]) = (f[address].op, &f[address].args[..]) {
+        let may_be_pointer = |value: Value| matches!(f[value].op, Op::Guarded(_) | Op::Param | Op::Binary(Binary::Add));
+        address = if may_be_pointer(a) || !may_be_pointer(b) { a } else { b };
+    }
+    address
+}
+
 impl Prober<'_> {
     fn role(&self) -> Role {
         self.places.of(self.b.span).1
@@ -87,6 +100,7 @@ impl Prober<'_> {
     fn probe(&self, act: Act) -> Probe {
         let (variable, bytes, align, start, piece, grain) = Default::default();
         let (leads, may_be_padding, is_internal, acquires) = Default::default();
+        let (follows_acquire, precedes_release, is_of_copy, is_guess) = Default::default();
         let (span, origin) = (self.places.of(self.b.span).0, Origin::Unknown);
         Probe {
             span,
@@ -102,6 +116,10 @@ impl Prober<'_> {
             may_be_padding,
             is_internal,
             acquires,
+            follows_acquire,
+            precedes_release,
+            is_of_copy,
+            is_guess,
         }
     }
 
@@ -135,12 +153,16 @@ impl Prober<'_> {
     /// Reports `act` if any of the values is uninitialised.
     fn insist(&mut self, values: &[Value], act: Act) {
         let is_unset = self.shadows.any(&mut self.b, values);
-        if self.b.f.bits(is_unset) != Some(0) {
+        self.event_if(is_unset, act, &[]);
+    }
+
+    fn event_if(&mut self, is_bug: Value, act: Act, args: &[Value]) {
+        if self.b.f.bits(is_bug) != Some(0) {
             let (before, [rare, after]) = (self.b.block, [(); 2].map(|()| self.b.new_block()));
             self.b.f[rare].cold = true;
-            self.b.branch(is_unset, rare, after);
+            self.b.branch(is_bug, rare, after);
             self.b.enter(rare, before);
-            self.event(act, &[]);
+            self.event(act, args);
             self.b.jump(after, &[]);
             self.b.enter(after, before);
         }
@@ -181,6 +203,10 @@ impl Prober<'_> {
     fn stand_in(&mut self, value: Value, act: Act, args: &[Value]) {
         match (act, args) {
             (Act::BranchOnUnset | Act::AddressByUnset, _) => self.insist(args, act),
+            (Act::LeaveArray, &[offset, bytes]) => {
+                let is_outside = self.b.emit(Op::Cmp(Cond::LeU), Type::BOOL, &[bytes, offset]);
+                self.event_if(is_outside, act, args);
+            }
             // One function of the library may call another with only some lanes.
             (Act::SubGroup, _) if self.role() != Role::SubGroup => {}
             (Act::Pixel { .. }, &[image, sampler, ref at @ ..]) => {
@@ -221,6 +247,10 @@ impl Prober<'_> {
         let pieces = Type::new(Scalar::int(piece), (ty.bytes() / piece) as u8);
         let mut probe = self.access_probe(access.origin, act, ty, piece);
         probe.acquires = act.is_atomic() && self.demanded[value] != 0;
+        probe.follows_acquire = self.synchrony.follows_acquire[value];
+        probe.precedes_release = self.synchrony.precedes_release[value];
+        probe.is_guess = self.synchrony.guesses.contains(&value);
+        let root = if access.origin == Origin::Unknown { root_of(self.b.f, offset) } else { base };
 
         let (is_unset, flag) = (self.shadows.any(&mut self.b, &[base, offset]), self.b.i64(UNSET_ADDRESS as i64));
         let flagged = self.b.or(self.item, flag);
@@ -235,9 +265,9 @@ impl Prober<'_> {
             if let Some(stored) = stored {
                 let [bits, shadow] = stored.map(|whole| self.b.extract(whole, index));
                 let data = self.pair(bits, shadow);
-                self.call(Hook::Store, own, key, &[base, offset, limit, data]);
+                self.call(Hook::Store, own, key, &[root, offset, limit, data]);
             } else {
-                let shadow = self.call(Hook::Load, own, key, &guarded.bounds());
+                let shadow = self.call(Hook::Load, own, key, &[root, offset, limit]);
                 shadows[usize::from(index)] = self.b.unsigned(shadow, pieces.elem);
             }
         }
@@ -270,7 +300,9 @@ impl Prober<'_> {
             leads: true,
             grain: grain.clamp(1, piece.min(STORE_PIECE)) as u8,
             // A run of padding is shorter than its struct's alignment.
-            may_be_padding: matches!(role, Role::Copy(align) if align.is_none_or(|align| u32::from(align) > piece)),
+            may_be_padding: role == Role::AsyncCopy
+                || matches!(role, Role::Copy(align) if align.is_none_or(|align| u32::from(align) > piece)),
+            is_of_copy: role == Role::AsyncCopy,
             is_internal: role == Role::WorkGroup,
             ..self.probe(act)
         }

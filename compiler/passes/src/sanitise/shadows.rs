@@ -87,10 +87,33 @@ impl Shadows {
     pub fn follow(&mut self, b: &mut Builder, value: Value) {
         if self.tainted[value] {
             let Inst { op, ty, args, .. } = b.f[value].clone();
+            if let Some(parts @ [no, yes, mask]) = as_bit_select(b.f, value) {
+                let [from_no, from_yes, unknown] = parts.map(|part| self.of(b, part));
+                let (inverse, differ) = (b.not(mask), b.binary(Binary::Xor, no, yes));
+                let (from_no, from_yes, either) =
+                    (b.and(from_no, inverse), b.and(from_yes, mask), b.or(from_no, from_yes));
+                let (chosen, doubt) = (b.or(from_no, from_yes), b.or(differ, either));
+                let doubt = b.and(doubt, unknown);
+                self.shadows[value] = Some(b.or(chosen, doubt));
+                return;
+            }
             let shadows: Args = args.iter().map(|&arg| self.of(b, arg)).collect();
             self.shadows[value] = Some(compute(b, op, shadow_type(ty), &args, &shadows));
         }
     }
+}
+
+/// The `[no, yes, mask]` of `no ^ ((no ^ yes) & mask)`, in which the bits of `no` cancel.
+fn as_bit_select(f: &Function, value: Value) -> Option<[Value; 3]> {
+    let either_way = |value: Value, op: Binary| {
+        let pair = <[Value; 2]>::try_from(&f[value].args[..]).ok().filter(|_| f[value].op == Op::Binary(op));
+        pair.into_iter().flat_map(|[a, b]| [(a, b), (b, a)])
+    };
+    either_way(value, Binary::Xor).find_map(|(no, masked)| {
+        either_way(masked, Binary::And).find_map(|(difference, mask)| {
+            either_way(difference, Binary::Xor).find(|&(it, _)| it == no).map(|(_, yes)| [no, yes, mask])
+        })
+    })
 }
 
 fn lanes_with_any(b: &mut Builder, shadow: Value) -> Value {

@@ -146,9 +146,10 @@ impl<'a> Watcher<'a> {
     /// Checks where one lane's access is. It gives nothing unless the piece is in range.
     fn locate(&mut self, key: Key, is_unset: bool, bounds: [u64; 3]) -> Option<Located<'a>> {
         let (probe, [mut base, mut offset, mut limit]) = (&self.probes[key.probe], bounds);
-        let zone = self.zone(probe.origin, if probe.origin == Origin::Unknown { offset } else { base });
+        let goes_by_address = probe.origin == Origin::Unknown && !self.private.contains(base);
+        let zone = self.zone(probe.origin, if goes_by_address { offset } else { base });
         if probe.origin == Origin::Unknown {
-            [base, offset, limit] = self.look_up(probe, zone, offset);
+            [base, offset, limit] = self.look_up(probe, zone, base, offset);
         }
         let fits = |end: u8| offset < limit && limit - offset >= end.into();
         let is_misaligned = offset & u64::from(probe.align - 1) != 0;
@@ -159,10 +160,10 @@ impl<'a> Watcher<'a> {
         fits(probe.start + probe.piece).then_some(Located { zone, offset, address })
     }
 
-    /// The bounds of an address that has lost its origin.
-    fn look_up(&self, probe: &Probe, zone: Zone, address: u64) -> [u64; 3] {
+    /// The bounds of an address that has lost its origin, and may have been computed from `root`.
+    fn look_up(&self, probe: &Probe, zone: Zone, root: u64, address: u64) -> [u64; 3] {
         let region = match zone {
-            Zone::Private => self.private,
+            Zone::Private => self.variables.find(root, address).unwrap_or(self.private),
             Zone::Local => self.local,
             Zone::Shared(area, _) => area.subject.own,
             // Arguments that are passed by value lie between.
@@ -245,7 +246,8 @@ impl<'a> Watcher<'a> {
         let blob = &self.launch.executable.blob;
         let team = if blob.manifest.probes.has_sub_group_barrier { blob.summary.sub_group_size } else { 1 };
         let (group, epoch) = (self.group.number, item.epochs[space]);
-        let visit = Visit { probes: self.probes, probe: first.probe, group, epoch, team };
+        let is_of_group = probe.is_of_copy && self.group.items.len() > 1;
+        let visit = Visit { probes: self.probes, probe: first.probe, group, epoch, team, is_of_group };
         // If many read one place, the two ends leave the same record as all would, and have a race if any has.
         let is_one_read =
             probe.act == Act::Read && run.span.is_some_and(|[start, end]| end - start == probe.piece.into());
@@ -313,14 +315,14 @@ impl<'a> Watcher<'a> {
             (_, Zone::Shared(_, index)) if index < arguments.len() => argument(index),
             (_, Zone::Shared(..)) => "an allocation or a variable".into(),
             (_, Zone::Local) => "local memory".into(),
-            (_, Zone::Private) => "private memory".into(),
+            (_, Zone::Private) => "a private variable".into(),
             (_, Zone::Other) => "its object".into(),
         }
     }
 
     /// Such as `reads 4 bytes at offset 12 of argument 0 ("in")`.
     fn describe(&self, probe: &Probe, Located { zone, offset, .. }: Located) -> String {
-        let is_known = probe.origin != Origin::Unknown || matches!(zone, Zone::Shared(..));
+        let is_known = probe.origin != Origin::Unknown || matches!(zone, Zone::Shared(..) | Zone::Private);
         let (object, at) =
             (self.object(probe, zone), if is_known { format!(" at offset {}", offset as i64) } else { String::new() });
         let verb = match probe.act {
@@ -364,24 +366,39 @@ impl<'a> Watcher<'a> {
     }
 
     #[cold]
-    fn report_race(&mut self, key: Key, at: Located, (rival, record, is_own): Race) {
-        if self.group.is_ordered_after(rival) {
+    fn report_race(&mut self, key: Key, at: Located, Race { rival, record, is_own, is_placed }: Race) {
+        let (probe, other) = (&self.probes[key.probe], &self.probes[record.probe]);
+        if probe.follows_acquire && (other.precedes_release || !is_placed) && self.group.has_heard_from(rival) {
             return;
         }
-        let (probe, other) = (&self.probes[key.probe], &self.probes[record.probe]);
-        self.report(Check::Races, key, Some(other.span), |this| {
+        let place = is_placed.then_some(other.span);
+        self.report(Check::Races, key, place, |this| {
             let who = match (is_own, rival) {
+                _ if other.is_of_copy => "a copy".into(),
+                (true, Rival::InGroup) if probe.is_of_copy => this.name_item(record.group, record.item),
                 (true, Rival::InGroup) => "another work-item".into(),
                 (true, Rival::Elsewhere) => "a work-item".into(),
                 _ => this.name_item(record.group, record.item),
             };
             let verb = if other.act.writes() { "writes" } else { "reads" };
-            let flag = if matches!(at.zone, Zone::Local) { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" };
-            let note = match rival {
-                Rival::InGroup => format!("{who} of the same group {verb} it here, with no barrier({flag}) between"),
-                Rival::Elsewhere => format!("{who} of another group {verb} it here, and nothing orders groups"),
+            let when = if is_placed { "here" } else { "earlier" };
+            let order = match at.zone {
+                _ if other.is_of_copy => "wait_group_events",
+                Zone::Local => "barrier(CLK_LOCAL_MEM_FENCE)",
+                _ => "barrier(CLK_GLOBAL_MEM_FENCE)",
             };
-            (format!("{}, in a data race", this.describe(probe, at)), vec![(other.span, note)])
+            let note = match rival {
+                Rival::InGroup => format!("{who} of the same group {verb} it {when}, with no {order} between"),
+                Rival::Elsewhere => format!("{who} of another group {verb} it {when}, and nothing orders groups"),
+            };
+            (format!("{}, in a data race", this.describe(probe, at)), vec![(place.unwrap_or(Span::NONE), note)])
+        });
+    }
+
+    #[cold]
+    pub(super) fn report_leaving(&mut self, key: Key, offset: u64, bytes: u64) {
+        self.report(Check::Bounds, key, None, |_| {
+            (format!("indexes offset {} of a member array or a row, which has {}", offset as i64, size(bytes)), vec![])
         });
     }
 

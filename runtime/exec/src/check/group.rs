@@ -43,8 +43,8 @@ impl Group {
         self.acquired[usize::from(is_global)] = true;
     }
 
-    /// Locks and counters order work-items in ways that records cannot hold, so any use of one is trusted.
-    pub fn is_ordered_after(&self, rival: Rival) -> bool {
+    /// Locks and counters order work-items in ways that records cannot hold, so any one of them is trusted.
+    pub fn has_heard_from(&self, rival: Rival) -> bool {
         self.acquired[1] || self.acquired[0] && rival == Rival::InGroup
     }
 }

@@ -1,13 +1,14 @@
 //! The state of one thread's checks, and the functions by which generated code reaches it.
 
 use davit_abi::{Act, Check, Header, Hook, Probe};
-use davit_ir::Span;
+use davit_ir::{Origin, Span};
 
 use super::access::Located;
 use super::call::{Call, Key};
 use super::findings::{Finding, Findings};
 use super::group::Group;
 use super::races::{History, Race};
+use super::variables::Variables;
 use super::{Inspection, Touched, UNTOUCHED, Unset};
 use crate::thread::{Thread, unravel};
 use crate::{Launch, OutOfMemory, Region};
@@ -23,6 +24,9 @@ pub(crate) struct Watcher<'a> {
     pub(super) local: Region,
     /// Of all the thread's memory, from the private to the local.
     pub(super) unset: Unset,
+    /// They are kept only if the kernel `looks_up`.
+    pub(super) variables: Variables,
+    looks_up: bool,
     pub(super) local_history: Option<History>,
     pub(super) group: Group,
     pub(super) touched: Vec<Touched>,
@@ -43,10 +47,13 @@ impl<'a> Watcher<'a> {
     ) -> Result<Self, OutOfMemory> {
         let own = Region { bytes: local.address + local.bytes - private.address, ..private };
         let history = |grain| History::new(inspection.layout, local, grain, true, true);
+        let probes = &launch.executable.blob.manifest.probes.all;
         Ok(Self {
+            variables: Variables::default(),
+            looks_up: probes.iter().any(|probe| probe.act.is_access() && probe.origin == Origin::Unknown),
             launch,
             inspection,
-            probes: &launch.executable.blob.manifest.probes.all,
+            probes,
             private,
             local,
             unset: Unset::new(own, false)?,
@@ -139,7 +146,13 @@ unsafe extern "C" fn event(context: *mut Header, active: u64, varying: u64) {
         for lane in call.active {
             let (key, [a, b, c, d]) = (call.keys.key(lane), call.args.map(|column| column.at(lane)));
             match act {
-                Act::Declare => watcher.unset.fill(a, b, true),
+                Act::Declare => {
+                    watcher.unset.fill(a, b, true);
+                    if watcher.looks_up {
+                        watcher.variables.declare(a, b);
+                    }
+                }
+                Act::LeaveArray => watcher.report_leaving(key, a, b),
                 Act::BranchOnUnset => watcher.report_unset(key, "branches on an uninitialised value"),
                 Act::AddressByUnset => watcher.report_unset(key, "uses uninitialised coordinates"),
                 Act::StoreUnset => watcher.report_unset(key, "stores an uninitialised value for others to see"),

@@ -10,6 +10,7 @@ mod group;
 mod hooks;
 mod races;
 mod unset;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

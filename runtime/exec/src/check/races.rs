@@ -2,7 +2,7 @@
 //!
 //! A record names a probe, a work-item, its group, and an epoch: the number of barriers that it had passed with a
 //! fence for that memory. Two accesses are ordered if they are of one work-item, or of one group in different epochs.
-//! Where several accesses are unordered, the first stays on record with a flag. Threads update records with no lock,
+//! Where several accesses are unordered, one stays on record with a flag. Threads update records with no lock,
 //! which may lose one, but every record is of an access that happened.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Acquire, Ordering::Release};
@@ -16,7 +16,9 @@ use crate::{OutOfMemory, Region};
 const ALSO_IN_GROUP: u64 = 1;
 /// So did one of another group.
 const ALSO_ELSEWHERE: u64 = 2;
-const FLAG_BITS: u32 = 2;
+/// And it did so at the same probe.
+const AT_SAME_PROBE: u64 = 4;
+const FLAG_BITS: u32 = 3;
 
 /// Where a record's fields start. Below the work-item is one more than the probe's index, so no record is zero.
 #[derive(Clone, Copy)]
@@ -108,6 +110,8 @@ pub struct Visit<'a> {
     pub epoch: u64,
     /// How many work-items count as one: 1, or those of a sub-group.
     pub team: u8,
+    /// It is of no one work-item, so it is unordered even with the others of the one that makes it.
+    pub is_of_group: bool,
 }
 
 /// One work-item's share of it. `bits` are what a plain store stores.
@@ -118,15 +122,21 @@ pub struct Piece {
     pub bits: u32,
 }
 
-/// An earlier access that races with this one. The flag tells that the record is of this work-item's own access, which
-/// a rival made too.
-pub type Race = (Rival, Record, bool);
+/// An earlier access that races with this one.
+pub struct Race {
+    pub rival: Rival,
+    pub record: Record,
+    /// The record is of this work-item's or this group's own access, and only says that a rival made one too.
+    pub is_own: bool,
+    /// The rival's access was at the record's probe.
+    pub is_placed: bool,
+}
 
 impl History {
     pub fn new(layout: Layout, region: Region, grain: u8, is_read: bool, is_local: bool) -> Result<Self, OutOfMemory> {
         // Only for cells of one byte is room worth more than the count of epochs.
         let is_narrow =
-            if layout.has_barriers { grain == 1 && !is_local && layout.epoch <= 28 } else { layout.epoch < 32 };
+            if layout.has_barriers { grain == 1 && !is_local && layout.epoch <= 29 } else { layout.epoch < 32 };
         let (bits, cells) = (if is_narrow { 32 } else { 64 }, region.bytes.div_ceil(grain.into()) as usize);
         let plane = |cells: usize| SharedPages::new(cells * bits as usize / 8);
         let (writes, reads) = (plane(cells)?, plane(if is_read { cells } else { 0 })?);
@@ -163,7 +173,8 @@ impl History {
         let group_bits = u64::MAX << group & !epoch_bits;
         let shared = visit.epoch.min(self.last_epoch) << epoch
             | visit.group << group & group_bits
-            | (visit.probe as u64 + 1) << FLAG_BITS;
+            | (visit.probe as u64 + 1) << FLAG_BITS
+            | if visit.is_of_group { ALSO_IN_GROUP | AT_SAME_PROBE } else { 0 };
         // Records have no flags at first, so a flag is one more bit in which two differ.
         let item_bits = match visit.epoch >= self.last_epoch {
             true => 0,
@@ -173,6 +184,22 @@ impl History {
             _ if old == 0 => None,
             differs if differs & (group_bits | ALSO_ELSEWHERE) != 0 => (!self.is_local).then_some(Rival::Elsewhere),
             differs => (differs & epoch_bits == 0 && differs & item_bits != 0).then_some(Rival::InGroup),
+        };
+        // Puts an access on record beside an unordered one. The best record is of two rivals at one probe, since then
+        // anyone has a rival there.
+        let join = |cell: &C, old: u64, rival: Option<Rival>, own: u64| {
+            let (flag, owner) = match rival {
+                None => return cell.set(own),
+                Some(Rival::InGroup) => (ALSO_IN_GROUP, item_bits & !ALSO_IN_GROUP),
+                Some(Rival::Elsewhere) => (ALSO_ELSEWHERE, group_bits),
+            };
+            if old & (flag | AT_SAME_PROBE) != flag | AT_SAME_PROBE {
+                let has_same_probe = (old ^ own) & ((1 << item) - 1) >> FLAG_BITS << FLAG_BITS == 0;
+                cell.set(match (old ^ own) & owner {
+                    0 => old | flag,
+                    _ => own | flag | if has_same_probe { AT_SAME_PROBE } else { 0 },
+                });
+            }
         };
         for Piece { lane, item: id, address, bits } in pieces {
             let (offset, own) = ((address - self.start) as usize, shared | id << item);
@@ -193,7 +220,14 @@ impl History {
                         (writer, reader) = (None, None);
                     }
                 } else if act.writes() {
-                    join(write, written, writer, own);
+                    // A plain write of this epoch stays on record, since it races with the others' atomic ones.
+                    let hides_plain = written != 0
+                        && writer.is_none()
+                        && (written ^ own) & (epoch_bits | group_bits) == 0
+                        && visit.probes[self.layout.read(written).probe].act == Act::Write;
+                    if !hides_plain {
+                        join(write, written, writer, own);
+                    }
                 } else {
                     read.into_iter().for_each(|read| join(read, was_read, reader, own));
                     reader = None;
@@ -218,25 +252,14 @@ impl History {
         let race = |(rival, old): (Option<Rival>, u64)| {
             let (rival, record, mine) = (rival?, self.layout.read(old), self.layout.read(own));
             let is_own = record.group == mine.group && (rival == Rival::Elsewhere || record.item == mine.item);
-            (![record.probe, visit.probe].iter().all(|&it| visit.probes[it].act.is_atomic()))
-                .then_some((lane, (rival, record, is_own)))
+            let is_placed = !is_own || old & AT_SAME_PROBE != 0 || visit.is_of_group;
+            let is_atomic = |&probe: &usize| visit.probes[probe].act.is_atomic() || visit.probes[probe].is_guess;
+            (![record.probe, visit.probe].iter().all(is_atomic))
+                .then_some((lane, Race { rival, record, is_own, is_placed }))
         };
         if races.last().is_none_or(|&(last, _)| last != lane) {
             races.extend(rivals.into_iter().find_map(race));
         }
-    }
-}
-
-/// Puts an access on record, unless an unordered one is there.
-#[inline]
-fn join(cell: &impl Cell, old: u64, rival: Option<Rival>, own: u64) {
-    let new = match rival {
-        None => own,
-        Some(Rival::InGroup) => old | ALSO_IN_GROUP,
-        Some(Rival::Elsewhere) => old | ALSO_ELSEWHERE,
-    };
-    if new != old {
-        cell.set(new);
     }
 }
 

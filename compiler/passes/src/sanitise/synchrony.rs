@@ -1,0 +1,88 @@
+//! Finds what atomic operations may order, from their places in a function's code.
+//!
+//! One access can be ordered before another work-item's only if an atomic write follows it, and only if that other follows
+//! an atomic operation whose result is used. A function that is called knows nothing of its callers, and may do both.
+
+use cranelift_entity::SecondaryMap;
+use davit_ir::cfg::Cfg;
+use davit_ir::*;
+use rustc_hash::FxHashSet;
+
+use crate::analysis::flow::{self, After};
+
+pub struct Synchrony {
+    pub follows_acquire: SecondaryMap<Value, bool>,
+    pub precedes_release: SecondaryMap<Value, bool>,
+    /// The plain reads that a compare-and-exchange may start from.
+    pub guesses: FxHashSet<Value>,
+}
+
+fn atomic(f: &Function, value: Value) -> Option<(Atomic, Origin)> {
+    match f[value].op {
+        Op::Guarded(Access { kind: AccessKind::Atomic(atomic), origin, .. }) => Some((atomic, origin)),
+        _ => None,
+    }
+}
+
+impl Synchrony {
+    pub fn new(f: &Function, cfg: &Cfg, is_kernel: bool) -> Self {
+        let guesses = guesses(f, cfg);
+        if !is_kernel {
+            let all = SecondaryMap::with_default(true);
+            return Self { follows_acquire: all.clone(), precedes_release: all, guesses };
+        }
+        let (used, is_call) = (flow::used(f, cfg), |value: Value| matches!(f[value].op, Op::Call(_)));
+        let acquires = |value| is_call(value) || used[value] && atomic(f, value).is_some();
+        let releases = |value| is_call(value) || atomic(f, value).is_some_and(|(it, _)| it != Atomic::Load);
+        let follows_acquire = After::new(f, cfg, acquires, |_| false).insts;
+        Self { follows_acquire, precedes_release: leading_to(f, cfg, releases), guesses }
+    }
+}
+
+/// The instructions that `is_goal` picks, and those from which one can be reached.
+fn leading_to(f: &Function, cfg: &Cfg, is_goal: impl Fn(Value) -> bool) -> SecondaryMap<Value, bool> {
+    let has_goal = |block: &Block| f[*block].insts.iter().any(|&value| is_goal(value));
+    let mut pending: Vec<Block> = cfg.order.iter().copied().filter(has_goal).collect();
+    let (mut leads_on, mut insts) = (SecondaryMap::<Block, bool>::new(), SecondaryMap::new());
+    while let Some(block) = pending.pop() {
+        pending.extend(cfg.preds[block].iter().filter(|&&pred| !std::mem::replace(&mut leads_on[pred], true)));
+    }
+    for &block in &cfg.order {
+        let mut leads = leads_on[block];
+        for &value in f[block].insts.iter().rev() {
+            leads |= is_goal(value);
+            insts[value] = leads;
+        }
+    }
+    insts
+}
+
+/// The reads of an object that is compared and exchanged, if they are volatile or become the expected value. Such a read is
+/// often passed through a union, which is why being volatile is enough.
+fn guesses(f: &Function, cfg: &Cfg) -> FxHashSet<Value> {
+    let insts = flow::insts(f);
+    let is_swap = |&value: &Value| matches!(atomic(f, value), Some((Atomic::CompareExchange, _)));
+    let swaps: Vec<Value> = insts.iter().copied().filter(is_swap).collect();
+    if swaps.is_empty() {
+        return FxHashSet::default();
+    }
+    let mut sources = SecondaryMap::<Value, Vec<Value>>::new();
+    for edge in cfg.order.iter().flat_map(|&block| f[block].term.edges()) {
+        f[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| sources[param].push(arg));
+    }
+    let origins: FxHashSet<Origin> = swaps.iter().map(|&swap| f.access(swap).access.origin).collect();
+    let mut pending: Vec<Value> = swaps.iter().map(|&swap| f.access(swap).data[0]).collect();
+    let mut expected = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if expected.insert(value) {
+            pending.extend(if f[value].op == Op::Cast(Cast::Bitcast) { &f[value].args[..] } else { &sources[value] });
+        }
+    }
+    let is_guess = |value: &Value| match f[*value].op {
+        Op::Guarded(Access { kind: AccessKind::Load, origin, volatile, .. }) => {
+            origins.contains(&origin) && (volatile || expected.contains(value))
+        }
+        _ => false,
+    };
+    insts.into_iter().filter(is_guess).collect()
+}
