@@ -15,6 +15,7 @@ use davit_runtime::settings::{TABLE, settings};
 use davit_system::loader::{self, Register};
 use davit_system::process;
 
+use crate::findings::baseline::Baseline;
 use crate::{findings, library, profile};
 
 #[derive(clap::Args)]
@@ -32,6 +33,12 @@ pub struct Arguments {
     /// Write what --check finds as SARIF, for a CI system
     #[arg(long, value_name = "FILE.sarif", requires = "check")]
     sarif: Option<PathBuf>,
+    /// Accept the findings that this file lists
+    #[arg(long, value_name = "FILE.json", requires = "check")]
+    baseline: Option<PathBuf>,
+    /// Write this run's findings to the baseline, in place of those that it has
+    #[arg(long, requires = "baseline")]
+    update_baseline: bool,
     /// Stand in for a GPU: nvidia, amd, intel, mobile, or a profile's file
     #[arg(long, value_name = "PROFILE", value_parser = OsStringValueParser::new().try_map(like))]
     like: Option<OsString>,
@@ -86,6 +93,13 @@ fn run(arguments: Arguments) -> Result<i32> {
     let create = |path: &PathBuf| fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
     let trace = arguments.trace.as_ref().map(create).transpose()?;
     let sarif = arguments.sarif.as_ref().map(create).transpose()?;
+    let baseline = match &arguments.baseline {
+        Some(path) if arguments.update_baseline => {
+            let opened = fs::File::options().create(true).append(true).open(path);
+            opened.map(|_| None).with_context(|| format!("cannot write {}", path.display()))?
+        }
+        path => path.as_deref().map(Baseline::read).transpose()?,
+    };
     let findings = (arguments.check.is_some() || settings().checks.any()).then(|| folder.path().join("findings"));
     let log = (arguments.profile || trace.is_some()).then(|| folder.path().join("profile"));
     let stopped = (arguments.timeout.is_some() || settings().timeout.is_some()).then(|| folder.path().join("stopped"));
@@ -102,6 +116,8 @@ fn run(arguments: Arguments) -> Result<i32> {
     command.envs(log.as_ref().map(|log| ("DAVIT_PROFILE", log)));
     command.envs(arguments.check.map(|checks| ("DAVIT_CHECK", checks)));
     command.envs(findings.as_ref().map(|log| ("DAVIT_CHECK_LOG", log)));
+    // PyOpenCL builds from binaries of its own, which lack the text that reports quote, and the comments that accept them.
+    command.envs(findings.as_ref().map(|_| ("PYOPENCL_NO_CACHE", "1")));
     if let Some(profile) = arguments.like {
         command.env("DAVIT_LIKE", profile).env("DAVIT_SEED", settings().seed.unwrap_or_else(fresh_seed).to_string());
     }
@@ -126,10 +142,20 @@ fn run(arguments: Arguments) -> Result<i32> {
     }
     if let Some(log) = findings {
         fs::File::options().create(true).append(true).open(&log)?;
-        let findings = findings::merge(&fs::read(log)?);
+        let mut findings = findings::merge(&fs::read(log)?);
+        let baseline = match arguments.baseline.filter(|_| arguments.update_baseline) {
+            Some(path) => Some(Baseline::of(&findings)).map(|it| it.write(&path).map(|()| it)).transpose()?,
+            None => baseline,
+        };
+        let accepted = findings.extract_if(.., |it| baseline.as_ref().is_some_and(|file| file.accepts(it))).count();
+        if accepted > 0 {
+            eprintln!("davit: the baseline accepts {accepted} of the findings");
+        }
+        findings::sources::locate(&mut findings).context("cannot save a kernel's source")?;
         eprint!("{}", findings::summary(&findings));
         if let Some(mut file) = sarif {
-            writeln!(file, "{:#}", findings::sarif(&findings)).context("cannot write the SARIF file")?;
+            writeln!(file, "{:#}", findings::sarif::log(&findings, &arguments.command))
+                .context("cannot write the SARIF file")?;
         }
         if status == 0 && findings.iter().any(Finding::is_failure) {
             status = 1;

@@ -107,5 +107,5 @@ source = "kernel void k(global int *p, global int *q) {{ int i = get_global_id(0
 cl.Program(context, source).build().k(queue, (100,), ({group},), counting(100), counting(100)).wait()
 """
     done, results = checked(sys.executable, "-c", script, status=1, env={"DAVIT_BACKEND": backend, "PYTHONPATH": HERE})
-    assert len(results) == 1 and "2 x <source>:1:" in done.stderr
+    assert len(results) == 1 and "[bounds, 2 times]" in done.stderr
     assert 'work-item 97 reads 4 bytes at offset 400 of argument 1 ("q")' in done.stderr

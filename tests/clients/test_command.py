@@ -199,7 +199,9 @@ def test_a_hint_that_fills_a_register_decides_a_close_call(hint, step, plan):
 
 
 def test_lanes_share_an_atomic_operation_at_one_address():
-    Path("put.cl").write_text("kernel void k(write_only pipe int p, global int *q) { write_pipe(p, q + get_global_id(0)); }")
+    Path("put.cl").write_text(
+        "kernel void k(write_only pipe int p, global int *q) { write_pipe(p, q + get_global_id(0)); }"
+    )
     assert "in lanes" in run(DAVIT, "build", "put.cl", "-cl-std=CL2.0", "--explain").stdout
 
 

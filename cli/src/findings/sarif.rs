@@ -1,35 +1,11 @@
-//! What `davit run --check` makes of its processes' findings: a summary, and SARIF.
+//! Findings as SARIF 2.1.0, in the form that GitHub's code scanning takes.
 
-use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::Path;
 
 use davit_compiler::SourcePlace;
 use davit_runtime::check::{Check, Finding};
 use serde_json::{Value, json};
-
-/// Each bug once, with the count of all launches and processes.
-pub fn merge(log: &[u8]) -> Vec<Finding> {
-    let mut bugs = BTreeMap::new();
-    for finding in Finding::all_in(log) {
-        let count = finding.count;
-        bugs.entry(finding.identity()).or_insert(Finding { count: 0, ..finding }).count += count;
-    }
-    bugs.into_values().collect()
-}
-
-/// A line for each failure, which also shows those of a program that hides its standard error. Empty if there is none.
-pub fn summary(findings: &[Finding]) -> String {
-    let line = |Finding { check, place, message, count, .. }: &Finding| {
-        let place = place.as_ref().map(|it| format!("{}:{}:{}: ", it.file, it.line, it.column)).unwrap_or_default();
-        format!("{count:>9} x {place}{message} [{}]\n", check.name())
-    };
-    let lines: Vec<String> = findings.iter().filter(|it| it.is_failure()).map(line).collect();
-    match lines.len() {
-        0 => String::new(),
-        1 => format!("davit: the checks found 1 bug:\n{}", lines[0]),
-        count => format!("davit: the checks found {count} bugs:\n{}", lines.concat()),
-    }
-}
 
 /// A CI system finds a file by its path in the checkout, which is taken to be the current folder.
 fn uri(file: &str) -> String {
@@ -44,7 +20,10 @@ fn uri(file: &str) -> String {
 }
 
 fn location(place: &SourcePlace) -> Value {
-    let mut region = json!({ "startLine": place.line, "startColumn": place.column.max(1) });
+    // A place counts bytes.
+    let extra = place.text.as_ref().map_or(0, |[before, _]| before.len() - before.chars().count());
+    let column = place.column.saturating_sub(extra as u32).max(1);
+    let mut region = json!({ "startLine": place.line.max(1), "startColumn": column });
     if let Some(text) = &place.text {
         region["snippet"] = json!({ "text": text.concat() });
     }
@@ -57,23 +36,35 @@ fn message(text: &str) -> Value {
     json!({ "text": escapes.iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(plain, escaped)) })
 }
 
-pub fn sarif(findings: &[Finding]) -> Value {
-    let related = |(place, note): &(Option<SourcePlace>, String)| {
-        let mut related = place.as_ref().map_or_else(|| json!({}), location);
-        related["message"] = message(note);
-        related
-    };
+/// Every result needs a location. One of the host's is put at the top of its test's file, or else of the last file that the
+/// command names.
+fn stand_in(finding: &Finding, command: &[OsString]) -> SourcePlace {
+    let program = command.iter().rfind(|it| Path::new(it).is_file()).unwrap_or(&command[0]).to_string_lossy();
+    let file = finding.test.as_deref().and_then(|test| test.split("::").next()).unwrap_or(&program);
+    SourcePlace { file: file.to_owned(), line: 1, column: 1, text: None }
+}
+
+pub fn log(findings: &[Finding], command: &[OsString]) -> Value {
     let result = |finding: &Finding| {
+        let own = finding.place.clone().unwrap_or_else(|| stand_in(finding, command));
+        let related = |(place, note): &(Option<SourcePlace>, String)| {
+            let mut related = location(place.as_ref().unwrap_or(&own));
+            related["message"] = message(note);
+            related
+        };
+        let test = finding.test.as_ref().map(|test| format!(", first in {test}")).unwrap_or_default();
         json!({
             "ruleId": finding.check.name(),
             "level": if finding.is_failure() { "error" } else { "note" },
-            "message": message(&finding.message),
-            "locations": finding.place.iter().map(location).collect::<Vec<_>>(),
+            "message": message(&format!("{}{test}", finding.message)),
+            "locations": [location(&own)],
             "relatedLocations": finding.notes.iter().map(related).collect::<Vec<_>>(),
             "occurrenceCount": finding.count,
         })
     };
     let rules = Check::ALL.map(|(_, name, meaning)| json!({ "id": name, "shortDescription": { "text": meaning } }));
     let driver = json!({ "name": "Davit", "version": davit_runtime::VERSION, "rules": rules });
-    json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": driver }, "results": findings.iter().map(result).collect::<Vec<_>>() }] })
+    let results: Vec<_> = findings.iter().map(result).collect();
+    let run = json!({ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results });
+    json!({ "version": "2.1.0", "runs": [run] })
 }

@@ -27,6 +27,16 @@ pub struct Finding {
     pub message: String,
     pub notes: Vec<(Option<SourcePlace>, String)>,
     pub count: u64,
+    /// The test that was running, as `FILE::NAME`.
+    pub test: Option<String>,
+    /// All of the source that `place` is in, if that was given as a string and the process has not logged it for this bug.
+    pub source: Option<String>,
+}
+
+/// The test that pytest says is running. Call it on the application's thread, which is the one that changes that.
+pub(super) fn current_test() -> Option<String> {
+    let text = std::env::var("PYTEST_CURRENT_TEST").ok()?;
+    Some(text.rsplit_once(" (").map_or(&*text, |(name, _stage)| name).to_owned())
 }
 
 /// What makes two findings the same bug.
@@ -38,7 +48,26 @@ pub(crate) struct Reported(Mutex<HashSet<Identity>>);
 
 impl Finding {
     pub(super) fn of_host(check: Check, subject: String, message: String) -> Self {
-        Self { check, subject, place: None, other: None, message, notes: Vec::new(), count: 1 }
+        Self {
+            check,
+            subject,
+            place: None,
+            other: None,
+            message,
+            notes: Vec::new(),
+            count: 1,
+            test: None,
+            source: None,
+        }
+    }
+
+    /// Of a call that the application is making.
+    pub(super) fn of_call(subject: String, message: String) -> Self {
+        Self { test: current_test(), ..Self::of_host(Check::Api, subject, message) }
+    }
+
+    pub(super) fn is_new(&self) -> bool {
+        !process().reported.0.lock().contains(&self.identity())
     }
 
     /// Objects that are alive at exit do no harm.

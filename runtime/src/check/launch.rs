@@ -5,11 +5,13 @@ use std::sync::Arc;
 use davit_compiler::{ArgKind, ImageAccess, Program, SourcePlace, Span};
 use davit_exec::{Allocation, Arg, Image, Launch, Region, Subject};
 
-use super::Finding;
+use super::finding::current_test;
 use super::history::Use;
+use super::{Check, Finding};
 use crate::cl::*;
 use crate::context::Context;
 use crate::memory::{Block, Memory};
+use crate::program::SOURCE_NAME;
 
 /// What a checked launch needs once it has run.
 pub(crate) struct Inspected {
@@ -18,6 +20,7 @@ pub(crate) struct Inspected {
     /// An entry for each argument.
     memory: Vec<Option<Arc<Memory>>>,
     subjects: Vec<Option<Subject>>,
+    test: Option<String>,
 }
 
 impl Inspected {
@@ -29,7 +32,7 @@ impl Inspected {
             }
         }
         let subjects = args.iter().zip(&memory).map(|(arg, memory)| argument_subject(arg, memory.as_deref())).collect();
-        Self { program, kernel, memory, subjects }
+        Self { program, kernel, memory, subjects, test: current_test() }
     }
 
     /// Starts the checks of a launch that is about to run, and whose stored pointers may reach `others`.
@@ -41,10 +44,18 @@ impl Inspected {
     pub fn report(&self, launch: &Launch, context: &Arc<Context>) {
         let (kernel, (findings, touched)) = (&self.program.kernels()[self.kernel], launch.take_findings());
         for davit_exec::Finding { check, span, other, message, notes, global_id, count } in findings {
+            if other.into_iter().chain([span]).any(|span| self.allows(span, check)) {
+                continue;
+            }
             let (place, other) = (self.place(span), other.and_then(|span| self.place(span)));
             let notes = notes.into_iter().map(|(span, note)| (self.place(span), note)).collect();
             let (subject, message) = (kernel.name.clone(), format!("in kernel \"{}\", {message}", kernel.name));
-            Finding { check, subject, place, other, message, notes, count }.publish(Some(context), global_id);
+            let test = self.test.clone();
+            let mut finding = Finding { check, subject, place, other, message, notes, count, test, source: None };
+            if finding.place.as_ref().is_some_and(|it| it.file == SOURCE_NAME) && finding.is_new() {
+                finding.source = self.whole_source(span);
+            }
+            finding.publish(Some(context), global_id);
         }
         for (index, ((arg, memory), mut ranges)) in kernel.args.iter().zip(&self.memory).zip(touched).enumerate() {
             // Kernels may use a pipe at once.
@@ -63,6 +74,21 @@ impl Inspected {
                 memory.note_use(own);
             }
         }
+    }
+
+    /// Whether the line has a comment such as `// davit: allow races, bounds`.
+    fn allows(&self, span: Span, check: Check) -> bool {
+        let line = self.program.source_line(span).unwrap_or_default();
+        String::from_utf8_lossy(&line).split_once("davit: allow ").is_some_and(|(_, names)| {
+            let list = names.split(|it: char| !it.is_ascii_lowercase() && !", ".contains(it)).next().unwrap_or("");
+            list.split(',').any(|name| name.split_whitespace().next() == Some(check.name()))
+        })
+    }
+
+    /// The text of the file that a span is in. A program from a binary may lack some lines, and then gives none.
+    fn whole_source(&self, span: Span) -> Option<String> {
+        let lines: Vec<_> = (1..).map_while(|line| self.program.source_line(Span { line, ..span })).collect();
+        (lines.len() >= span.line as usize).then(|| String::from_utf8_lossy(&lines.join(&b'\n')).into_owned())
     }
 
     fn place(&self, span: Span) -> Option<SourcePlace> {

@@ -29,14 +29,14 @@ pub(crate) fn failed_call(call: &str, error: &Error) {
     // Asking for a GPU first is how programs choose a device.
     if checks().has(Check::Api) && !error.is_answer && error.code != CL_DEVICE_NOT_FOUND {
         let message = format!("{call} fails with {}: {error}", error.code);
-        Finding::of_host(Check::Api, format!("{call} {}", error.code), message).publish(None, [0; 3]);
+        Finding::of_call(format!("{call} {}", error.code), message).publish(None, [0; 3]);
     }
 }
 
 /// For a use of the API that works here, though the specification leaves its outcome undefined.
 pub(crate) fn undefined_use(context: &Arc<Context>, subject: String, message: String) {
     if checks().has(Check::Api) {
-        Finding::of_host(Check::Api, subject, message).publish(Some(context), [0; 3]);
+        Finding::of_call(subject, message).publish(Some(context), [0; 3]);
     }
 }
 

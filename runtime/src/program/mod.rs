@@ -36,7 +36,7 @@ use crate::settings::settings;
 use crate::{Error, Result, ensure, error, fail};
 
 /// What diagnostics call a source that came through the API.
-const SOURCE_NAME: &str = "<source>";
+pub const SOURCE_NAME: &str = "<source>";
 const IL_NAME: &str = "<SPIR-V>";
 
 enum Origin {
