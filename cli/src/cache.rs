@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use davit_runtime::program::cache::cache;
+use davit_runtime::program::debugger::sources_folder;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,13 +17,16 @@ enum Action {
     /// Show its folder and size
     #[default]
     Show,
-    /// Remove every entry, and no other file
+    /// Remove every entry and the sources that were saved for debuggers, and no other file
     Clear,
 }
 
 pub fn main(arguments: &Arguments) -> Result<ExitCode> {
     if let Some(cache) = cache().filter(|_| arguments.action == Action::Clear) {
         cache.trim_to(0).with_context(|| format!("cannot clear {}", cache.folder.display()))?;
+    }
+    if let Some(folder) = sources_folder().filter(|folder| arguments.action == Action::Clear && folder.is_dir()) {
+        std::fs::remove_dir_all(&folder).with_context(|| format!("cannot clear {}", folder.display()))?;
     }
     println!("{}", describe());
     Ok(ExitCode::SUCCESS)

@@ -2,6 +2,7 @@
 
 mod build;
 mod cache;
+mod debug;
 mod demo;
 mod findings;
 mod info;
@@ -33,6 +34,8 @@ enum Command {
     Demo,
     /// Run a program with Davit as its only OpenCL driver
     Run(run::Arguments),
+    /// Run a program under gdb, ready to step through its kernels
+    Debug(debug::Arguments),
     /// Compile OpenCL C or SPIR-V, and show its diagnostics or its code
     Build(build::Arguments),
     /// Show the device, the settings in force, and whether the OpenCL loader can see Davit
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
     let outcome = guard::catch(|| match cli.command {
         Command::Demo => demo::main(),
         Command::Run(arguments) => run::main(arguments),
+        Command::Debug(arguments) => debug::main(arguments),
         Command::Build(arguments) => build::main(&arguments, &compiler_options),
         Command::Info => info::main(),
         Command::Cache(arguments) => cache::main(&arguments),

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
@@ -54,6 +54,9 @@ pub struct Arguments {
     /// Write the map from which `perf` names kernels
     #[arg(long)]
     perf_map: bool,
+    /// Write kernels' code and lines in this folder, for `perf inject --jit` and `perf annotate`
+    #[arg(long, value_name = "FOLDER")]
+    jitdump: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -82,10 +85,11 @@ fn like(name: OsString) -> Result<OsString, String> {
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
     // A status on Windows has 32 bits, and an `ExitCode` only 8.
-    std::process::exit(run(arguments)?)
+    std::process::exit(run(arguments, |command, _| Ok(command))?)
 }
 
-fn run(arguments: Arguments) -> Result<i32> {
+/// `wrap` is given the command and a folder that lasts as long, and gives the command to start.
+pub fn run(arguments: Arguments, wrap: impl FnOnce(Command, &Path) -> Result<Command>) -> Result<i32> {
     let folder = tempfile::Builder::new().prefix("davit-").tempdir().context("cannot make a folder for the loader")?;
     let mut command = process::command(&arguments.command[0]);
     loader::isolate(&library::path()?, folder.path(), &mut command).context("cannot set the loader up")?;
@@ -113,6 +117,7 @@ fn run(arguments: Arguments) -> Result<i32> {
     command.envs(arguments.timeout.map(|seconds| ("DAVIT_TIMEOUT", seconds)));
     command.envs(stopped.as_ref().map(|log| ("DAVIT_TIMEOUT_LOG", log)));
     command.envs(arguments.perf_map.then_some(("DAVIT_PERF_MAP", "1")));
+    command.envs(arguments.jitdump.map(std::path::absolute).transpose()?.map(|folder| ("DAVIT_JITDUMP", folder)));
     command.envs(log.as_ref().map(|log| ("DAVIT_PROFILE", log)));
     command.envs(arguments.check.map(|checks| ("DAVIT_CHECK", checks)));
     command.envs(findings.as_ref().map(|log| ("DAVIT_CHECK_LOG", log)));
@@ -121,13 +126,14 @@ fn run(arguments: Arguments) -> Result<i32> {
     if let Some(profile) = arguments.like {
         command.env("DAVIT_LIKE", profile).env("DAVIT_SEED", settings().seed.unwrap_or_else(fresh_seed).to_string());
     }
+    let mut command = wrap(command, folder.path())?;
     let outcome = process::supervise(&mut command);
     let has_failed = outcome.as_ref().is_ok_and(|&status| status != 0);
     if has_failed && loader::ignores_environment() && Register::of_system().copies_of_davit().is_empty() {
         eprintln!("davit: note: in an elevated process, a program with a loader of its own needs `davit install`");
     }
     let mut status = outcome.unwrap_or_else(|error| {
-        eprintln!("davit: cannot run {}: {error}", arguments.command[0].display());
+        eprintln!("davit: cannot run {}: {error}", command.get_program().display());
         if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
     });
 

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use davit_abi::debug::Detail;
 use davit_clc::{Edition, Stored};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -48,9 +49,9 @@ impl StoredUnit {
         }
     }
 
-    fn compile(self, edition: Edition, recipe: Recipe) -> Result<Arc<Unit>, String> {
+    fn compile(self, edition: Edition, recipe: Recipe, detail: Detail) -> Result<Arc<Unit>, String> {
         let (Self::OpenClC { options, .. } | Self::SpirV { options, .. }) = &self;
-        let mut options = Options::parse(options.as_bytes(), Stage::Compile)?;
+        let mut options = Options::parse(options.as_bytes(), Stage::Compile)?.with_detail(detail);
         options.settings.edition = edition;
         match self {
             Self::OpenClC { source, .. } => {
@@ -89,6 +90,11 @@ impl Program {
 
     /// Opens a program binary, or says what is wrong with it.
     pub fn from_binary(bytes: &[u8]) -> Result<Self, String> {
+        Self::from_binary_with(bytes, Detail::Nothing)
+    }
+
+    /// The same, for a debugger that wants at least this much detail.
+    pub fn from_binary_with(bytes: &[u8], detail: Detail) -> Result<Self, String> {
         let rest = bytes.strip_prefix(MAGIC).ok_or("this is not a program binary of Davit")?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
         let version = u32::from_le_bytes(*version);
@@ -104,7 +110,7 @@ impl Program {
         let (Contents { recipe, units }, []) = Contents::read(version, contents).map_err(damaged)? else {
             return Err(damaged("it has bytes after its end"));
         };
-        let units = units.into_iter().map(|(edition, unit)| unit.compile(edition, recipe).map_err(damaged));
+        let units = units.into_iter().map(|(edition, unit)| unit.compile(edition, recipe, detail).map_err(damaged));
         let program = Self::new(recipe, units.collect::<Result<_, _>>()?).map_err(damaged)?;
         if version == VERSION {
             program.digest.get_or_init(|| *checksum);

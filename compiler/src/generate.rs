@@ -3,11 +3,13 @@
 use std::cell::RefCell;
 
 pub use davit_abi as abi;
+pub use davit_abi::debug::Detail;
 pub use davit_abi::{Blob, NdRange, Summary, Variant};
+use davit_ir::{FuncId, Module};
 use davit_passes::{Compilation, CostTable, Lowered, Machine};
 pub use davit_passes::{Pass, PassSet};
 
-use crate::{Backend, Isa, Program, Target};
+use crate::{Backend, Code, Isa, Program, Target};
 
 impl Program {
     /// `kernel` indexes [`Program::kernels`].
@@ -17,6 +19,33 @@ impl Program {
 
     /// Makes the machine code, or says why there can be none.
     pub fn generate(&self, kernel: usize, variant: &Variant, target: Target) -> Result<Blob, String> {
+        self.make(kernel, variant, target, davit_backend::emit)
+    }
+
+    /// The same, with the maps from which [`Program::describe`] works.
+    pub fn generate_mapped(&self, kernel: usize, variant: &Variant, target: Target) -> Result<Blob, String> {
+        self.make(kernel, variant, target, davit_backend::emit_mapped)
+    }
+
+    /// An object file that tells a debugger of such a blob, which is loaded at `address`. `paths` has one for each of
+    /// the blob's files.
+    pub fn describe(&self, blob: &Blob, address: u64, paths: &[Vec<u8>]) -> Result<Vec<u8>, String> {
+        davit_backend::describe(blob, &self.module().notes, address, paths)
+    }
+
+    /// Only the plain path keeps what a debugger steps through.
+    fn path(&self, target: Target) -> Target {
+        if self.has_steps() { Target { backend: Backend::Plain, ..target } } else { target }
+    }
+
+    fn make(
+        &self,
+        kernel: usize,
+        variant: &Variant,
+        target: Target,
+        emit: fn(Module, FuncId, Target) -> Result<Code, String>,
+    ) -> Result<Blob, String> {
+        let target = self.path(target);
         let summary = self.summary(kernel);
         let Lowered { mut module, entry, manifest, .. } = self.lower(kernel, &summary, variant, target, None)?;
         if manifest.can_spin {
@@ -26,7 +55,7 @@ impl Program {
         davit_ir::verify(&module, davit_ir::Level::Lowered).map_err(|problem| {
             format!("the compiler made malformed code {problem}; this is a bug in Davit, please report it")
         })?;
-        let code = davit_backend::emit(module, entry, target)?;
+        let code = emit(module, entry, target)?;
         let (kernel, files) = (self.kernels()[kernel].name.clone(), self.module().files.clone());
         Ok(Blob { code, kernel, summary, variant: variant.clone(), manifest, files })
     }
@@ -56,7 +85,7 @@ impl Program {
         target: Target,
         printed: Option<(Pass, &RefCell<String>)>,
     ) -> Result<Lowered, String> {
-        let machine = (target.backend != Backend::Plain).then(|| Machine {
+        let machine = (self.path(target).backend != Backend::Plain).then(|| Machine {
             vector_bytes: target.vector_bytes(),
             registers: target.vector_registers(),
             has_masks: target.backend == Backend::Wide && target.isa >= Isa::Avx512,

@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_ir::cfg::Cfg;
+use davit_ir::notes::NoteId;
 use davit_ir::{Child, FuncId, Function, HostName, Kernel, Linkage, Module, Object, ObjectId, Op, Space, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,6 +58,8 @@ struct Linker<'m> {
     objects: Table<'m, ObjectId>,
     /// Where each module's files start among the linked module's.
     first_files: Vec<u16>,
+    /// The same for their notes.
+    first_notes: Vec<usize>,
     /// The kernels of blocks, by their tags, until some code turns out to name them.
     children: FxHashMap<Item<ObjectId>, &'m Kernel>,
     wanted_children: Vec<Kernel>,
@@ -69,6 +72,8 @@ pub fn merge(modules: &[&Module]) -> Result<Module, String> {
     let mut linker = Linker::new(modules);
     for (unit, module) in modules.iter().enumerate() {
         linker.first_files.push(linked.files.len() as u16);
+        linker.first_notes.push(linked.notes.all.len());
+        linked.notes.append(&module.notes, linked.files.len() as u16);
         linked.files.extend_from_slice(&module.files);
         let variables =
             module.objects.iter().filter(|(_, it)| it.space == Space::Global && it.linkage != Linkage::Import);
@@ -110,7 +115,7 @@ impl<'m> Linker<'m> {
         let (functions, objects) = (Table::new(functions, &mut log), Table::new(objects, &mut log));
         let children = units().flat_map(|(unit, module)| children(module).map(move |(tag, it)| ((unit, tag), it)));
         let (children, first_files, wanted_children) = (children.collect(), Vec::new(), Vec::new());
-        Self { modules, functions, objects, first_files, children, wanted_children, log }
+        Self { modules, functions, objects, first_files, first_notes: Vec::new(), children, wanted_children, log }
     }
 
     fn function(&mut self, item: Item<FuncId>) -> FuncId {
@@ -151,6 +156,7 @@ impl<'m> Linker<'m> {
             Op::Call(id) => Op::Call(self.function((unit, id))),
             Op::Map(id) => Op::Map(self.function((unit, id))),
             Op::Object(id) => Op::Object(self.object((unit, id))),
+            Op::Note(id) => Op::Note(NoteId::new(self.first_notes[unit] + id.index())),
             _ => op,
         });
         let spans = function.values.values_mut().map(|inst| &mut inst.span).chain([&mut function.span]);

@@ -1,5 +1,6 @@
 //! Build, compile and link options.
 
+use davit_abi::debug::Detail;
 use davit_clc::{MacroOption, Settings, Unportable, Warnings};
 use davit_system::files::path_from_bytes;
 
@@ -20,6 +21,8 @@ pub struct Options {
     pub argument_info: bool,
     enable_link_options: bool,
     states_version: bool,
+    /// `-cl-opt-disable`, which matters only with `-g`.
+    disables_optimising: bool,
     pub(crate) settings: Settings,
 }
 
@@ -55,7 +58,7 @@ const FLAGS: &[Flag] = &[
     ("-cl-kernel-arg-info", ANY, |options| options.argument_info = true),
     ("-g", ANY, |options| options.settings.debugs = true),
     ("-cl-fp32-correctly-rounded-divide-sqrt", SOURCE, NO_EFFECT),
-    ("-cl-opt-disable", SOURCE, NO_EFFECT),
+    ("-cl-opt-disable", SOURCE, |options| options.disables_optimising = true),
     ("-cl-strict-aliasing", SOURCE, NO_EFFECT),
     ("-cl-mad-enable", SOURCE, NO_EFFECT),
 ];
@@ -136,13 +139,32 @@ impl Options {
         if options.enable_link_options && !options.create_library {
             return Err("option '-enable-link-options' needs '-create-library'".into());
         }
-        Ok(options)
+        Ok(options.with_detail(Detail::Nothing))
+    }
+
+    /// What they ask that a debugger be told.
+    pub(crate) fn detail(&self) -> Detail {
+        match (self.settings.debugs, self.disables_optimising) {
+            (true, true) => Detail::Steps,
+            (true, false) => Detail::Lines,
+            (false, _) => Detail::Nothing,
+        }
+    }
+
+    /// Has the front end keep what a debugger needs for this much detail, or for what they ask if that is more. A
+    /// program binary records only the latter.
+    pub fn with_detail(mut self, detail: Detail) -> Self {
+        let detail = detail.max(self.detail());
+        self.settings.steps = detail == Detail::Steps;
+        self.settings.keeps_text |= detail > Detail::Nothing;
+        self
     }
 
     /// Fits them to a device that may lack double precision, may stand in for another, and whose reports may quote the
     /// source.
     pub fn for_device(mut self, has_doubles: bool, stands_in: bool, keeps_text: bool) -> Self {
-        (self.settings.has_doubles, self.settings.keeps_text) = (has_doubles, keeps_text);
+        self.settings.has_doubles = has_doubles;
+        self.settings.keeps_text |= keeps_text;
         self.settings.unportable = if stands_in { Unportable::Refuse } else { Unportable::Warn };
         self.settings.single_precision_constant |= !has_doubles;
         self
@@ -188,6 +210,7 @@ impl Options {
             (fast_relaxed_math, " -cl-fast-relaxed-math"),
             (uniform_work_groups, " -cl-uniform-work-group-size"),
             (self.settings.debugs, " -g"),
+            (self.detail() == Detail::Steps, " -cl-opt-disable"),
         ];
         let flags: String = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
         format!("-cl-std=CL{}.{}{flags}", version / 100, version / 10 % 10)

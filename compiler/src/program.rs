@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use davit_abi::debug::Detail;
 use davit_clc::{Edition, Outcome, Preprocessed, Roots, Source, Unportable};
 use davit_ir::{Kernel, Module, Span};
 use davit_spirv::{Il, Specialisation};
 
-use crate::{Options, linker};
+use crate::{Options, linker, statements};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProgramKind {
@@ -52,6 +53,7 @@ pub(crate) struct Unit {
     pub input: Input,
     pub options: String,
     pub edition: Edition,
+    detail: Detail,
     module: Arc<Module>,
 }
 
@@ -61,6 +63,7 @@ impl Unit {
             input,
             options: options.lasting(),
             edition: options.settings.edition,
+            detail: options.detail(),
             module: Arc::new(module),
         })
     }
@@ -72,7 +75,10 @@ impl Unit {
     /// The error is a log.
     pub fn of_il(input: Specialised, options: &Options) -> Result<Arc<Self>, String> {
         let module = input.il.translate(&input.name, &input.constants, &options.settings);
-        let module = module.map_err(|problem| format!("{}: error: {problem}\n", input.name))?;
+        let mut module = module.map_err(|problem| format!("{}: error: {problem}\n", input.name))?;
+        if options.settings.steps {
+            statements::mark(&mut module);
+        }
         Ok(Self::new(Input::SpirV(input), options, module))
     }
 }
@@ -194,15 +200,35 @@ impl Program {
     }
 
     /// The line of source that a span of [`Program::module`] is in, if it is known.
-    pub fn source_line(&self, mut span: Span) -> Option<Vec<u8>> {
+    pub fn source_line(&self, span: Span) -> Option<Vec<u8>> {
+        self.source_of(span.file).and_then(|(source, file)| source.line(Span { file, ..span }))
+    }
+
+    /// The text of one of that module's files, likewise.
+    pub fn source_text(&self, file: u16) -> Option<Vec<u8>> {
+        self.source_of(file).map(|(source, file)| source.file_text(file))
+    }
+
+    /// The unit that a file is in, and the file's number there.
+    fn source_of(&self, mut file: u16) -> Option<(&Preprocessed, u16)> {
         for unit in &self.units {
-            match (usize::from(span.file).checked_sub(unit.module.files.len()), &unit.input) {
-                (Some(rest), _) => span.file = rest as u16,
-                (None, Input::OpenClC(source)) => return source.line(span),
+            match (usize::from(file).checked_sub(unit.module.files.len()), &unit.input) {
+                (Some(rest), _) => file = rest as u16,
+                (None, Input::OpenClC(source)) => return Some((source, file)),
                 (None, Input::SpirV(_)) => break,
             }
         }
         None
+    }
+
+    /// Whether its code is made for a debugger to step through.
+    pub fn has_steps(&self) -> bool {
+        !self.module.notes.is_empty()
+    }
+
+    /// What its options ask that a debugger be told.
+    pub fn detail(&self) -> Detail {
+        self.units.iter().map(|unit| unit.detail).max().unwrap_or_default()
     }
 
     pub fn kernels(&self) -> &[Kernel] {

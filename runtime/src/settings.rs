@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use davit_compiler::{Backend, Isa, PassSet};
+use davit_compiler::{Backend, Detail, Isa, PassSet};
 
 use crate::check::Checks;
 use crate::cl::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
@@ -30,6 +30,8 @@ pub struct Settings {
     pub cache_megabytes: Option<u64>,
     pub profile: Option<PathBuf>,
     pub perf_map: bool,
+    pub jitdump: Option<PathBuf>,
+    pub debug: Detail,
     pub checks: Checks,
     pub check_log: Option<PathBuf>,
     pub like: Option<Profile>,
@@ -160,6 +162,23 @@ pub const TABLE: &[Setting] = &[
         default: "0",
         meaning: "Writes /tmp/perf-PID.map, from which `perf` names kernels.",
         store: |settings, text| choice(text, &[("0", false), ("1", true)]).map(|on| settings.perf_map = on),
+    },
+    Setting {
+        name: "DAVIT_JITDUMP",
+        allowed: "a folder",
+        default: "none",
+        meaning: "Writes jit-PID.dump there, from which `perf inject --jit` learns kernels' instructions and lines.",
+        store: |settings, text| std::path::absolute(text).ok().map(|path| settings.jitdump = Some(path)),
+    },
+    Setting {
+        name: "DAVIT_DEBUG",
+        allowed: "steps, lines or off",
+        default: "off",
+        meaning: "Tells gdb of every kernel: all that it takes to step through one, or only the lines of optimised code.",
+        store: |settings, text| {
+            let names = [("steps", Detail::Steps), ("lines", Detail::Lines), ("off", Detail::Nothing)];
+            choice(text, &names).map(|detail| settings.debug = detail)
+        },
     },
     Setting {
         name: "DAVIT_CHECK",

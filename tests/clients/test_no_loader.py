@@ -32,10 +32,11 @@ def in_place():
     return NO_DRIVERS | {"LD_LIBRARY_PATH": Path.cwd(), "LD_BIND_NOW": 1}
 
 
-def test_it_exports_all_that_the_loader_does_and_nothing_but_opencl():
+def test_it_exports_all_that_the_loader_does_and_nothing_but_opencl_and_what_gdb_needs():
     ours = symbols(LIBRARY)
     assert "clGetPlatformIDs" in loaders_symbols() <= ours
-    assert all(re.match("cl[A-Z]", name) for name in ours)
+    others = {name for name in ours if not re.match("cl[A-Z]", name)}
+    assert others == {"__jit_debug_descriptor", "__jit_debug_register_code", "davit_report"}
 
 
 def test_none_of_its_own_calls_can_be_bound_to_a_loader():

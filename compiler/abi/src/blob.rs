@@ -38,4 +38,7 @@ pub struct Code {
     pub stack_bytes: u32,
     /// The part of the bytes that holds the table by which Windows unwinds the functions. Elsewhere it is empty.
     pub function_table: std::ops::Range<u32>,
+    /// One for each symbol, if they were asked for.
+    #[serde(skip)]
+    pub maps: Vec<crate::debug::FunctionMap>,
 }

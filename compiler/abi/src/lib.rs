@@ -12,6 +12,7 @@
 
 mod blob;
 mod checks;
+pub mod debug;
 mod layout;
 mod variant;
 
@@ -222,4 +223,7 @@ pub struct Manifest {
     pub sites: Vec<Site>,
     pub privatised: Vec<PrivatisedAtomic>,
     pub probes: Probes,
+    /// If it can be stepped through.
+    #[serde(skip)]
+    pub steps: Option<Box<debug::Steps>>,
 }

@@ -4,6 +4,7 @@
 
 mod branches;
 mod cranelift;
+mod dwarf;
 mod legalise;
 mod listing;
 mod unwind;
@@ -13,6 +14,7 @@ mod x64;
 use cranelift_entity::EntityRef;
 pub use davit_abi::Code;
 use davit_ir::{FuncId, Module};
+pub use dwarf::describe;
 pub use listing::disassemble;
 use serde::{Deserialize, Serialize};
 pub use volatile::order_volatile_accesses;
@@ -111,9 +113,24 @@ impl Target {
 
 /// Compiles every function of a module at [`davit_ir::Level::Lowered`].
 pub fn emit(module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
+    compile(module, entry, target, Maps::Without)
+}
+
+/// The same, with [`Code::maps`].
+pub fn emit_mapped(module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
+    compile(module, entry, target, Maps::With)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Maps {
+    Without,
+    With,
+}
+
+fn compile(module: Module, entry: FuncId, target: Target, maps: Maps) -> Result<Code, String> {
     match target.backend {
-        Backend::Wide if target.isa > Isa::Baseline => Ok(x64::emit(module, entry, target.isa)),
-        _ => cranelift::emit(module, entry, target),
+        Backend::Wide if target.isa > Isa::Baseline => Ok(x64::emit(module, entry, target.isa, maps)),
+        _ => cranelift::emit(module, entry, target, maps),
     }
 }
 

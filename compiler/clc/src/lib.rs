@@ -87,6 +87,8 @@ pub struct Settings {
     pub uniform_work_groups: bool,
     /// `-g`: a failure to enqueue gives the code of its cause.
     pub debugs: bool,
+    /// The module gets notes, by which a debugger steps through it.
+    pub steps: bool,
     /// The source may call the library's helpers.
     pub sees_helpers: bool,
     /// Whether the device has double precision.
@@ -114,6 +116,7 @@ impl Default for Settings {
             fast_relaxed_math: false,
             uniform_work_groups: false,
             debugs: false,
+            steps: false,
             sees_helpers: false,
             has_doubles: true,
             keeps_text: false,

@@ -69,6 +69,33 @@ impl Preprocessed {
         Some(line).filter(|line| !line.is_empty())
     }
 
+    /// The whole text of a file, with each line at its number, and made of tokens as in [`Self::line`] if it is not kept.
+    pub fn file_text(&self, file: u16) -> Vec<u8> {
+        /// `#line` may ask for any number, and the lines before it are blank.
+        const MOST_LINES: usize = 1 << 20;
+        let mut lines: Vec<Vec<u8>> = Vec::new();
+        if let Some(Some((text, shift))) = self.texts.get(usize::from(file)) {
+            let (mut joined, mut start, shift) = (Vec::new(), 0, *shift as i32);
+            for &splice in &text.splices {
+                joined.extend([&text.bytes[start..splice as usize], b"\\\n"].concat());
+                start = splice as usize;
+            }
+            joined.extend(&text.bytes[start..]);
+            lines.resize((shift.max(0) as usize).min(MOST_LINES), Vec::new());
+            lines.extend(joined.split(|&byte| byte == b'\n').skip(shift.min(0).unsigned_abs() as usize).map(Vec::from));
+            return lines.join(&b'\n');
+        }
+        let is_wanted = |span: Span| span.file == file && (1..MOST_LINES).contains(&(span.line as usize));
+        for token in self.written().iter().filter(|token| is_wanted(token.span)) {
+            lines.resize(lines.len().max(token.span.line as usize + 1), Vec::new());
+            let (line, column) = (&mut lines[token.span.line as usize - 1], usize::from(token.span.column).max(1) - 1);
+            // The tokens of a macro share its column.
+            line.resize(if line.len() > column { line.len() + 1 } else { column }, b' ');
+            line.extend(token.spelling(&self.symbols).bytes());
+        }
+        lines.join(&b'\n')
+    }
+
     pub fn store(&self) -> Stored {
         let mut spellings = Vec::new();
         let mut words = vec![None; self.symbols.count()];

@@ -181,6 +181,8 @@ pub enum Stmt<'a> {
     Return(Option<Expr<'a>>),
     /// Instructions for some other machine. They are an error only in a function that is needed.
     Assembly(Span),
+    /// Where a debugger may stop, in the scope of this number.
+    Stop(u32, Span),
 }
 
 impl Stmt<'_> {
@@ -227,6 +229,8 @@ pub struct Local<'a> {
     pub is_assigned: bool,
     /// The value of a `const` variable with a constant initialiser.
     pub constant: Option<Expr<'a>>,
+    /// The number of its scope, if a debugger is to see it.
+    pub scope: u32,
 }
 
 pub struct Body<'a> {

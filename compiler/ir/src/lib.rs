@@ -10,6 +10,7 @@ mod child;
 pub mod eval;
 mod function;
 mod module;
+pub mod notes;
 mod op;
 mod operands;
 mod text;

@@ -4,6 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use crate::notes::Notes;
 use crate::{Function, Linkage, Space, child::Child};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -180,6 +181,8 @@ pub struct Module {
     pub host_names: Vec<HostName>,
     /// The names of the files that spans refer to.
     pub files: Vec<String>,
+    /// Empty unless the code is to be stepped through.
+    pub notes: Notes,
 }
 
 impl Module {

@@ -1,5 +1,6 @@
 //! The operations. Arithmetic works lane by lane, never traps, and is defined to the bit by [`crate::eval`].
 
+use crate::notes::NoteId;
 use crate::{FuncId, ObjectId, Scalar, Slot, Var};
 
 /// How far a function has come. See [`Op::allowed_at`].
@@ -354,6 +355,8 @@ pub enum Op {
     SubGroupBarrier,
     /// `[detail]`, an `I32`: reports it. A fatal one fails the launch, and ends the work-item.
     Trap(Trap),
+    /// Tells a debugger something about this place, and does nothing. The note says whether it has an operand.
+    Note(NoteId),
 
     /// `[base, offset, limit, active, operands..]`: an access at `base + offset`, made if the `Bool` `active` holds.
     /// Bytes that are not among the `limit` from `base` read as zero and are not written.
@@ -460,7 +463,7 @@ impl Op {
             Self::InSpace(_) | Self::Map(_) | Self::Image(_) | Self::ExplicitAtomic(_) => (Source, Source),
             Self::Trap(_) => (Source, Source),
             Self::Slot(_) | Self::Get(_) | Self::Set(_) | Self::Query(_) | Self::Item(_) => (Source, Guarded),
-            Self::Barrier(_) | Self::GroupFence => (Source, Guarded),
+            Self::Barrier(_) | Self::GroupFence | Self::Note(_) => (Source, Guarded),
             Self::SubGroupShuffle | Self::SubGroupBallot(_) | Self::SubGroupBarrier => (Source, Guarded),
             Self::Context | Self::Field(_) => (Source, Widened),
             Self::Guarded(_) | Self::AnyItem | Self::Unanimous | Self::Least | Self::Agreed => (Guarded, Guarded),

@@ -140,7 +140,7 @@ impl Verifier<'_> {
             (Op::Query(_), &[Type::I32]) | (Op::Image(_), &[Type::PTR]) | (Op::Context, []) => ty == Type::I64,
             (Op::SubGroupShuffle, &[a, Type::I32]) => a == ty && !ty.is_vector(),
             (Op::Fits(_), &[Type::I64, Type::I64]) | (Op::Agreed, &[Type::BOOL, Type::BOOL]) => ty == Type::BOOL,
-            (Op::Trap(_), &[Type::I32]) | (Op::Trips(_), _) => ty.is_void(),
+            (Op::Trap(_), &[Type::I32]) | (Op::Trips(_), _) | (Op::Note(_), [] | [_]) => ty.is_void(),
             (Op::SubGroupBallot(0 | 1), &[Type::BOOL]) => ty == Type::I32,
             (Op::Any | Op::All, &[a]) => a.is_vector() && a.elem == Scalar::Bool && ty == Type::BOOL,
             (Op::MaskBits, &[a]) => a.is_vector() && a.elem == Scalar::Bool && ty == Type::I64,

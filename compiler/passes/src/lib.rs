@@ -33,6 +33,8 @@ mod barrier;
 
 mod private;
 
+mod steps;
+
 mod vectorise;
 
 mod pipeline;

@@ -26,7 +26,7 @@ use crate::vectorise::{
     box_loops, compares, direction, driver, finish, loop_guards, prefetch, requirements, scalarise, speculate, trim,
     trips,
 };
-use crate::{guard, inline, private, recursion, sanitise};
+use crate::{guard, inline, private, recursion, sanitise, steps};
 
 /// The instructions that unrolling may add to one function.
 const UNROLL_BUDGET: usize = 40_000;
@@ -44,12 +44,17 @@ pub struct Lowered {
 /// Lowers a kernel, or says what about it is too large.
 pub fn lower(job: &Compilation) -> Result<Lowered, String> {
     let mut manifest = Manifest::default();
-    let mut module = to_guarded(job, &mut manifest)?;
+    let (mut module, numbered) = to_guarded(job, &mut manifest)?;
     let effects = FunctionEffects::new(&module);
     let job = &arrange(job, &mut module, &effects, &mut manifest);
     let (traits, mut scratch) = (KernelTraits::new(&module, &effects), ScratchAllocator::default());
     let (bodies, regions) = to_regions(job, &mut module, traits, &mut scratch);
-    let planned = to_plans(job, bodies, &mut module, traits, &mut scratch, &mut manifest)?;
+    let mut planned = to_plans(job, bodies, &mut module, traits, &mut scratch, &mut manifest)?;
+    if let Some(numbered) = numbered {
+        let copies = plan::copies(job, traits, &planned);
+        let bodies = planned.iter_mut().map(|region| &mut region.body);
+        manifest.steps = Some(Box::new(steps::settle(numbered, bodies, &mut module, job, copies)));
+    }
 
     // Each version of a body becomes a function, and may ask for versions of the functions that it calls.
     let (mut lowered, mut sites, mut report) = (Module::default(), Sites::default(), Report::default());
@@ -73,14 +78,17 @@ pub fn lower(job: &Compilation) -> Result<Lowered, String> {
 }
 
 /// The kernel, as function 0, and the functions that it still calls: each for one work-item, with its accesses guarded.
-fn to_guarded(job: &Compilation, manifest: &mut Manifest) -> Result<Module, String> {
+fn to_guarded(job: &Compilation, manifest: &mut Manifest) -> Result<(Module, Option<steps::Numbered>), String> {
     let (source, guarded) = (job.at(Level::Source), job.at(Level::Guarded));
     job.print_after(Pass::Link, job.program);
     let marked = job.variant.policy.checks.any().then(|| sanitise::mark(job));
     let program = marked.as_ref().map_or(job.program, |it| &it.program);
-    let looped = job.summary.is_recursive.then(|| recursion::run(program, job.kernel.function)).transpose()?;
+    let root = job.kernel.function;
+    let looped =
+        job.summary.is_recursive.then(|| recursion::run(&steps::repeat_variables(program, root), root)).transpose()?;
     source.after(Pass::Recursion, looped.iter().flat_map(|looped| looped.functions.values()));
     let mut module = inline::run(&Compilation { program: looped.as_ref().unwrap_or(program), ..*job })?;
+    let numbered = steps::number(&mut module, job);
     source.after(Pass::Inline, module.functions.values());
 
     for f in module.functions.values_mut() {
@@ -125,7 +133,7 @@ fn to_guarded(job: &Compilation, manifest: &mut Manifest) -> Result<Module, Stri
         guarded.run(Pass::Prove, f, |f| prove::run(f, &job.nest, prove::Guards::Keep));
         clean(guarded, f);
     }
-    Ok(module)
+    Ok((module, numbered))
 }
 
 /// Decides what concerns the kernel as a whole, and gives the compilation as it goes on from there.

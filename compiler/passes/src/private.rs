@@ -71,7 +71,7 @@ fn is_modest(f: &Function, offset: Value, depth: u32) -> bool {
 }
 
 /// The bytes from one work-item's copy of a slot that lies whole to the next.
-fn pitch(slot: &SlotData) -> u64 {
+pub fn pitch(slot: &SlotData) -> u64 {
     slot.bytes.max(1).next_multiple_of(slot.align.max(1).into())
 }
 
@@ -91,6 +91,16 @@ pub struct Copies {
     pub in_lanes: bool,
 }
 
+impl Copies {
+    /// The one that belongs to a work-item of the kernel, as an `I32`.
+    pub fn own(self, b: &mut Builder, job: &Compilation) -> Value {
+        match self.for_whole_group {
+            true => work_item::position(b, &job.nest),
+            false => b.emit(Op::Item(3), Type::I32, &[]),
+        }
+    }
+}
+
 /// `bodies` share the kernel's slots, and call the other functions of `module`. Gives the size of all private memory,
 /// and how far below the context it starts.
 pub fn run(
@@ -104,11 +114,7 @@ pub fn run(
     let end = scratch.used();
     if module.functions.len() > 1 || bodies.iter().any(|body| bytes(body) > 0) {
         let frame = Frame::new(&bodies.iter().map(|body| &**body).collect::<Vec<_>>(), copies, scratch);
-        let item = |b: &mut Builder| match copies.for_whole_group {
-            true => work_item::position(b, &job.nest),
-            false => b.emit(Op::Item(3), Type::I32, &[]),
-        };
-        bodies.into_iter().for_each(|body| frame.apply(body, job.optimise, item));
+        bodies.into_iter().for_each(|body| frame.apply(body, job.optimise, |b| copies.own(b, job)));
     }
     for f in module.functions.values_mut().skip(1) {
         let (entry, item) = (f.entry(), f.make(Op::Param, Type::I32, &[], Span::NONE));

@@ -322,7 +322,10 @@ impl Launch {
         if self.gravity.load(Relaxed) <= kind as u8 {
             let mut outcome = self.outcome();
             if !outcome.is_abandoned && self.gravity.fetch_max(kind as u8 + 1, Relaxed) <= kind as u8 {
-                outcome.fault = Some(fault());
+                let fault = outcome.fault.insert(fault());
+                if kind <= FaultKind::Trap {
+                    davit_system::debugger::report(&fault.message, fault.global_id);
+                }
             }
             if let Some(stop) =
                 self.stop.as_ref().filter(|_| kind > FaultKind::StrayWrite && self.executable.can_spin())

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use davit_compiler::{self as compiler, NdRange, Summary, Variant};
 use davit_exec::{Arg, Executable, Policy, ProgramData};
+use davit_system::debugger::Announced;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use super::cache;
+use super::{cache, debugger};
 use crate::context::Context;
 use crate::host::guard::compiling;
 use crate::host::thread::lock;
@@ -56,6 +57,8 @@ pub(super) struct Need<'a> {
 /// One variant of a kernel.
 pub(super) struct Code {
     pub name: String,
+    /// It comes before the code, so that a debugger forgets that before its memory is used again.
+    _announced: Option<Announced>,
     pub executable: Arc<Executable>,
     pub cost: Cost,
     pub pace: Pace,
@@ -107,7 +110,7 @@ impl Linked {
         source: impl Fn(&Need) -> Result<Arc<Code>, E>,
     ) -> Result<Arc<Code>, E> {
         let (can_spin, policy) = (&self.kernels[kernel].can_spin, need.policy);
-        let in_groups = policy.in_groups || can_spin.load(Relaxed);
+        let in_groups = policy.in_groups || can_spin.load(Relaxed) || self.program.has_steps();
         let code = source(&Need { policy: Policy { in_groups, ..policy }, ..*need })?;
         // Only the optimiser can tell, so the first code of such a kernel may be of no use.
         if code.executable.can_spin() && code.executable.ignores_groups() {
@@ -136,26 +139,35 @@ impl Linked {
         let _making = lock(entry.making.get_or_init(Mutex::default));
         self.find(kernel, summary, need).or_else(|variant| {
             let name = &self.program.kernels()[kernel].name;
-            let executable = profile::measure(Activity::Build, || self.make(kernel, &variant), |_| name.clone())
-                .map_err(|why| Error::new(why.code, format_args!("kernel \"{name}\" cannot be compiled: {why}")))?;
+            let (executable, _announced) =
+                profile::measure(Activity::Build, || self.make(kernel, &variant), |_| name.clone())
+                    .map_err(|why| Error::new(why.code, format_args!("kernel \"{name}\" cannot be compiled: {why}")))?;
             profile::name_for_perf(name, &executable);
             profile::note_plan(name, || {
                 compiling(|| self.program.explain(kernel, &variant, machine::target())).ok()?.ok()
             });
             let (cost, pace) = Default::default();
-            let code = Arc::new(Code { name: name.clone(), executable: Arc::new(executable), cost, pace });
+            let code = Arc::new(Code { name: name.clone(), _announced, executable: Arc::new(executable), cost, pace });
             entry.variants.write().insert(variant, code.clone());
             Ok(code)
         })
     }
 
-    fn make(&self, kernel: usize, variant: &Variant) -> Result<Executable> {
-        compiling(|| {
-            let generate = || self.program.generate(kernel, variant, machine::target());
-            let blob = cache::fetch_or_make(&self.program, kernel, variant, generate)
-                .map_err(|why| error!(CL_OUT_OF_RESOURCES, "{why}"))?;
+    fn make(&self, kernel: usize, variant: &Variant) -> Result<(Executable, Option<Announced>)> {
+        let failed = |why| error!(CL_OUT_OF_RESOURCES, "{why}");
+        let load = |blob| {
             Executable::load(blob, &process().code_pages)
                 .map_err(|_| error!(CL_OUT_OF_HOST_MEMORY, "the system gave no executable memory"))
+        };
+        compiling(|| {
+            if debugger::is_wanted(&self.program) {
+                let blob = self.program.generate_mapped(kernel, variant, machine::target()).map_err(failed)?;
+                let executable = load(blob.clone())?;
+                let announced = debugger::announce(&self.program, &blob, &executable);
+                return Ok((executable, announced));
+            }
+            let generate = || self.program.generate(kernel, variant, machine::target());
+            Ok((load(cache::fetch_or_make(&self.program, kernel, variant, generate).map_err(failed)?)?, None))
         })?
     }
 }

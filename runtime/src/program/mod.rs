@@ -3,9 +3,11 @@
 mod builds;
 pub mod cache;
 mod code;
+pub mod debugger;
 mod device_address;
 mod draft;
 mod family;
+mod jitdump;
 mod kernel;
 mod launch;
 mod variables;
@@ -135,7 +137,7 @@ impl Program {
     }
 
     pub fn open_binary(bytes: &[u8]) -> Result<Arc<compiler::Program>> {
-        match compiling(|| compiler::Program::from_binary(bytes)) {
+        match compiling(|| compiler::Program::from_binary_with(bytes, debugger::least_detail())) {
             Ok(opened) => opened.map(Arc::new).map_err(|why| error!(CL_INVALID_BINARY, "{why}")),
             Err(error) if error.code == CL_OUT_OF_HOST_MEMORY => Err(error),
             Err(bug) => Err(bug.with_code(CL_INVALID_BINARY)),
@@ -295,6 +297,7 @@ impl Program {
         let compile = || {
             Options::parse(request.options, request.stage).map(|options| {
                 hides_arguments = request.may_hide_arguments && !options.argument_info;
+                let options = options.with_detail(debugger::least_detail());
                 body(&options.for_device(has_doubles, settings().like.is_some(), keeps_text))
             })
         };

@@ -28,7 +28,9 @@ pub fn run(f: &mut Function) {
             // Most integers vanish into their users, and the rest are cheap.
             let may_move = moves_left > 0 && !ty.is_int() && !f.layout.is_cold(block);
             let place = if may_move { outermost_place(f, &dominators, &loops, &operands, block) } else { block };
-            let same = *known.entry((place, f.dfg.insts[inst], ty, f.srcloc(inst).bits())).or_insert(result);
+            // A stand-in's mark sets it apart, and a line of the source does not.
+            let mark = f.srcloc(inst).bits().min(super::map::FIRST_OWNER);
+            let same = *known.entry((place, f.dfg.insts[inst], ty, mark)).or_insert(result);
             if same != result {
                 f.layout.remove_inst(inst);
                 f.dfg.clear_results(inst);

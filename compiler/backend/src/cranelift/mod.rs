@@ -9,6 +9,7 @@ mod address;
 mod arithmetic;
 mod cold_calls;
 mod hoist;
+mod map;
 mod spill;
 mod translate;
 
@@ -25,7 +26,7 @@ use davit_system::code::{CONVENTION, Convention};
 
 use crate::legalise::{Machine, legalise};
 use crate::unwind::{Prologue, append_tables};
-use crate::{Backend, Code, Isa, Target, branches, deepest_stack};
+use crate::{Backend, Code, Isa, Maps, Target, branches, deepest_stack};
 use translate::Setting;
 
 /// What a call adds to the frames that Cranelift reports: the return address and the frame pointer.
@@ -38,15 +39,16 @@ const WITH_AVX512: &[&str] = &["has_avx512f", "has_avx512vl", "has_avx512dq", "h
 
 /// The extensions that this CPU has and the target allows.
 pub fn extensions(target: Target) -> Vec<&'static str> {
-    let flags = configure(target).map_or_else(|_| vec![], |isa| isa.isa_flags());
+    let flags = configure(target, Maps::Without).map_or_else(|_| vec![], |isa| isa.isa_flags());
     flags.into_iter().filter(|flag| flag.as_bool() == Some(true)).map(|flag| flag.name).collect()
 }
 
-fn configure(target: Target) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
+fn configure(target: Target, maps: Maps) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
     let mut shared = settings::builder();
     shared.set("opt_level", "none")?;
     shared.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
-    shared.set("unwind_info", if CONVENTION == Convention::Windows { "true" } else { "false" })?;
+    let unwinds = CONVENTION == Convention::Windows || maps == Maps::With;
+    shared.set("unwind_info", if unwinds { "true" } else { "false" })?;
     shared.set("probestack_strategy", "inline")?;
     shared.enable("enable_probestack")?;
     // The most cautious path uses no extension, which also lets any CPU test what the oldest ones run.
@@ -77,7 +79,7 @@ fn machine(target: Target) -> Machine {
     Machine::Cranelift { fma: has("has_fma"), rounding: has("has_sse41"), shuffles: has("has_ssse3") }
 }
 
-pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, String> {
+pub fn emit(mut module: Module, entry: FuncId, target: Target, wanted: Maps) -> Result<Code, String> {
     if target.isa.is_arm() != cfg!(target_arch = "aarch64") {
         return Err(format!("Cranelift was built without the architecture of {:?}", target.isa));
     }
@@ -91,18 +93,18 @@ pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, S
     if is_tuned && CONVENTION != Convention::Windows {
         cold_calls::route(&mut module);
     }
-    let isa = configure(target).map_err(|error| format!("Cranelift cannot run here: {error}"))?;
-    let setting = Setting { module: &module, machine, isa: &*isa, first_stub, is_tuned };
+    let isa = configure(target, wanted).map_err(|error| format!("Cranelift cannot run here: {error}"))?;
+    let setting = Setting { module: &module, machine, isa: &*isa, first_stub, is_tuned, maps: wanted };
 
     let (mut context, mut builder) = (Context::new(), FunctionBuilderContext::new());
     let (mut bytes, mut symbols, mut calls, mut frames) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut prologues = Vec::new();
+    let (mut prologues, mut maps) = (Vec::new(), Vec::new());
     for (id, function) in &module.functions {
         context.clear();
         let long_lived = spill::long_lived(function);
         // Hoisting would make yet more values live long.
         let hoists = is_tuned && long_lived.is_empty();
-        let stand_ins = translate::translate(setting, id, long_lived, &mut context.func, &mut builder);
+        let (stand_ins, mapping) = translate::translate(setting, id, long_lived, &mut context.func, &mut builder);
         if hoists {
             hoist::run(&mut context.func);
         }
@@ -121,6 +123,7 @@ pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, S
         if CONVENTION == Convention::Windows {
             prologues.push(Prologue::of_cranelift(start as u32..bytes.len() as u32, &buffer.unwind_info));
         }
+        maps.extend(mapping.filter(|_| wanted == Maps::With).map(|mapping| mapping.finish(buffer)));
         let mut callees = Vec::new();
         for reloc in buffer.relocs() {
             let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = reloc.target else {
@@ -137,6 +140,7 @@ pub fn emit(mut module: Module, entry: FuncId, target: Target) -> Result<Code, S
     Ok(Code {
         bytes,
         function_table,
+        maps,
         entry: symbols[entry.index()].1,
         symbols,
         stack_bytes: deepest_stack(&frames, entry),

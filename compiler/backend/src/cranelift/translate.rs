@@ -12,6 +12,8 @@ use davit_ir::{Atomic, Block, Cast, Edge, FuncId, Function, Module, Op, Scalar, 
 use smallvec::SmallVec;
 
 use super::aarch64::StandIns;
+use super::map::Mapping;
+use crate::Maps;
 use crate::legalise::{ANY_LANE, Machine};
 
 pub struct Translator<'a> {
@@ -19,6 +21,7 @@ pub struct Translator<'a> {
     pub b: FunctionBuilder<'a>,
     pub setting: Setting<'a>,
     pub stand_ins: StandIns,
+    pub mapping: Option<Mapping>,
     values: SecondaryMap<Value, Option<clif::Value>>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     /// The slot and the offset at which a value is kept, if each use loads it.
@@ -35,6 +38,7 @@ pub struct Setting<'a> {
     pub first_stub: usize,
     /// False on the plain path, which translates each instruction as it stands.
     pub is_tuned: bool,
+    pub maps: Maps,
 }
 
 impl Setting<'_> {
@@ -51,26 +55,28 @@ pub fn translate(
     long_lived: Vec<Value>,
     out: &mut clif::Function,
     context: &mut FunctionBuilderContext,
-) -> StandIns {
+) -> (StandIns, Option<Mapping>) {
     let f = &setting.module.functions[id];
     out.signature = signature(setting.convention(Some(id)), f.params().iter().map(|&param| f.ty(param)), f.result);
     for slot in f.slots.values() {
         out.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, slot.bytes as u32, 4));
     }
-    let (order, mut spilt) = (Cfg::new(f).order, SecondaryMap::new());
+    let (cfg, mut spilt) = (Cfg::new(f), SecondaryMap::new());
     if !long_lived.is_empty() {
         // They share a slot, since the address of each would be one more value that lives long.
         let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 16 * long_lived.len() as u32, 4);
         let slot = out.create_sized_stack_slot(data);
         long_lived.into_iter().zip(0..).for_each(|(value, index)| spilt[value] = Some((slot, 16 * index)));
     }
+    let with_stops = if setting.is_tuned { None } else { Mapping::with_stops(f, out) };
+    let mapping = with_stops.or_else(|| (setting.maps == Maps::With).then(Mapping::default));
     let (b, values, blocks) = (FunctionBuilder::new(out, context), SecondaryMap::new(), SecondaryMap::new());
-    let mut translator = Translator { f, b, setting, stand_ins: StandIns::default(), values, blocks, spilt };
-    order.iter().for_each(|&block| translator.declare(block));
-    order.iter().for_each(|&block| translator.fill(block));
+    let mut translator = Translator { f, b, setting, stand_ins: StandIns::default(), mapping, values, blocks, spilt };
+    cfg.order.iter().for_each(|&block| translator.declare(block));
+    cfg.order.iter().for_each(|&block| translator.fill(block, &cfg));
     translator.b.seal_all_blocks();
     translator.b.finalize(setting.isa.frontend_config());
-    translator.stand_ins
+    (translator.stand_ins, translator.mapping)
 }
 
 fn signature(convention: CallConv, params: impl Iterator<Item = Type>, result: Type) -> clif::Signature {
@@ -108,7 +114,8 @@ impl Translator<'_> {
         for &param in &self.f[block].params {
             self.values[param] = Some(self.b.append_block_param(new, register(self.f.ty(param))));
         }
-        if self.f[block].cold && block != self.f.entry() {
+        // A debugger takes the first of a line's stops to be the one with the lowest address.
+        if self.f[block].cold && block != self.f.entry() && !self.mapping.as_ref().is_some_and(Mapping::has_stops) {
             self.b.set_cold_block(new);
         }
     }
@@ -117,12 +124,17 @@ impl Translator<'_> {
         self.blocks[block].expect("reachable blocks are declared")
     }
 
-    fn fill(&mut self, block: Block) {
+    fn fill(&mut self, block: Block, cfg: &Cfg) {
         self.b.switch_to_block(self.block(block));
+        if self.mapping.is_some() {
+            self.map_block(block, cfg.preds[block].iter().copied().rfind(|&it| cfg.position(it) < cfg.position(block)));
+        }
         self.f[block].params.iter().for_each(|&param| self.spill(param));
         for &value in &self.f[block].insts {
-            self.values[value] = self.instruction(value);
-            self.spill(value);
+            if self.mapping.is_none() || !self.map_instruction(block, value) {
+                self.values[value] = self.instruction(value);
+                self.spill(value);
+            }
         }
         match &self.f[block].term {
             Terminator::Jump(edge) => {
@@ -133,6 +145,7 @@ impl Translator<'_> {
                 let (condition, yes, no) = (self.value(*condition), self.edge(yes), self.edge(no));
                 self.b.ins().brif(condition, yes.0, &yes.1, no.0, &no.1)
             }
+            Terminator::Return(None) if let Some(shown) = self.shown_result() => self.b.ins().return_(&shown),
             Terminator::Return(value) => {
                 let zero = |this: &mut Self| (!this.f.result.is_void()).then(|| this.constant(this.f.result, &[0]));
                 let value = value.map(|value| self.value(value)).or_else(|| zero(self));

@@ -39,6 +39,7 @@ pub fn legalise(function: &mut Function, machine: Machine) {
         ranges: vec![(0, 0); function.values.len()],
         f: function,
         machine,
+        span: Span::NONE,
         pool: Vec::new(),
         reshaped: FxHashMap::default(),
         stand_ins: FxHashMap::default(),
@@ -59,6 +60,8 @@ struct Legaliser<'a> {
     machine: Machine,
     /// Where instructions go.
     block: Block,
+    /// That of the instruction being replaced.
+    span: Span,
     /// The start and length in `pool` of each value's parts. A value with none is its own part.
     ranges: Vec<(u32, u32)>,
     pool: Vec<Value>,
@@ -95,7 +98,10 @@ impl Legaliser<'_> {
         let insts = std::mem::take(&mut self.f[block].insts);
         self.f[block].insts.reserve(insts.len());
         let mut term = std::mem::replace(&mut self.f[block].term, davit_ir::Terminator::Return(None));
-        insts.into_iter().for_each(|value| self.lower(value));
+        for value in insts {
+            self.span = self.f[value].span;
+            self.lower(value);
+        }
         for edge in term.edges_mut() {
             for arg in std::mem::take(&mut edge.args) {
                 let ty = self.f.ty(arg);
@@ -260,12 +266,12 @@ impl Legaliser<'_> {
 
     /// Appends an instruction that is legal as it stands.
     fn push(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        self.f.push(self.block, op, ty, args, Span::NONE)
+        self.f.push(self.block, op, ty, args, self.span)
     }
 
     /// Appends whatever it takes to do any operation on any values.
     fn build(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let value = self.f.make(op, ty, args, Span::NONE);
+        let value = self.f.make(op, ty, args, self.span);
         self.lower(value);
         value
     }

@@ -1,5 +1,7 @@
 //! Instructions to bytes, with labels and a pool of constants.
 
+use davit_abi::debug::{FunctionMap, Owner, Unwinding};
+use davit_ir::Span;
 use davit_system::code::{CONVENTION, Convention};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -46,6 +48,8 @@ pub struct Assembler {
     pub prologues: Vec<Prologue>,
     /// The prologue of the function that is being written.
     steps: Vec<(u32, Step)>,
+    /// Its map, if one is wanted, with offsets from the start of all the code.
+    pub map: Option<FunctionMap>,
 }
 
 /// The register numbers of an instruction's fields, of up to five bits each.
@@ -97,6 +101,29 @@ impl Assembler {
         if CONVENTION == Convention::Windows {
             self.prologues.push(Prologue { code: start..self.here(), steps: std::mem::take(&mut self.steps) });
         }
+    }
+
+    /// Says how to unwind from the next instruction on.
+    pub fn unwind(&mut self, rule: Unwinding) {
+        let here = self.here();
+        self.map.iter_mut().for_each(|map| map.unwinding.push((here, rule)));
+    }
+
+    /// Says that the next instructions come from this place in the source.
+    pub fn locate(&mut self, span: Span) {
+        let (here, owner) = (self.here(), Owner::Line(span));
+        if let Some(FunctionMap { rows, .. }) = self.map.as_mut().filter(|_| span != Span::NONE) {
+            rows.pop_if(|row| row.0 == here);
+            rows.extend(rows.last().is_none_or(|row| row.1 != owner).then_some((here, owner)));
+        }
+    }
+
+    /// That of the function which began at `start`.
+    pub fn take_map(&mut self, start: u32) -> Option<FunctionMap> {
+        let mut map = std::mem::take(self.map.as_mut()?);
+        let offsets = map.rows.iter_mut().map(|row| &mut row.0).chain(map.unwinding.iter_mut().map(|rule| &mut rule.0));
+        offsets.for_each(|offset| *offset -= start);
+        Some(map)
     }
 
     pub fn raw(&mut self, bytes: &[u8]) {

@@ -251,6 +251,8 @@ pub struct BlockData {
 #[derive(Default)]
 pub struct Body {
     pub insts: Vec<Inst>,
+    /// One for each of those, if a map is wanted.
+    pub spans: Vec<davit_ir::Span>,
     pub blocks: Vec<BlockData>,
     pub edges: Vec<Edge>,
     pub lists: Vec<VReg>,

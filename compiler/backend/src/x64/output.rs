@@ -1,5 +1,6 @@
 //! Writes an allocated function: its frame, the hot blocks, and then the cold ones.
 
+use davit_abi::debug::Unwinding;
 use davit_system::code::{CONVENTION, Convention};
 
 use super::allocate::{Allocation, HOMES, Move, Place, Purpose};
@@ -7,7 +8,7 @@ use super::encode::Assembler;
 use super::inst::*;
 use super::layout::Layout;
 use super::opcode::*;
-use super::stubs::{RET, allocate, copy, with_stack_pointer};
+use super::stubs::{RET, allocate, copy, frame_is, with_stack_pointer};
 
 const PAGE: u32 = 4096;
 
@@ -60,6 +61,7 @@ impl<'a> Writer<'a> {
             self.asm.jump(Some(Cc::NOT_EQUAL), again);
         }
         self.asm.encode(&with_stack_pointer(Alu::Sub, (self.frame % PAGE) as i32));
+        frame_is(self.asm, self.frame);
     }
 
     /// The same for Windows, whose tables cannot describe a stack pointer that moves in a loop, and which lets code
@@ -87,6 +89,9 @@ impl<'a> Writer<'a> {
         let first = allocation.moves.partition_point(|&(at, _)| (at as usize) < data.insts.start);
         let mut moves = allocation.moves[first..].iter().peekable();
         for at in data.insts.clone() {
+            if let Some(&span) = self.body.spans.get(at) {
+                self.asm.locate(span);
+            }
             while let Some((_, step)) = moves.next_if(|it| it.0 as usize == at) {
                 if allocation.keeps(step) {
                     self.transfer(step.to, step.from, step.value);
@@ -133,7 +138,9 @@ impl<'a> Writer<'a> {
                     self.asm.encode(&inst.reg(DST, RAX));
                 }
                 self.asm.encode(&with_stack_pointer(Alu::Add, self.frame as i32));
+                self.asm.unwind(Unwinding::Returning);
                 self.asm.raw(&[RET]);
+                self.asm.unwind(Unwinding::AsBefore);
             }
             _ => self.asm.encode(&inst),
         }

@@ -1,10 +1,12 @@
 //! The code between the C calling convention, System V's or Windows's, and the emitter's own.
 
+use davit_abi::debug::Unwinding;
 use davit_system::code::{CONVENTION, Convention};
 
 use super::encode::Assembler;
 use super::inst::*;
 use super::opcode::*;
+use crate::dwarf::frames::register_number;
 use crate::unwind::{RBP, Step};
 
 const PUSH: u8 = 0x50;
@@ -43,6 +45,11 @@ pub fn copy(to: Reg, from: Reg) -> Inst {
     Inst::new(LOAD, 8).reg(DST, to).reg(RM, from)
 }
 
+/// Says that this many bytes now lie between the stack pointer and the return address.
+pub fn frame_is(asm: &mut Assembler, bytes: u32) {
+    asm.unwind(Unwinding::Frame(register_number(RSP), bytes + 8));
+}
+
 /// Opens a frame in one step.
 pub fn allocate(asm: &mut Assembler, bytes: u32) {
     asm.encode(&with_stack_pointer(Alu::Sub, bytes as i32));
@@ -52,12 +59,19 @@ pub fn allocate(asm: &mut Assembler, bytes: u32) {
 /// A C function that calls `label`. Gives the stack that it takes itself.
 pub fn enter(asm: &mut Assembler, label: usize, params: usize) -> u32 {
     let saved_at = 8 * params as i32;
-    CALLEE_SAVED.iter().for_each(|&reg| asm.short(PUSH, reg, false));
+    let pushed = 8 * CALLEE_SAVED.len() as u32;
+    for (reg, bytes) in CALLEE_SAVED.into_iter().zip((8..).step_by(8)) {
+        asm.short(PUSH, reg, false);
+        frame_is(asm, bytes);
+        asm.unwind(Unwinding::Saved(register_number(reg), bytes + 8));
+    }
     asm.encode(&copy(RBX, RDI));
     asm.encode(&copy(RAX, RSP));
+    asm.unwind(Unwinding::Frame(register_number(RAX), pushed + 8));
     asm.encode(&with_stack_pointer(Alu::Sub, saved_at + 8));
     asm.encode(&with_stack_pointer(Alu::And, -64));
     asm.encode(&on_stack(STORE, 8, RAX, saved_at));
+    asm.unwind(Unwinding::FrameInMemory { at: saved_at as u32, plus: pushed + 8 });
     for index in 0..params.saturating_sub(1) {
         let reg = ARGUMENTS.get(index).copied().unwrap_or_else(|| {
             let offset = 8 * (CALLEE_SAVED.len() + 1 + index - ARGUMENTS.len());
@@ -68,7 +82,11 @@ pub fn enter(asm: &mut Assembler, label: usize, params: usize) -> u32 {
     }
     asm.call(label);
     asm.encode(&on_stack(LOAD, 8, RSP, saved_at));
-    CALLEE_SAVED.iter().rev().for_each(|&reg| asm.short(POP, reg, false));
+    for (index, &reg) in CALLEE_SAVED.iter().enumerate().rev() {
+        frame_is(asm, 8 * index as u32 + 8);
+        asm.short(POP, reg, false);
+    }
+    frame_is(asm, 0);
     asm.raw(&VZEROUPPER);
     asm.raw(&[RET]);
     saved_at as u32 + 128
@@ -168,6 +186,7 @@ pub fn call_helper(asm: &mut Assembler, avx512: bool) -> u32 {
     };
 
     allocate(asm, operands as u32 - 8);
+    frame_is(asm, operands as u32 - 8);
     transfer(asm, false);
     asm.raw(&VZEROUPPER);
     pass_arguments(asm, operands);
@@ -178,6 +197,7 @@ pub fn call_helper(asm: &mut Assembler, avx512: bool) -> u32 {
     asm.encode(&on_stack(store_vector(8), 16, XMM0, operands + HELPER_FLOATS));
     transfer(asm, true);
     asm.encode(&with_stack_pointer(Alu::Add, operands - 8));
+    frame_is(asm, 0);
     asm.raw(&[RET]);
     operands as u32
 }

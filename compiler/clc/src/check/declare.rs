@@ -120,6 +120,7 @@ impl<'a> Checker<'a> {
             return self.declare_linked(declaration, ty, is_defined).map(Variable::Global);
         }
         let id = self.globals.push(Global { name, ty, linkage: Linkage::Internal, data: None });
+        self.outline_global(id, false);
         self.bind_once(name, Binding::Global(id), span).map(|()| Variable::Global(id))
     }
 
@@ -161,6 +162,7 @@ impl<'a> Checker<'a> {
             None => {
                 let id = self.globals.push(Global { name, ty, linkage, data: None });
                 self.check_portable_name(name, Binding::Global(id), span);
+                self.outline_global(id, true);
                 id
             }
             Some(&Binding::Global(id)) if self.globals[id].ty.is_like(ty) && self.globals[id].ty.space == ty.space => {

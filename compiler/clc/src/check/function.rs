@@ -169,6 +169,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn declare_parameters(&mut self, parameters: &[Parameter<'a>]) {
+        self.outline_function();
         for &Parameter { name, ty, span } in parameters {
             if ty.size().is_none() {
                 self.type_error(span, "parameter has incomplete type {}", &[ty]);

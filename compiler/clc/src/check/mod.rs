@@ -13,6 +13,7 @@ mod function;
 mod intrinsic;
 mod long_long;
 mod operator;
+mod outline;
 mod overload;
 mod pipe;
 mod place;
@@ -61,6 +62,7 @@ pub struct Checker<'a> {
     pub in_library: bool,
     /// The type of each block literal, by its tag.
     pub closures: FxHashMap<GlobalId, Type<'a>>,
+    pub outline: outline::Outline,
     /// Those being read, the innermost last.
     blocks: Vec<OpenBlock<'a>>,
     ndrange: Option<Type<'a>>,
@@ -92,6 +94,7 @@ impl<'a> Checker<'a> {
             contracts: true,
             in_library: false,
             closures: FxHashMap::default(),
+            outline: outline::Outline::default(),
             blocks: Vec::new(),
             ndrange: None,
             linked: FxHashMap::default(),

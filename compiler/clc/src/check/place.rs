@@ -142,7 +142,8 @@ impl<'a> Checker<'a> {
     }
 
     pub fn add_local(&mut self, name: Symbol, ty: Type<'a>) -> LocalId {
-        self.locals.push(Local { name, ty, is_addressed: false, is_assigned: false, constant: None })
+        let scope = self.outline.current;
+        self.locals.push(Local { name, ty, is_addressed: false, is_assigned: false, constant: None, scope })
     }
 
     /// A private object with no name.

@@ -77,6 +77,7 @@ impl<'a> Checker<'a> {
         self.names.open();
         self.tags.open();
         self.labels.open();
+        self.outline_opening();
     }
 
     /// At program scope, this forgets all of the user's names.
@@ -84,6 +85,7 @@ impl<'a> Checker<'a> {
         self.names.close();
         self.tags.close();
         self.labels.close();
+        self.outline_closing();
     }
 
     /// Declares a name that may be declared only once in its scope.

@@ -102,6 +102,7 @@ impl<'a> Builder<'_, '_, 'a> {
         }
         let op = Op::Call(self.unit.function(function));
         let call = self.push(op, returned(expr.ty), &values, expr.span);
+        self.note_return_from(function);
         result.unwrap_or(call)
     }
 

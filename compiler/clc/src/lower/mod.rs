@@ -2,10 +2,12 @@
 
 mod expression;
 mod kernel;
+mod notes;
 mod place;
 mod statement;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use davit_ir::notes::Point;
 use davit_ir::{self as ir, Block, FuncId, Linkage, Module, Object, ObjectId, Op, Span, Terminator, Value};
 
 use self::place::Place;
@@ -27,6 +29,9 @@ struct Unit<'u, 'a> {
     unrelocated: Vec<(GlobalId, ObjectId)>,
     /// The blocks that need kernels.
     enqueued: Vec<ir::EnqueuedBlock>,
+    /// Whether other units may call its functions.
+    exports: bool,
+    types: notes::Types<'a>,
 }
 
 /// One function so far.
@@ -43,12 +48,16 @@ struct Builder<'b, 'u, 'a> {
     result: Option<Value>,
     /// The places of the enclosing assignments, each with its old value once that has been read.
     targets: Vec<(Place<'a>, Option<Value>)>,
+    /// The statement that began last, if the function has notes for a debugger.
+    point: Option<Point>,
 }
 
 pub fn module(check: &mut Checker, roots: Roots) -> Result<Module> {
     let (functions, objects) = (SecondaryMap::new(), SecondaryMap::new());
-    let (module, wanted, unrelocated, enqueued) = Default::default();
-    let mut unit = Unit { check, module, functions, objects, wanted, unrelocated, enqueued };
+    let (module, wanted, unrelocated, enqueued, types) = Default::default();
+    let exports = roots == Roots::Exports;
+    let mut unit = Unit { check, module, functions, objects, wanted, unrelocated, enqueued, exports, types };
+    unit.note_scopes();
     unit.add_roots(roots);
     while let Some(&id) = unit.wanted.get(unit.module.functions.len()) {
         let function = unit.lower_function(id)?;
@@ -153,10 +162,13 @@ impl<'a> Unit<'_, 'a> {
             newest_header: None,
             result,
             targets: Vec::new(),
+            point: None,
         };
+        builder.note_entry(id);
         for (index, &value) in parameters.iter().enumerate() {
             builder.parameter(LocalId::new(index), value, is_kernel);
         }
+        builder.note_variables(id);
         builder.statement(&body.statement);
         // Falling off the end gives zero.
         let ty = builder.function.result;

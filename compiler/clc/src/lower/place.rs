@@ -16,7 +16,8 @@ const CHUNK_BYTES: u64 = 1 << 31;
 
 #[derive(Clone, Copy)]
 enum Home {
-    Var(Var),
+    /// With the slot that shows a debugger its value, if there is one.
+    Var(Var, Option<Value>),
     Memory(Value),
 }
 
@@ -90,12 +91,24 @@ impl<'a> Builder<'_, '_, 'a> {
             return place;
         }
         let local = self.body.locals[id];
-        let home = if local.is_addressed || local.ty.is_aggregate() || local.ty.has(VOLATILE) {
+        let is_shown_number = self.shows(id) && local.ty.arithmetic().is_some();
+        let home = if local.is_addressed || local.ty.is_aggregate() || local.ty.has(VOLATILE) || is_shown_number {
             Home::Memory(self.slot(local.name, local.ty))
         } else {
-            Home::Var(self.function.vars.push(local.ty.lower()))
+            Home::Var(
+                self.function.vars.push(local.ty.lower()),
+                self.shows(id).then(|| self.slot(local.name, local.ty)),
+            )
         };
         *self.locals[id].insert(Place { home, ty: local.ty, lanes: None, align: local.ty.align() })
+    }
+
+    /// Where a debugger finds a variable that it is to see.
+    pub(super) fn shown_address(&mut self, id: LocalId) -> Value {
+        match self.local(id).home {
+            Home::Memory(address) | Home::Var(_, Some(address)) => address,
+            Home::Var(_, None) => unreachable!("such a variable has a slot"),
+        }
     }
 
     /// An aggregate is the caller's copy. That of a kernel is shared, so it is copied again if it might change. So is
@@ -153,7 +166,7 @@ impl<'a> Builder<'_, '_, 'a> {
     pub(super) fn address(&mut self, expr: Expr<'a>) -> Value {
         match self.place(expr).home {
             Home::Memory(address) => address,
-            Home::Var(_) => unreachable!("the checker marks every variable whose address is taken"),
+            Home::Var(..) => unreachable!("the checker marks every variable whose address is taken"),
         }
     }
 
@@ -161,7 +174,7 @@ impl<'a> Builder<'_, '_, 'a> {
     pub(super) fn load(&mut self, place: Place<'a>, span: Span) -> Value {
         let ty = place.ty.lower();
         let whole = match (place.home, place.lanes) {
-            (Home::Var(var), _) => self.push(Op::Get(var), ty, &[], span),
+            (Home::Var(var, _), _) => self.push(Op::Get(var), ty, &[], span),
             (Home::Memory(address), _) if place.is_shared_volatile_aggregate() => {
                 let copy = self.slot(Symbol::NONE, place.ty);
                 self.copy_between_fences(copy, address, place.ty, span);
@@ -185,7 +198,12 @@ impl<'a> Builder<'_, '_, 'a> {
     pub(super) fn store(&mut self, place: Place<'a>, mut value: Value, span: Span) {
         match (place.home, place.lanes) {
             (_, Some(lanes)) => self.store_lanes(Place { lanes: None, ..place }, lanes, value, span),
-            (Home::Var(var), _) => _ = self.push(Op::Set(var), ir::Type::VOID, &[value], span),
+            (Home::Var(var, shown), _) => {
+                self.push(Op::Set(var), ir::Type::VOID, &[value], span);
+                if let Some(slot) = shown {
+                    self.push(Op::Store(Mem::default()), ir::Type::VOID, &[slot, value], span);
+                }
+            }
             (Home::Memory(address), _) if place.is_shared_volatile_aggregate() => {
                 self.copy_between_fences(address, value, place.ty, span);
             }

@@ -1,6 +1,6 @@
 //! Lowers statements to blocks. What follows a jump goes into a block that nothing reaches, until a label.
 
-use davit_ir::{self as ir, Binary, Block, Cond, Op, Terminator, Value};
+use davit_ir::{self as ir, Binary, Block, Cond, Op, Span, Terminator, Value};
 
 use super::Builder;
 use crate::tree::{Case, Expr, Label, Loop, Stmt, Switch};
@@ -30,11 +30,13 @@ impl<'a> Builder<'_, '_, 'a> {
                 self.leave(Terminator::Jump(block.into()));
             }
             Stmt::Assembly(span) => _ = self.unit.check.log.error(span, "inline assembly is not supported"),
+            Stmt::Stop(scope, span) => self.note_statement(scope, span),
             Stmt::Return(expr) => {
                 let mut value = expr.map(|expr| self.value(expr));
                 if let Some((result, expr)) = self.result.zip(expr) {
                     self.fill(result, value.take(), expr.ty, expr.span);
                 }
+                value.into_iter().for_each(|value| self.note_result(value));
                 self.leave(Terminator::Return(value));
             }
         }
@@ -51,7 +53,9 @@ impl<'a> Builder<'_, '_, 'a> {
 
     fn if_statement(&mut self, arms: &[(Expr<'a>, Stmt<'a>)], otherwise: &Stmt<'a>) {
         let (join, has_else) = (self.function.add_block(), !matches!(otherwise, Stmt::Block([])));
+        let whole = self.point;
         for (index, (condition, body)) in arms.iter().enumerate() {
+            self.note_part(whole.filter(|_| index > 0), condition.span);
             let yes = self.function.add_block();
             let no = if has_else || index + 1 < arms.len() { self.function.add_block() } else { join };
             self.branch(condition, [yes, no], yes);
@@ -69,12 +73,15 @@ impl<'a> Builder<'_, '_, 'a> {
         self.function[header].unroll = it.unroll;
         self.newest_header = Some(header);
         self.enter(header);
+        let whole = self.point;
         if it.tests_first {
+            self.note_part(whole, Span::NONE);
             let body = self.function.add_block();
             self.branch(it.condition, [body, end], body);
         }
         self.statement(&it.body);
         self.enter(next);
+        self.note_part(whole, if it.tests_first { Span::NONE } else { it.condition.span });
         self.statement(&it.step);
         if it.tests_first {
             self.end_block(Terminator::Jump(header.into()), end);

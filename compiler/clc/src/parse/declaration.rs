@@ -106,7 +106,9 @@ impl<'a> Parser<'_, 'a> {
         self.jumps = Jumps::new(Some(signature.result));
         let statement = self.scoped(|parser| {
             parser.check.begin_function(id, declaration, signature);
-            parser.nested(Self::block_items)
+            let mut statements = parser.nested(Self::block_items)?;
+            statements.extend(parser.check.stop(parser.tokens[parser.at - 1].span));
+            Ok(statements)
         });
         self.check.function = None;
         let statement = Stmt::Block(self.check.arena.alloc_slice_copy(&statement?));

@@ -95,9 +95,17 @@ impl<'a> Parser<'_, 'a> {
         } else if self.eat(Tok::LocalLabel) {
             self.local_labels()?;
         } else if self.is_declaration_next() {
+            let (stop, start) = (self.check.stop(self.span()), statements.len());
             self.declaration(statements)?;
+            if let Some(stop) = stop.filter(|_| statements[start..].iter().any(|it| matches!(it, Stmt::Init(_)))) {
+                statements.insert(start, stop);
+            }
         } else {
-            statements.push(self.statement()?);
+            match self.statement()? {
+                // A statement expression must find its value last.
+                Stmt::Block(marked @ [Stmt::Stop(..), _]) => statements.extend(marked),
+                statement => statements.push(statement),
+            }
         }
         Ok(())
     }
@@ -173,6 +181,11 @@ impl<'a> Parser<'_, 'a> {
         self.attributes(&mut attributes)?;
         if attributes.unroll != Unroll::Auto && !matches!(self.peek(), Tok::While | Tok::Do | Tok::For) {
             self.check.unportable(self.span(), "expected a loop after a hint to unroll");
+        }
+        if self.check.settings.steps
+            && !matches!(self.peek(), Tok::LBrace | Tok::Semicolon | Tok::While | Tok::Do | Tok::For)
+        {
+            statements.extend(self.check.stop(self.span()));
         }
         let statement = self.nested(|parser| parser.unlabelled_statement(attributes.unroll))?;
         if statements.is_empty() {
@@ -282,7 +295,8 @@ impl<'a> Parser<'_, 'a> {
 
     /// `while ( expression ) statement | do statement while ( expression ) ; | for ( clauses ) statement`
     fn loop_statement(&mut self, unroll: Unroll) -> Result<Stmt<'a>> {
-        let (keyword, mut statements) = (self.advance().kind, Vec::new());
+        let mut statements = Vec::from_iter(self.check.stop(self.span()));
+        let keyword = self.advance().kind;
         let (mut condition, step) = match keyword {
             Tok::While => (self.header(Self::condition)?, None),
             Tok::For => self.header(|parser| parser.for_clauses(&mut statements))?.unwrap_or_default(),

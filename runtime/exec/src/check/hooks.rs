@@ -114,6 +114,7 @@ impl<'a> Watcher<'a> {
             let message = format!("{} {what}", self.name_item(group, item));
             let finding =
                 Finding { check, span, other, message, notes, global_id: self.global_id(group, item), count: 1 };
+            davit_system::debugger::report(&finding.message, finding.global_id);
             self.findings.add(group, finding);
         }
     }

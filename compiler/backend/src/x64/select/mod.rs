@@ -14,7 +14,7 @@ mod shuffle;
 mod vector;
 
 use cranelift_entity::EntityRef;
-use davit_ir::{Args, Function, Op, Scalar, Terminator, Type, Value};
+use davit_ir::{Args, Function, Op, Scalar, Span, Terminator, Type, Value};
 use davit_system::code::{CONVENTION, Convention};
 use rustc_hash::FxHashMap;
 
@@ -23,7 +23,7 @@ use super::inst::*;
 use super::layout::Layout;
 use super::opcode::{self, Opcode};
 use super::stubs::{HELPER_BYTES, HELPER_FLOATS, HELPER_INDEX, HELPER_INTEGERS};
-use crate::Isa;
+use crate::{Isa, Maps};
 
 #[derive(Clone, Copy)]
 struct Facts {
@@ -42,6 +42,7 @@ struct Selector<'a> {
     isa: Isa,
     avx512: bool,
     helper_stub: usize,
+    maps: Maps,
     body: Body,
     facts: Vec<Facts>,
     homed: FxHashMap<VRegData, VReg>,
@@ -49,10 +50,11 @@ struct Selector<'a> {
     epoch: u32,
 }
 
-pub fn select(f: &Function, layout: &Layout, pool: &mut Pool, isa: Isa, helper_stub: usize) -> Body {
+pub fn select(f: &Function, layout: &Layout, pool: &mut Pool, isa: Isa, helper_stub: usize, maps: Maps) -> Body {
     let facts = vec![Facts { vreg: NONE, uses: 0, block: 0, epoch: 0 }; f.values.len()];
     let (body, homed, avx512) = (Body::default(), FxHashMap::default(), isa >= Isa::Avx512);
-    let mut selector = Selector { f, layout, pool, isa, avx512, helper_stub, body, facts, homed, block: 0, epoch: 0 };
+    let mut selector =
+        Selector { f, layout, pool, isa, avx512, helper_stub, maps, body, facts, homed, block: 0, epoch: 0 };
     let count = selector.survey();
     selector.body.insts.reserve(count + layout.nodes.len());
     selector.body.vregs.reserve(count);
@@ -62,6 +64,7 @@ pub fn select(f: &Function, layout: &Layout, pool: &mut Pool, isa: Isa, helper_s
     let mut body = selector.body;
     let total = body.insts.len();
     body.insts.reverse();
+    body.spans.reverse();
     body.blocks.iter_mut().for_each(|block| block.insts = total - block.insts.end..total - block.insts.start);
     body.scratch_bytes = f.slots.values().map(|slot| slot.bytes as u32).sum();
     body
@@ -110,6 +113,7 @@ impl<'a> Selector<'a> {
         (self.block, self.epoch) = (number, last.map_or(u32::MAX, |last| self.facts[last.index()].epoch));
         self.terminator(&data.term);
         self.body.insts[start..].reverse();
+        self.locate(data.term.operand().map_or(Span::NONE, |operand| self.f[operand].span));
         for &value in data.insts.iter().rev() {
             let (facts, inst) = (self.facts[value.index()], &self.f[value]);
             let is_wanted = facts.vreg != NONE && self.body.vreg(facts.vreg).home == Home::Slot;
@@ -120,10 +124,18 @@ impl<'a> Selector<'a> {
                 let result = if inst.ty.is_void() { NONE } else { self.reg(value) };
                 self.push(last.arg(DST, result));
                 self.body.insts[mark..].reverse();
+                self.locate(inst.span);
             }
         }
         self.body.blocks[number].insts = start..self.body.insts.len();
         self.body.blocks[number].params = self.list(if number == 0 { &[] } else { &data.params });
+    }
+
+    /// Gives the latest instructions their place in the source.
+    fn locate(&mut self, span: Span) {
+        if self.maps == Maps::With {
+            self.body.spans.resize(self.body.insts.len(), span);
+        }
     }
 
     fn list(&mut self, values: &[Value]) -> std::ops::Range<usize> {
