@@ -15,9 +15,12 @@ def frames() -> Iterator[gdb.Frame]:
         frame = frame.older()
 
 
+def is_ours(place: gdb.Symtab_and_line) -> bool:
+    return place.symtab is not None and (place.symtab.producer or "").startswith("Davit")
+
+
 def in_kernel(frame: gdb.Frame) -> bool:
-    symtab = frame.find_sal().symtab
-    return symtab is not None and (symtab.producer or "").startswith("Davit")
+    return is_ours(frame.find_sal())
 
 
 def read(frame: gdb.Frame, name: str) -> Id:
@@ -115,6 +118,32 @@ def on_library(_event: gdb.NewObjFileEvent) -> None:
             reports.append(Report("davit_report", internal=True))
 
 
+# gdb disables a breakpoint whose code has gone, as happens when a program is released or run again. These are the
+# enabled ones in kernels, and those that have been lost so.
+live: set[gdb.Breakpoint] = set()
+lost: set[gdb.Breakpoint] = set()
+
+
+def has_code(it: gdb.Breakpoint) -> bool:
+    locations = getattr(it, "locations", []) if it.is_valid() and it.visible else []
+    return any(is_ours(gdb.find_pc_line(location.address)) for location in locations)
+
+
+def on_breakpoint(changed: gdb.Breakpoint) -> None:
+    if changed.enabled and has_code(changed):
+        live.add(changed)
+    elif not changed.enabled and changed in live:
+        live.remove(changed)
+        if not has_code(changed):
+            lost.add(changed)
+
+
+def on_code(_event: gdb.NewObjFileEvent) -> None:
+    for it in list(filter(has_code, lost)):
+        lost.remove(it)
+        it.enabled = True
+
+
 def hits() -> int:
     return sum(it.hit_count for it in gdb.breakpoints())
 
@@ -183,6 +212,9 @@ WorkItem("work-item", gdb.COMMAND_STACK)
 gdb.events.stop.connect(on_stop)
 gdb.events.exited.connect(on_stop)
 gdb.events.new_objfile.connect(on_library)
+gdb.events.new_objfile.connect(on_code)
+gdb.events.breakpoint_created.connect(on_breakpoint)
+gdb.events.breakpoint_modified.connect(on_breakpoint)
 for stepping in ("step", "next", "finish"):
     gdb.execute(f"define hook-{stepping}\npython before_step('{stepping}')\nend")
 gdb.execute("define hook-stop\npython after_step()\nend")

@@ -11,7 +11,6 @@ mod generate;
 mod linker;
 mod options;
 mod program;
-mod statements;
 
 pub use davit_backend::{Backend, Code, Isa, Target, disassemble};
 pub use davit_clc::{Located, Source, SourcePlace};

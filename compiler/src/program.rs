@@ -7,7 +7,7 @@ use davit_clc::{Edition, Outcome, Preprocessed, Roots, Source, Unportable};
 use davit_ir::{Kernel, Module, Span};
 use davit_spirv::{Il, Specialisation};
 
-use crate::{Options, linker, statements};
+use crate::{Options, linker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProgramKind {
@@ -75,10 +75,7 @@ impl Unit {
     /// The error is a log.
     pub fn of_il(input: Specialised, options: &Options) -> Result<Arc<Self>, String> {
         let module = input.il.translate(&input.name, &input.constants, &options.settings);
-        let mut module = module.map_err(|problem| format!("{}: error: {problem}\n", input.name))?;
-        if options.settings.steps {
-            statements::mark(&mut module);
-        }
+        let module = module.map_err(|problem| format!("{}: error: {problem}\n", input.name))?;
         Ok(Self::new(Input::SpirV(input), options, module))
     }
 }

@@ -99,6 +99,40 @@ def test_it_starts_a_script(stepped):
     debug([("break turn", "pending"), ("run", at("first"))], "./script")
 
 
+def test_breakpoints_and_reports_last_into_the_next_run(stepped):
+    script = [
+        ("tbreak stray", "pending"),
+        ("run", r"stray \(data"),
+        (f"break {line('strays')} if at == 3", "Breakpoint 2 at"),
+        ("run", r"at=3\).*" + at("strays")),
+        ("continue", r"wrote 4 bytes.*at=1000\)"),
+        ("continue", "data 1 1"),
+        ("run", r"at=3\).*" + at("strays")),
+    ]
+    debug(script, stepped, SOURCE, "stray", STANDARD)
+
+
+def test_ids_hold_in_a_header_and_in_an_uneven_group_of_two_dimensions():
+    Path("half.h").write_text("float half_of(float x) {\n    return x / 2;\n}\n")
+    Path("host.py").write_text(
+        "import pyopencl as cl\n"
+        "queue = cl.CommandQueue(context := cl.Context(cl.get_platforms()[0].get_devices()))\n"
+        """source = '#include "half.h"\\nglobal float sum = 5;\\n'\n"""
+        "source += 'kernel void k() { sum += half_of(work_group_reduce_add((float)get_global_id(0))); }'\n"
+        "cl.Program(context, source).build('-cl-std=CL3.0 -I.').k(queue, (5, 4), (3, 2), global_offset=(0, 1)).wait()\n"
+    )
+    script = [
+        ("break half.h:2 if get_global_id(0) == 4 && get_global_id(1) == 4", "pending"),
+        ("run", r"half_of \(x=14\)"),
+        ("work-item", r"global_id \(4, 4, 0\), local_id \(1, 1, 0\), group_id \(1, 1, 0\)"),
+        ("print __local_size", value("{2, 2, 1}")),
+        ("print get_global_linear_id()", value(19)),
+        ("print sum", value(5 + 2 * 6 * 3 + 7 * 7)),
+        ("finish", value(7)),
+    ]
+    debug(script, sys.executable, "host.py")
+
+
 def test_the_options_alone_serve_a_plain_gdb(stepped):
     script = [
         (f"break turn.cl:{line('last')} if get_global_id(0) == 3", "pending"),
@@ -173,11 +207,22 @@ def test_it_steps_through_spir_v(stepped):
     script = [
         (f"tbreak stepped.cl:{line('in twice')} if get_global_id(0) == 10", "pending"),
         ("run", at("in twice")),
-        ("bt 2", rf"#0  twice .*#1 .* turn .*stepped.cl:{line('calls twice')}\n"),
+        ("bt 2", rf"#0  twice \(n=20\).*#1 .* turn \(data=0x\w+, bias=1\) .*stepped.cl:{line('calls twice')}\n"),
+        ("print doubled", value(40)),
+        ("up", at("calls twice")),
+        ("print pair", value("{first = 20, weight = 0.5}")),
+        ("print colour", value("{10, 2, 3}")),
+        ("print near", value("{20, 8}")),
+        ("print table", value("{7, 8, 9}")),
+        ("print data[12]", value(22)),
         (f"tbreak {line('the barrier')}", "Temporary"),
         ("continue", at("the barrier")),
         ("next", at("after the barrier")),
         ("print get_global_id(0)", value(10)),
+        (f"tbreak {line('in the loop')} if i == 1", "Temporary"),
+        ("continue", at("in the loop")),
+        ("print mine", value(8)),
+        ("print tile", value("{37, 39, 41, 43, 45, 47, 49, 51}")),
         ("continue", TURNED),
     ]
     debug(script, stepped, "stepped.spv", "turn")

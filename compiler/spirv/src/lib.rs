@@ -22,6 +22,7 @@ macro_rules! ensure {
 
 mod body;
 mod constants;
+mod debug_info;
 mod fold;
 mod kernel;
 mod library;

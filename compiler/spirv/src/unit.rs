@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{AddressingModel, BuiltIn, Capability, MemoryModel, Op, StorageClass};
 
 use crate::constants::Constant;
+use crate::debug_info::DebugInfo;
 use crate::library::Library;
 use crate::notes::{Notes, check_decoration};
 use crate::types::{self, Shape, Type};
@@ -57,6 +58,8 @@ pub struct Unit<'a> {
     pub enqueued: Vec<EnqueuedBlock>,
     pub settings: &'a Settings,
     pub library: Library,
+    /// Empty unless the code is to be stepped through.
+    pub debug_info: DebugInfo<'a>,
     pub module: Module,
     /// See [`Unit::spend`].
     pub spent: u64,
@@ -87,6 +90,9 @@ pub fn translate(
         };
         read.map_err(|problem| first.blame(problem))?;
         rest = &rest[end + 1..];
+    }
+    if settings.steps {
+        unit.gather_debug_info(instructions);
     }
     for declaration in declarations {
         let function = body::translate(&mut unit, &declaration)?;
@@ -124,6 +130,7 @@ impl<'a> Unit<'a> {
             enqueued: Vec::new(),
             settings,
             library: Library::default(),
+            debug_info: DebugInfo::default(),
             module: Module { files: vec![name.into()], ..Module::default() },
             spent: 0,
             is_strict: !settings.is_first_edition(),
@@ -149,7 +156,7 @@ impl<'a> Unit<'a> {
     }
 
     /// The set of an extended instruction.
-    fn set_of(&self, it: &Instruction) -> Option<InstructionSet> {
+    pub fn set_of(&self, it: &Instruction) -> Option<InstructionSet> {
         let set = it.words.get(2).filter(|_| matches!(it.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR));
         self.instruction_sets.get(set?).copied()
     }

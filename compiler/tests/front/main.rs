@@ -2,6 +2,7 @@
 
 mod binary;
 mod cases;
+mod debug;
 mod limits;
 mod link;
 mod options;

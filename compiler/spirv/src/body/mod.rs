@@ -14,6 +14,7 @@ mod intel;
 mod memory;
 mod odd_width;
 mod pipe;
+mod steps;
 mod variables;
 
 use std::rc::Rc;
@@ -76,7 +77,10 @@ pub fn translate(unit: &mut Unit, declaration: &Declaration) -> Result<Function>
     let mut body = Body::new(unit, f);
     body.parameters(declaration).map_err(|problem| head.blame(problem))?;
     body.blocks(declaration)?;
-    variables::from_slots(&mut body.f);
+    let promoted = variables::from_slots(&mut body.f);
+    if body.unit.settings.steps {
+        body.add_notes(declaration, &promoted);
+    }
     Ok(body.f)
 }
 

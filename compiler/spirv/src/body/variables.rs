@@ -13,7 +13,8 @@ enum Use {
     Addressed,
 }
 
-pub fn from_slots(f: &mut Function) {
+/// Gives the variable that each slot has become.
+pub fn from_slots(f: &mut Function) -> SecondaryMap<Slot, Option<Var>> {
     let mut uses = SecondaryMap::<Slot, Use>::new();
     let mut note = |operand: Value, moved: Option<Type>| {
         let Op::Slot(slot) = f[operand].op else { return };
@@ -46,4 +47,5 @@ pub fn from_slots(f: &mut Function) {
             inst.op = if inst.args.is_empty() { Op::Get(variable) } else { Op::Set(variable) };
         }
     }
+    variables
 }
