@@ -42,8 +42,8 @@ const MOST_TANGLE: usize = 20_000;
 const TANGLE_PER_INSTRUCTION: usize = 8;
 /// How much quicker a candidate must be than a smaller one.
 const WORTH_IT: f32 = 0.95;
-/// How many times quicker lanes must promise to be where `vec_type_hint` says that the kernel fills registers by itself.
-/// Lanes then multiply the registers in use, and the estimate of spills is the least sure.
+/// How many times quicker any lockstep must promise to be where `vec_type_hint` says that one work-item fills registers.
+/// Lockstep multiplies the registers in use, and the estimate of spills is the least sure.
 const OVER_A_HINT: f32 = 1.5;
 
 #[derive(Clone, Copy, Debug)]
@@ -196,7 +196,7 @@ pub fn choose(body: &Function, job: &Compilation, traits: KernelTraits) -> (Plan
         estimates.extend(model.estimate(job, &wide, call_cycles));
     }
     if has_vectors && job.kernel.hinted_vector_bytes >= job.machine.vector_bytes {
-        estimates[narrow.len()..].iter_mut().for_each(|it| it.cycles *= OVER_A_HINT);
+        estimates.iter_mut().skip(narrow.len().min(1)).for_each(|it| it.cycles *= OVER_A_HINT);
     }
     let count = (trim::applies(job) && job.allows(Pass::Trim)).then(|| trim::find(body)).flatten();
     let Some(best) = cheapest(job, count.as_ref(), narrow.into_iter().chain(wide).zip(estimates)) else {
