@@ -133,7 +133,7 @@ def test_a_required_number_of_sub_groups(context):
 @pytest.mark.parametrize(
     ("parts", "words"),
     [
-        ({"extra": "OpCapability Pipes"}, "lacks the capability Pipes"),
+        ({"extra": "OpCapability Shader"}, "lacks the capability Shader"),
         ({"extra": 'OpExtension "SPV_other"'}, "lacks the extension SPV_other"),
         ({"notes": "OpExecutionMode %k SubgroupSize 12"}, "32 or 64, not 12"),
         ({"notes": "OpExecutionMode %k RoundingModeRTZ 32"}, "lacks the execution mode RoundingModeRTZ"),

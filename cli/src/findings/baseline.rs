@@ -23,7 +23,9 @@ impl Entry {
             None => format!("{}:{}", place.file, place.line),
         };
         let lines = finding.place.iter().chain(&finding.other).map(line).collect();
-        Self { check: finding.check.name().into(), subject: finding.subject.clone(), lines }
+        // A function's blocks are numbered as they come, which changes as lines move.
+        let subject = finding.subject.split(".block").next().unwrap_or_default().to_owned();
+        Self { check: finding.check.name().into(), subject, lines }
     }
 }
 

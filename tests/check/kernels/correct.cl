@@ -60,10 +60,11 @@ kernel void float_sums_by_compare_and_swap(global int *out) {
     int guess, seen = out[0];
     do seen = atomic_cmpxchg(out, guess = seen, as_int(as_float(guess) + 1));
     while (seen != guess);
-    volatile global float *sum = (global float *)out + 1;
+    global float *sum = (global float *)out + 1;
     union { int bits; float number; } old, new;
     do old.number = *sum, new.number = old.number + 1;
-    while (atomic_cmpxchg((volatile global int *)sum, old.bits, new.bits) != old.bits);
+    while (atomic_cmpxchg((global int *)sum, old.bits, new.bits) != old.bits);
+    for (volatile global int *most = out + 2; (seen = *most) < get_global_id(0);) atomic_cmpxchg(most, seen, seen + 1);
 }
 
 kernel void bits_that_are_not_selected(global int *out, int n) {

@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::flow::{self, After};
 
@@ -57,8 +57,8 @@ fn leading_to(f: &Function, cfg: &Cfg, is_goal: impl Fn(Value) -> bool) -> Secon
     insts
 }
 
-/// The reads of an object that is compared and exchanged, if they are volatile or become the expected value. Such a read is
-/// often passed through a union, which is why being volatile is enough.
+/// The reads of an object that is compared and exchanged, if they are volatile or become the expected value, be it through
+/// a private variable such as a union.
 fn guesses(f: &Function, cfg: &Cfg) -> FxHashSet<Value> {
     let insts = flow::insts(f);
     let is_swap = |&value: &Value| matches!(atomic(f, value), Some((Atomic::CompareExchange, _)));
@@ -73,9 +73,18 @@ fn guesses(f: &Function, cfg: &Cfg) -> FxHashSet<Value> {
     let origins: FxHashSet<Origin> = swaps.iter().map(|&swap| f.access(swap).access.origin).collect();
     let mut pending: Vec<Value> = swaps.iter().map(|&swap| f.access(swap).data[0]).collect();
     let mut expected = FxHashSet::default();
+    let mut stored = FxHashMap::<Origin, Vec<Value>>::default();
+    for access in insts.iter().filter_map(|&value| f.try_access(value)) {
+        if let Access { kind: AccessKind::Store, origin: origin @ Origin::Slot(_), .. } = access.access {
+            stored.entry(origin).or_default().push(access.data[0]);
+        }
+    }
     while let Some(value) = pending.pop() {
-        if expected.insert(value) {
-            pending.extend(if f[value].op == Op::Cast(Cast::Bitcast) { &f[value].args[..] } else { &sources[value] });
+        match f[value].op {
+            _ if !expected.insert(value) => {}
+            Op::Cast(_) => pending.push(f[value].args[0]),
+            Op::Guarded(Access { origin, .. }) => pending.extend(stored.remove(&origin).into_iter().flatten()),
+            _ => pending.extend(&sources[value]),
         }
     }
     let is_guess = |value: &Value| match f[*value].op {
