@@ -165,7 +165,7 @@ impl Context {
         let Properties { zero_local, zero_private, terminable, .. } = self.properties;
         let (stoppable, checks) = (terminable || settings().timeout.is_some(), check::checks().of_kernels());
         let (in_groups, disabled_passes) = (checks.any() || like::seed().is_some(), settings().disabled_passes.0);
-        Policy { stoppable, zero_local, zero_private, in_groups, checks, disabled_passes }
+        Policy { stoppable, zero_local, zero_private, in_groups, checks, disabled_passes, reaches_variables: false }
     }
 
     /// Lends local and private memory: the same to each thread every time, unless another has it. The first slots are

@@ -111,6 +111,8 @@ impl DataLayout {
     pub fn new(module: &Module) -> Self {
         let mut layout = Self { offsets: SecondaryMap::new(), constant_bytes: 0, bytes: 0 };
         for space in [Space::Constant, Space::Global] {
+            // The checks judge an address's alignment by its offset in the constants or the variables.
+            layout.bytes = layout.bytes.next_multiple_of(128);
             layout.constant_bytes = layout.bytes;
             for (id, object) in module.objects.iter().filter(|(_, object)| object.space == space) {
                 layout.offsets[id] = layout.bytes.next_multiple_of(object.align.max(1).into());

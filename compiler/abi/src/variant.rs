@@ -15,6 +15,8 @@ pub struct Policy {
     pub zero_private: bool,
     /// Work-items run group by group, even if the kernel cannot tell. Checks need this.
     pub in_groups: bool,
+    /// A pointer argument may point into the program's own variables, as one that a block has captured can.
+    pub reaches_variables: bool,
     /// What is compiled into the kernel.
     pub checks: Checks,
     /// A bit for each optional pass that is switched off.

@@ -91,8 +91,12 @@ fn to_guarded(job: &Compilation, manifest: &mut Manifest) -> Result<(Module, Opt
     let numbered = steps::number(&mut module, job);
     source.after(Pass::Inline, module.functions.values());
 
-    for f in module.functions.values_mut() {
+    for (id, f) in module.functions.iter_mut() {
         source.run(Pass::Aggregates, f, |f| aggregates::run(f, job.optimise));
+        if job.kernel.child.is_some() && id == kernel_id() {
+            // On every path, or a captured pointer would lose its origin on the way through the copy of the captures.
+            sroa::run_on(f, job.program, |slot| slot.as_u32() == 0);
+        }
         if marked.is_none() {
             // Unrolling and turning private memory into values each make room for the other.
             let mut budget = UNROLL_BUDGET;

@@ -15,7 +15,7 @@ impl Region {
         address.wrapping_sub(self.address) < self.bytes
     }
 
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+    pub fn overlaps(&self, other: &Self) -> bool {
         self.contains(other.address) || other.contains(self.address)
     }
 

@@ -46,9 +46,8 @@ pub fn variant(
             .map_or(1, |dim| dim as u8 + 1),
         small: has_small_ids && regions().all(|region| region.bytes < SMALL_BYTES),
         interior: args.iter().any(|arg| matches!(arg, Arg::Pointer { address, within } if *address != within.address)),
-        disjoint: regions()
-            .enumerate()
-            .all(|(index, region)| !regions().take(index).any(|other| region.overlaps(&other))),
+        disjoint: !policy.reaches_variables
+            && regions().enumerate().all(|(index, region)| !regions().take(index).any(|other| region.overlaps(&other))),
         constants,
         policy,
     }

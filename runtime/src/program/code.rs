@@ -109,7 +109,10 @@ impl Linked {
         need: &Need,
         source: impl Fn(&Need) -> Result<Arc<Code>, E>,
     ) -> Result<Arc<Code>, E> {
-        let (can_spin, policy) = (&self.kernels[kernel].can_spin, need.policy);
+        let [_, variables] = self.data.regions();
+        let reaches_variables =
+            variables.bytes > 0 && need.args.iter().filter_map(Arg::region).any(|it| it.overlaps(&variables));
+        let (can_spin, policy) = (&self.kernels[kernel].can_spin, Policy { reaches_variables, ..need.policy });
         let in_groups = policy.in_groups || can_spin.load(Relaxed) || self.program.has_steps();
         let code = source(&Need { policy: Policy { in_groups, ..policy }, ..*need })?;
         // Only the optimiser can tell, so the first code of such a kernel may be of no use.

@@ -78,6 +78,52 @@ fn children_get_their_captures_ranges_local_memory_and_events() {
 }
 
 #[test]
+fn a_captured_pointer_may_be_to_a_variable_or_just_past_its_buffer() {
+    let source = "constant char odd[3] = {1}; global int counts[65];
+        kernel void k(global int *out, global int *next) {
+            global int *later = counts + odd[out[0]], *end = out + 32;
+            enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{
+                for (int i = 0; i < 64; i++) later[i] = counts[i] + 1;
+                counts[1] = 1;
+                later[0] = 2;
+                end[-1] = counts[64] + 100 * counts[1];
+            });
+        }";
+    on_each_path_and_checked(|| {
+        let (cl, mut host) = (Cl::new(), [0i32; 64]);
+        let halves = [0, 32].map(|at| {
+            let start = host[at..].as_mut_ptr().cast();
+            cl.adopt(create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 128, start)).unwrap())
+        });
+        let _queue = DeviceQueue::default_of(&cl);
+        for next in [&halves[1], &cl.buffer(&[0])] {
+            cl.kernel_with(source, "-cl-std=CL2.0").run(&[1], None, &[&halves[0], next]);
+            assert_eq!(std::mem::take(&mut host[31]), 264);
+        }
+    });
+}
+
+#[test]
+fn a_child_does_not_overrun_into_the_next_buffer_on_any_path() {
+    let body = || {
+        let (cl, mut host) = (Cl::new(), [0i32; 64]);
+        let halves = [0, 32].map(|at| {
+            let start = host[at..].as_mut_ptr().cast();
+            cl.adopt(create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 128, start)).unwrap())
+        });
+        let _queue = DeviceQueue::default_of(&cl);
+        let source = "kernel void k(global int *p) {
+            enqueue_kernel(get_default_queue(), 0, ndrange_1D(33), ^{ p[get_global_id(0)] = 1; });
+        }";
+        cl.kernel_with(source, "-cl-std=CL2.0").try_run(None, &[1], None, &[&halves[0]]);
+        assert_heard(&cl, &["offset 128"]);
+        assert_eq!([halves[0].read::<i32>(), halves[1].read()], [[1; 32], [0; 32]]);
+    };
+    on_each_path(body);
+    in_own_process(&[("DAVIT_CHECK", "1")], body);
+}
+
+#[test]
 fn blocks_last_through_linking_and_binaries() {
     let (cl, options) = (Cl::new(), c"-cl-std=CL2.0".as_ptr());
     let sources = [

@@ -58,6 +58,8 @@ pub struct Footprint {
 pub struct Dependence {
     /// Whether the launch has shown that no two arguments share memory.
     disjoint: bool,
+    /// Whether one may point into a variable of the program.
+    reaches_variables: bool,
     small: bool,
     /// What any work-item of the launch may write; `None` for anything.
     shared_writes: Option<FxHashSet<Origin>>,
@@ -66,7 +68,8 @@ pub struct Dependence {
 impl Dependence {
     /// Knows nothing of what the launch writes.
     pub fn new(variant: &Variant) -> Self {
-        Self { disjoint: variant.disjoint, small: variant.small, shared_writes: None }
+        let reaches_variables = variant.policy.reaches_variables;
+        Self { disjoint: variant.disjoint, reaches_variables, small: variant.small, shared_writes: None }
     }
 
     /// `module` has all of the kernel's code.
@@ -105,6 +108,7 @@ impl Dependence {
         match origin {
             Origin::Several | Origin::Unknown => None,
             Origin::Argument(_) if !self.disjoint => Some(Origin::Argument(0)),
+            Origin::Object(_) if self.reaches_variables => Some(Origin::Argument(0)),
             _ => Some(origin),
         }
     }

@@ -49,11 +49,16 @@ type Pieces = BTreeMap<u64, Var>;
 
 /// Returns whether anything changed.
 pub fn run(f: &mut Function, program: &Module) -> bool {
+    run_on(f, program, |_| true)
+}
+
+/// Likewise, for only these slots.
+pub fn run_on(f: &mut Function, program: &Module, is_wanted: impl Fn(Slot) -> bool) -> bool {
     if f.slots.is_empty() && !f.values.values().any(|inst| matches!(inst.op, Op::Object(_))) {
         return false;
     }
     let mut pieces = SecondaryMap::<Slot, Pieces>::new();
-    for (slot, accesses) in promotable(f) {
+    for (slot, accesses) in promotable(f).into_iter().filter(|&(slot, _)| is_wanted(slot)) {
         pieces[slot] = partition(f, accesses);
     }
     let mut changed = false;

@@ -113,8 +113,7 @@ impl Member {
                     (Arg::Image(*image), object.clone())
                 }
                 _ => {
-                    let (within, object, allocation) = self.family.origin_of(word);
-                    child._allocations.extend(allocation);
+                    let (within, object) = self.family.origin_of(word, &mut child._allocations);
                     (Arg::Pointer { address: word, within }, object)
                 }
             });
@@ -126,16 +125,27 @@ impl Member {
 impl Family {
     /// What guards a captured pointer. One that has been moved out of its allocation, as by `p - 1`, is taken to come from
     /// the nearest argument of the host's launch.
-    fn origin_of(&self, address: u64) -> (Region, Weak<Memory>, Option<Allocation>) {
+    fn origin_of(&self, address: u64, held: &mut Vec<Allocation>) -> (Region, Weak<Memory>) {
         if address == 0 {
             return Default::default();
         }
-        self.find(address).unwrap_or_else(|| {
+        let mut find = |address| self.find(address).map(|(region, object, it)| (held.extend(it), (region, object)).1);
+        let Some(named) = find(address) else {
             let distance = |it: &Region| address.abs_diff(address.clamp(it.address, it.address + it.bytes));
-            let (region, object) =
-                self.memory.iter().min_by_key(|(region, _)| distance(region)).cloned().unwrap_or_default();
-            (region, object, None)
-        })
+            return self.memory.iter().min_by_key(|(region, _)| distance(region)).cloned().unwrap_or_default();
+        };
+        // Where one allocation starts as another ends, the pointer may be of either.
+        let ended = (named.0.address == address).then(|| find(address - 1)).flatten();
+        let Some(ended) = ended.filter(|(it, _)| it.address + it.bytes == address) else { return named };
+        let is_given = |region: Region| self.memory.iter().any(|(it, _)| it.address == region.address);
+        match (is_given(ended.0), is_given(named.0)) {
+            (false, true) => named,
+            _ if ended.0.writable == named.0.writable => {
+                (Region { bytes: ended.0.bytes + named.0.bytes, ..ended.0 }, Weak::new())
+            }
+            (true, false) => ended,
+            _ => named,
+        }
     }
 
     pub(super) fn member(self: &Arc<Self>, child: &Child, parent: Parent) -> Arc<Member> {
