@@ -22,7 +22,7 @@ class Program:
     def tests(self) -> list[str]:
         listing = subprocess.run([self.path, "--list"], capture_output=True, text=True, check=True).stdout
         names = [line.strip() for line in listing.splitlines() if line.startswith("\t")]
-        return fnmatch.filter(names, self.suite.tests)
+        return [name for name in names if any(fnmatch.fnmatchcase(name, it) for it in self.suite.tests.split())]
 
     def run(self, test: str, log: Path, seconds: float) -> str:
         """The test's status. Programs exit with 0 after a skip or a bad flag, so their report decides."""
