@@ -3,8 +3,8 @@
 import importlib.util
 import json
 import os
-import pty
 import platform
+import pty
 import re
 import shutil
 import signal

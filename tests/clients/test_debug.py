@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import DAVIT, HERE, on_davit, run
+from conftest import DAVIT, HERE, ROOT, on_davit, run
 
 SOURCE = HERE / "stepped.cl"
 STANDARD = "-cl-std=CL3.0"
@@ -278,3 +278,11 @@ def test_perf_names_the_hot_line(stepped):
     # A sample falls on the instruction after the slow one, which may be the loop's own.
     assert re.search(rf"heavy.cl:({line('hot') - 1}|{line('hot')})\n", listing), listing
     assert re.search(r"// hot\n( +[\d.]+ :[^\n]*\n)*? +[\d.]+ :[^\n]*sqrt", listing), listing
+
+
+def test_the_manual_s_wrong_result_is_found_as_it_says():
+    example = [sys.executable, shutil.copy(ROOT / "examples/wrong_sums.py", ".")]
+    assert on_davit(*example, env={"DAVIT_BACKEND": "plain"}).stdout.startswith("sums [7 7 7 7]")
+    assert "wrong_sums.py:17:24: error" in run(DAVIT, "run", "--check", "--", *example, status=1).stderr
+    stop = "break sum_rows.cl:8 if get_global_id(0) == 0 && step == 16"
+    debug([(stop, ""), ("run", "Breakpoint 1, sum_rows"), ("print part[l + step]", value(1))], *example)
