@@ -74,7 +74,7 @@ def test_multisampled_textures_from_spirv(gl_sharing):
 
 def test_the_checker_reports_only_the_samples_out_of_range(gl_sharing):
     done = on_davit(gl_sharing, "egl", "samples", env={"DAVIT_CHECK": "-api,-leaks"}, status=1)
-    reports = [line for line in done.stderr.splitlines() if ": error: " in line]
+    reports = [line for line in done.stderr.splitlines() if line.startswith("<source>:")]
     assert len(reports) == 2
     assert all('of argument 1 ("image"), whose size is 8 x 4 x 4 [images' in report for report in reports)
 

@@ -180,20 +180,22 @@ def test_build_explains_and_emits():
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the estimates are for AVX2")
 @pytest.mark.parametrize(
-    ("hint", "step", "plan"),
+    ("hint", "chains", "plan"),
     [
-        ("float", "v * v.s12345670 + 1", "in lanes"),
-        ("float4", "v * v.s12345670 + 1", "in lanes"),
-        ("float8", "v * v.s12345670 + 1", "own vectors"),
-        ("float8", "v * v + (s = s * s + 1)", "in lanes"),
+        ("float", 6, "interleaved"),
+        ("float4", 6, "interleaved"),
+        ("float8", 6, "one work-item at a time"),
+        ("float8", 1, "interleaved"),
     ],
 )
-def test_a_hint_that_fills_a_register_decides_a_close_call(hint, step, plan):
+def test_a_hint_that_fills_a_register_decides_a_close_call(hint, chains, plan):
+    each = f"for (int k = 0; k < {chains}; k++)"
     Path("own.cl").write_text(f"""kernel __attribute__((vec_type_hint({hint}))) void k(global float8 *p) {{
-        float8 v = p[get_global_id(0)];
-        float s = v.x;
-        for (int j = 0; j < 400; j++) v = {step};
-        p[get_global_id(0)] = v;
+        float8 v[{chains}];
+        p += {chains} * get_global_id(0);
+        {each} v[k] = p[k];
+        for (int j = 0; j < 400; j++) {each} v[k] = v[k] * v[k] + 1;
+        {each} p[k] = v[k];
     }}""")
     assert plan in run(DAVIT, "build", "own.cl", "--explain", env={"DAVIT_ISA": "avx2"}).stdout
 
