@@ -1,7 +1,7 @@
 //! Gives a file to each place in source that was passed as a string: the one under the current folder that holds its line,
 //! or else a saved copy of the string.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -58,10 +58,10 @@ pub fn locate(findings: &mut [Finding]) -> io::Result<()> {
             (place.file, place.line) = (path.display().to_string(), line as u32);
             continue;
         }
-        if !copies.contains_key(&source) {
+        if let Entry::Vacant(copy) = copies.entry(source) {
             let (_, path) = tempfile::Builder::new().prefix("davit-source-").suffix(".cl").tempfile()?.keep()?;
             fs::write(&path, &sources[source])?;
-            copies.insert(source, path);
+            copy.insert(path);
         }
         place.file = copies[&source].display().to_string();
     }
