@@ -15,7 +15,7 @@ SOURCE = """
 // Each work-item moves one key to its rank.
 void sort_leaf(global uint *keys, local uint *tile) {
     uint own = get_local_id(0), key = tile[own] = keys[own], rank = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     for (uint i = 0; i < get_local_size(0); i++) rank += tile[i] < key || (tile[i] == key && i < own);
     keys[rank] = key;
 }

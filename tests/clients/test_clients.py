@@ -131,6 +131,11 @@ def test_the_quicksort_example_sorts(count):
     assert done.stdout.startswith(f"sorted {count} keys")
 
 
+@pytest.mark.parametrize("name", ["quicksort", "pipeline"])
+def test_the_checker_finds_nothing_in_the_examples(name):
+    assert on_davit(sys.executable, ROOT / f"examples/{name}.py", "500", env={"DAVIT_CHECK": "-leaks"}).stderr == ""
+
+
 def test_the_pipeline_example_loses_no_point():
     assert on_davit(sys.executable, ROOT / "examples/pipeline.py", "300").stdout.startswith("passed ")
 
