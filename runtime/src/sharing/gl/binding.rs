@@ -1,6 +1,10 @@
 //! The one interface behind which each window system gives us an OpenGL context.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_void};
+
+use davit_system::library::Library;
+use parking_lot::Mutex;
 
 use super::cgl::Cgl;
 use super::egl::Egl;
@@ -108,8 +112,12 @@ pub type Finder = Box<dyn Fn(&CStr) -> Pointer + Send>;
 
 /// `provides` says what the library is needed for.
 pub fn open_library(name: &str, provides: &str) -> Result<Finder> {
+    // A library stays open for good, so each is opened once.
+    static OPENED: Mutex<BTreeMap<String, &Library>> = Mutex::new(BTreeMap::new());
+    let known = OPENED.lock().get(name).copied();
     // SAFETY: the application has loaded the library already, to make its own context.
-    let library = unsafe { davit_system::library::open(name) };
+    let library = known.map_or_else(|| unsafe { davit_system::library::open(name) }, Ok);
+    let library = library.inspect(|library| _ = OPENED.lock().insert(name.to_owned(), library));
     let library = library.map_err(|why| error!(CL_INVALID_OPERATION, "sharing needs {provides}; {name}: {why}"))?;
     Ok(Box::new(move |name| {
         // SAFETY: the address is only passed on.
