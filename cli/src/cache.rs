@@ -17,7 +17,7 @@ enum Action {
     /// Show its folder and size
     #[default]
     Show,
-    /// Remove every entry and the sources that were saved for debuggers, and no other file
+    /// Remove every entry and the sources that were saved for debuggers and reports, and no other file
     Clear,
 }
 

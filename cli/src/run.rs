@@ -157,7 +157,7 @@ pub fn run(arguments: Arguments, wrap: impl FnOnce(Command, &Path) -> Result<Com
         if accepted > 0 {
             eprintln!("davit: the baseline accepts {accepted} of the findings");
         }
-        findings::sources::locate(&mut findings).context("cannot save a kernel's source")?;
+        findings::sources::locate(&mut findings);
         eprint!("{}", findings::summary(&findings));
         if let Some(mut file) = sarif {
             writeln!(file, "{:#}", findings::sarif::log(&findings, &arguments.command))

@@ -31,7 +31,7 @@ def under_pytest(kernel, *flags, status):
     Path("flip.txt").write_text(kernel)
     Path("test_flip.py").write_text(TEST)
     command = [sys.executable, "-m", "pytest", "-q", "test_flip.py"]
-    env = {"PYTHONPATH": str(HERE), "TMPDIR": str(Path.cwd())}
+    env = {"PYTHONPATH": str(HERE), "DAVIT_CACHE_DIR": str(Path.cwd())}
     done = davit_run("--check=-leaks", "--sarif", "out.sarif", *flags, "--", *command, status=status, env=env)
     return done.stderr, json.loads(Path("out.sarif").read_text())["runs"][0]
 

@@ -1,13 +1,13 @@
 //! Gives a file to each place in source that was passed as a string: the one under the current folder that holds its line,
 //! or else a saved copy of the string.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use davit_compiler::SourcePlace;
 use davit_runtime::check::Finding;
-use davit_runtime::program::SOURCE_NAME;
+use davit_runtime::program::{SOURCE_NAME, debugger};
 use walkdir::{DirEntry, WalkDir};
 
 const EXTENSIONS: &[&str] =
@@ -33,7 +33,7 @@ fn indentation(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-pub fn locate(findings: &mut [Finding]) -> io::Result<()> {
+pub fn locate(findings: &mut [Finding]) {
     let (mut sources, mut wanted) = (Vec::<String>::new(), Vec::new());
     for finding in findings {
         let Some(text) = finding.source.take() else { continue };
@@ -46,26 +46,19 @@ pub fn locate(findings: &mut [Finding]) -> io::Result<()> {
         wanted.extend(places.map(|place| Wanted { place, source, agreement: LEAST_AGREEMENT - 1, found: None }));
     }
     if wanted.is_empty() {
-        return Ok(());
+        return;
     }
     let lines: Vec<Vec<&str>> = sources.iter().map(|it| it.lines().collect()).collect();
     search(&lines, &mut wanted);
-    let mut copies = HashMap::new();
     for Wanted { place, source, found, .. } in wanted {
         if let Some((path, line, indent)) = found {
             let own = indentation(lines[source][place.line as usize - 1]);
             place.column = (place.column as usize + indent).saturating_sub(own) as u32;
             (place.file, place.line) = (path.display().to_string(), line as u32);
-            continue;
+        } else if let Ok(copy) = debugger::save(sources[source].as_bytes(), Path::new("source.cl")) {
+            place.file = copy.display().to_string();
         }
-        if let Entry::Vacant(copy) = copies.entry(source) {
-            let (_, path) = tempfile::Builder::new().prefix("davit-source-").suffix(".cl").tempfile()?.keep()?;
-            fs::write(&path, &sources[source])?;
-            copy.insert(path);
-        }
-        place.file = copies[&source].display().to_string();
     }
-    Ok(())
 }
 
 fn search(sources: &[Vec<&str>], wanted: &mut [Wanted]) {

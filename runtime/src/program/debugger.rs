@@ -61,7 +61,7 @@ pub fn sources_folder() -> Option<PathBuf> {
 }
 
 /// Each text has a folder of its own, named by its hash.
-fn save(text: &[u8], name: &Path) -> io::Result<PathBuf> {
+pub fn save(text: &[u8], name: &Path) -> io::Result<PathBuf> {
     let hash: String = Sha256::digest(text)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
     let folder = sources_folder().ok_or_else(|| io::Error::other("there is no folder for a cache"))?.join(hash);
     let path = folder.join(name);
