@@ -56,17 +56,7 @@ impl Module {
         f.push(entry, Op::Call(function), Type::VOID, &[&[copy], &params[1 + offsets.len()..]].concat(), span);
         f[entry].term = Terminator::Return(None);
 
-        self.kernels.push(Kernel {
-            name: f.name.clone(),
-            function: self.functions.push(f),
-            args,
-            required_group: None,
-            required_sub_groups: None,
-            required_sub_group_size: None,
-            hinted_vector_bytes: 0,
-            attributes: String::new(),
-            uniform_groups,
-            child: Some(Child { tag, offsets }),
-        });
+        let kernel = Kernel::plain(f.name.clone(), self.functions.push(f), args);
+        self.kernels.push(Kernel { uniform_groups, child: Some(Child { tag, offsets }), ..kernel });
     }
 }

@@ -146,6 +146,22 @@ pub fn sub_group_size(wanted: u64) -> Result<u8, String> {
 }
 
 impl Kernel {
+    /// One with no attributes, which the host can launch in any groups.
+    pub fn plain(name: String, function: FuncId, args: Vec<KernelArg>) -> Self {
+        Self {
+            name,
+            function,
+            args,
+            required_group: None,
+            required_sub_groups: None,
+            required_sub_group_size: None,
+            hinted_vector_bytes: 0,
+            attributes: String::new(),
+            uniform_groups: false,
+            child: None,
+        }
+    }
+
     pub fn sub_group_size(&self) -> u8 {
         self.required_sub_group_size.unwrap_or(DEFAULT_SUB_GROUP_SIZE)
     }

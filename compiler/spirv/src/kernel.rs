@@ -61,18 +61,7 @@ fn describe(unit: &mut Unit, it: &Instruction, settings: &Settings) -> Result<Ke
     ensure!(declaration.parameters.len() <= ARGUMENTS, "the number of arguments exceeds the limit of {ARGUMENTS}");
     unit.spend(declaration.parameters.len() as u64 * 1024)?;
     let args = declaration.parameters.iter().map(|(id, ty)| argument(unit, *id, ty)).collect::<Result<_>>()?;
-    Ok(Kernel {
-        name: it.string(2)?.0,
-        function,
-        args,
-        required_group: None,
-        required_sub_groups: None,
-        required_sub_group_size: None,
-        hinted_vector_bytes: 0,
-        attributes: String::new(),
-        uniform_groups: settings.uniform_work_groups,
-        child: None,
-    })
+    Ok(Kernel { uniform_groups: settings.uniform_work_groups, ..Kernel::plain(it.string(2)?.0, function, args) })
 }
 
 fn apply_mode(unit: &Unit, it: &Instruction, kernel: &mut Kernel) -> Result {

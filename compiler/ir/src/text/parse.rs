@@ -119,18 +119,7 @@ fn kernel(words: &mut Words) -> Option<Kernel> {
         let kind = parse_arg_kind(words.next()?)?;
         Some(KernelArg::plain(words.name()?, kind))
     })?;
-    Some(Kernel {
-        name,
-        function,
-        args,
-        required_group: None,
-        required_sub_groups: None,
-        required_sub_group_size: None,
-        hinted_vector_bytes: 0,
-        attributes: String::new(),
-        uniform_groups: false,
-        child: None,
-    })
+    Some(Kernel::plain(name, function, args))
 }
 
 fn object(words: &mut Words) -> Option<Object> {
