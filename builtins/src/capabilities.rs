@@ -47,6 +47,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_subgroup_rotate"),
     extension("cl_khr_subgroup_shuffle"),
     extension("cl_khr_subgroup_shuffle_relative"),
+    extension("cl_khr_subgroups"),
     extension("cl_khr_work_group_uniform_arithmetic"),
     extension("cl_ext_float_atomics"),
     extension("cl_ext_image_raw10_raw12"),

@@ -131,7 +131,7 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         CL_DEVICE_MAX_NUM_SUB_GROUPS => query
             .uint(with("__opencl_c_subgroups", device::max_group_items().div_ceil(SUB_GROUP_SIZES[0].into()) as u32)),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL => query.slice(&SUB_GROUP_SIZES.map(usize::from)),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => query.bool(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => query.bool(true),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => query.bool(true),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             query.bool(has("__opencl_c_work_group_collective_functions"))
@@ -147,6 +147,9 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
         CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR => query.slice(&handles(Device::roots())),
         CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => query.ulong(davit_runtime::command_buffer::UPDATABLE_FIELDS),
         CL_DEVICE_SEMAPHORE_TYPES_KHR => query.slice(crate::semaphore::SEMAPHORE_TYPES),
+        CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            query.slice(crate::semaphore::handle_types())
+        }
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => query.ulong(
             CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
                 | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR

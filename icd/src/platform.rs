@@ -56,6 +56,9 @@ fn clGetPlatformInfo(platform: cl_platform_id, name: cl_platform_info, query: Qu
         CL_PLATFORM_HOST_TIMER_RESOLUTION => query.ulong(davit_system::clock::resolution()),
         CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR => query.ulong(crate::command_buffer::PLATFORM_CAPABILITIES),
         CL_PLATFORM_SEMAPHORE_TYPES_KHR => query.slice(crate::semaphore::SEMAPHORE_TYPES),
+        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
+            query.slice(crate::semaphore::handle_types())
+        }
         CL_PLATFORM_ICD_SUFFIX_KHR => query.text("DAVIT"),
         _ => unknown_query(name),
     }

@@ -4,6 +4,7 @@
 
 pub mod clock;
 pub mod code;
+pub mod commons;
 pub mod debugger;
 pub mod files;
 pub mod floats;

@@ -86,12 +86,27 @@ pub struct Header {
     pub has_own_copy: [u8; MOST_PRIVATISED],
     /// The allocations in which accesses of unknown origin last found their addresses.
     pub recent: [Bounds; RECENT_REGIONS],
+    pub turns: Turns,
     /// The indices that [`Helper::Access`] reads, packed by their type.
     pub indices: VectorStorage,
     /// The values that [`Helper::Access`] moves: all lanes of element 0, packed, then those of element 1, and so on.
     pub values: [VectorStorage; 16],
     /// Where vectors wait while their lanes run one by one.
     pub lanes: [VectorStorage; 20],
+}
+
+/// How the steps of a region that may wait share their thread. It is unset unless [`Manifest::kept`] is set.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Turns {
+    /// The coordinates, by axis, of the first step that has not begun.
+    pub next: [u32; 3],
+    /// The trips of waiting loops that the running step may make before it calls [`Helper::Pause`].
+    pub patience: u32,
+    /// The number of the region.
+    pub region: u32,
+    /// Not 0 from a pause to [`Helper::Join`]. Meanwhile the entry function only runs the region's further steps.
+    pub has_paused: u32,
 }
 
 /// Room for any vector.
@@ -111,7 +126,8 @@ pub fn is_small_field(offset: i32) -> bool {
     (offset_of!(Header, work_dim)..offset_of!(Header, at)).contains(&(offset as usize))
 }
 
-/// The executor's helpers, which come first in the helper table. Each takes the context and a [`Site`]'s index.
+/// The executor's helpers, which come first in the helper table. Each takes the context and, if it has
+/// other arguments, a [`Site`]'s index.
 #[derive(Clone, Copy)]
 pub enum Helper {
     /// `(base, offset, limit, lanes)`: makes the part of a load or store that is in range, for each lane whose bit is set.
@@ -125,6 +141,10 @@ pub enum Helper {
     /// `(reason, x, y, z)`: reports the work-item with this global id. The reason, an `I32`, is the index of a
     /// [`davit_ir::Trap`], with its detail from bit 8 on.
     Trap,
+    /// `()`: lets each other step of the region run until it ends or pauses too.
+    Pause,
+    /// `()`: runs the steps that have paused to their ends.
+    Join,
 }
 
 impl Helper {
@@ -220,6 +240,9 @@ pub struct Manifest {
     pub looks_up: bool,
     /// Whether a group may wait for another, so that groups must start in order and several must run at once.
     pub can_spin: bool,
+    /// If it may pause: the bytes below the context that belong to the whole group. Those further below are the
+    /// running step's, and are set aside while it pauses.
+    pub kept: Option<u64>,
     pub sites: Vec<Site>,
     pub privatised: Vec<PrivatisedAtomic>,
     pub probes: Probes,

@@ -55,6 +55,7 @@ passes! {
     Barriers "barriers" Required "Splits the kernel into regions at its barriers";
     Saves "saves" Optional "Drops idle saves across barriers, and sinks their loads";
     Stores "stores" Optional "Forwards stored values to loads, and drops overwritten stores";
+    Pauses "pauses" Required "Has each loop that may wait for another work-item let the others run";
     Plan "plan" Optional "Chooses how many work-items run in lockstep, which `--explain` shows";
     LoopVectorise "loop_vectorise" Optional "Puts the trips of a simple loop in lanes";
     LineUp "line_up" Optional "Lines up the trips of a loop whose start is clamped at an edge";
@@ -72,7 +73,7 @@ passes! {
     LoopGuards "loop_guards" Optional "Tests once, before a loop, the ranges that each trip would";
     SpellOut "spell_out" Required "Turns fields of the context and tests of ranges into plain instructions";
     Prefetch "prefetch" Optional "Asks early for what a loop takes from down a column";
-    Finish "finish" Required "Turns requirements into branches, and has loops poll for a stop";
+    Finish "finish" Required "Turns requirements into branches, and has loops poll for a stop and count up to a pause";
 }
 
 impl Pass {

@@ -23,8 +23,8 @@ use crate::vectorise::sites::Sites;
 use crate::vectorise::version::{Version, Worklist};
 use crate::vectorise::widen::Surroundings;
 use crate::vectorise::{
-    box_loops, compares, direction, driver, finish, loop_guards, prefetch, requirements, scalarise, speculate, trim,
-    trips,
+    box_loops, compares, direction, driver, finish, loop_guards, pauses, prefetch, requirements, scalarise, speculate,
+    trim, trips,
 };
 use crate::{guard, inline, private, recursion, sanitise, steps};
 
@@ -47,6 +47,7 @@ pub fn lower(job: &Compilation) -> Result<Lowered, String> {
     let (mut module, numbered) = to_guarded(job, &mut manifest)?;
     let effects = FunctionEffects::new(&module);
     let job = &arrange(job, &mut module, &effects, &mut manifest);
+    module.functions.values_mut().skip(1).for_each(|f| pauses::run(f, &effects));
     let (traits, mut scratch) = (KernelTraits::new(&module, &effects), ScratchAllocator::default());
     let (bodies, regions) = to_regions(job, &mut module, traits, &mut scratch);
     let mut planned = to_plans(job, bodies, &mut module, traits, &mut scratch, &mut manifest)?;
@@ -68,7 +69,7 @@ pub fn lower(job: &Compilation) -> Result<Lowered, String> {
         lowered.functions.push(to_lowered(version, &mut around));
     }
     let entry = match &regions {
-        Some(regions) => lowered.functions.push(driver::run(job, regions, &functions, &mut sites)),
+        Some(regions) => lowered.functions.push(driver::run(job, regions, &functions, &plans, &mut sites)),
         None => functions[0],
     };
 
@@ -196,6 +197,8 @@ fn to_regions(
         guarded.run(Pass::Prove, f, |f| prove::run(f, &job.nest, prove::Guards::Drop));
         guarded.run(Pass::Stores, f, |f| stores::run(f, &Dependence::new(job.variant)));
     }
+    bodies.iter_mut().for_each(|body| pauses::run(body, traits.effects));
+    guarded.after(Pass::Pauses, bodies.iter().chain(module.functions.values().skip(1)));
     (bodies, regions)
 }
 
@@ -216,10 +219,12 @@ fn to_plans(
     (0..3).for_each(|axis| manifest.step[job.nest.dims[axis]] = regions[0].plan.widest().along(axis));
 
     let copies = plan::copies(job, traits, &regions);
+    let may_pause = regions.iter().any(|region| region.plan.pauses);
     let (bodies, rewritten): (Vec<_>, Vec<_>) =
         regions.iter_mut().map(|it| (&mut it.body, it.rewritten.as_mut())).unzip();
     let all_bodies = bodies.into_iter().chain(rewritten.into_iter().flatten()).collect();
     manifest.private = private::run(job, all_bodies, module, copies, scratch)?;
+    manifest.kept = may_pause.then_some(if copies.for_whole_group { manifest.private[1] } else { 0 });
     guarded.after(Pass::Private, regions.iter().map(|region| &region.body).chain(module.functions.values().skip(1)));
     Ok(regions)
 }

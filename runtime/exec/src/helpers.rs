@@ -12,7 +12,7 @@ use davit_ir::{Cast, Origin, Scalar, Trap, eval};
 use crate::check::HOOKS;
 use crate::fault::Stray;
 use crate::thread::{Thread, unravel};
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, turns};
 
 /// The address of the helper table.
 pub(crate) fn table() -> *const usize {
@@ -22,6 +22,8 @@ pub(crate) fn table() -> *const usize {
         table[Helper::Atomic as usize] = atomic as *const () as usize;
         table[Helper::Agree as usize] = agree as *const () as usize;
         table[Helper::Trap as usize] = trap as *const () as usize;
+        table[Helper::Pause as usize] = turns::pause as *const () as usize;
+        table[Helper::Join as usize] = turns::join as *const () as usize;
         HOOKS.into_iter().for_each(|(hook, address)| table[hook as usize] = address as usize);
         table.extend(NATIVES.iter().map(|native| (native.address)()));
         table

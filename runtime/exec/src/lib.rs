@@ -10,6 +10,7 @@ mod memory;
 mod privatised;
 mod shuffle;
 mod thread;
+mod turns;
 mod variant;
 
 pub use allocations::{Allocation, Allocations};

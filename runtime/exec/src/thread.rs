@@ -3,13 +3,14 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::atomic::AtomicBool;
 
-use davit_abi::{Blob, Bounds, Header, RECENT_REGIONS, SLACK, Site};
+use davit_abi::{Blob, Bounds, Header, RECENT_REGIONS, SLACK, Site, Turns};
 use davit_builtins::enqueue::{Call, ENQUEUE_FAILURE};
 use davit_builtins::native::{Assertion, Env, Host};
 use davit_ir::{ArgKind, MAX_ALIGNMENT, Space};
 
 use crate::allocations::Pinned;
 use crate::check::Watcher;
+use crate::turns::{self, Rota};
 use crate::{Launch, OutOfMemory, Region, Scratch, helpers};
 
 pub(crate) struct Thread<'a> {
@@ -21,6 +22,7 @@ pub(crate) struct Thread<'a> {
     pub has_diverged: Cell<bool>,
     /// The first that has failed.
     pub assertion: OnceCell<Assertion>,
+    pub rota: Rota,
     pinned: RefCell<Pinned>,
 }
 
@@ -36,6 +38,7 @@ impl<'a> Thread<'a> {
             watcher: None,
             has_diverged: Cell::new(false),
             assertion: OnceCell::new(),
+            rota: Rota::default(),
             pinned: RefCell::default(),
         };
         if let Some(inspection) = launch.inspection.get() {
@@ -102,7 +105,12 @@ impl<'a> Thread<'a> {
                 let [_, local] = self.own_regions();
                 (local.address as *mut u8).write_bytes(0, local.bytes as usize);
             }
+            if self.blob().manifest.kept.is_none() {
+                return self.launch.executable.entry()(self.header);
+            }
+            header.turns = Turns::default();
             self.launch.executable.entry()(self.header);
+            turns::join(self.header);
         }
     }
 

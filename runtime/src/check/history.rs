@@ -19,6 +19,11 @@ thread_local! {
 }
 
 impl Turn {
+    /// That of the command which this thread is running.
+    pub fn running() -> Option<Arc<Self>> {
+        RUNNING.with_borrow(Clone::clone)
+    }
+
     /// Runs the command that has this turn.
     pub fn take<T>(self: &Arc<Self>, command: impl FnOnce() -> T) -> T {
         let outer = RUNNING.replace(Some(self.clone()));
@@ -82,7 +87,7 @@ impl Memory {
 
     /// Notes a use by the running command, and reports any that it has no order with.
     pub(super) fn note_use(&self, own: Use) {
-        let (Some(history), Some(turn)) = (&self.storage.history, RUNNING.with_borrow(Clone::clone)) else { return };
+        let (Some(history), Some(turn)) = (&self.storage.history, Turn::running()) else { return };
         if own.block.shape().span() == 0 {
             return;
         }

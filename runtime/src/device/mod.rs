@@ -67,6 +67,8 @@ const SYSTEM_EXTENSIONS: &[(bool, Capability)] = &[
     (direct3d::IS_PRESENT, first_version("cl_khr_dx9_media_sharing")),
     (davit_system::library::HAS_EGL, first_version("cl_khr_egl_event")),
     (davit_system::library::HAS_EGL, first_version("cl_khr_egl_image")),
+    (davit_system::commons::EXIST, Capability { name: "cl_khr_external_semaphore", version: [1, 0, 1] }),
+    (davit_system::commons::EXIST, first_version("cl_khr_external_semaphore_opaque_fd")),
 ];
 
 const fn first_version(name: &'static str) -> Capability {

@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 
 use super::queue::end_with_context;
-use super::{Command, Event, Queue, Work};
-use crate::check::{self, Check, checks};
+use super::{Command, Event, Queue, SharedPayload, Work};
+use crate::check::{self, Check, Turn, checks};
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::Device;
@@ -26,7 +26,15 @@ pub struct Semaphore {
     pub device: Option<Arc<Device>>,
     /// The list that it was made with.
     pub properties: Vec<cl_semaphore_properties_khr>,
+    pub sharing: Option<Sharing>,
+    /// It stays empty if the payload is shared.
     state: Mutex<State>,
+}
+
+pub struct Sharing {
+    pub payload: Arc<SharedPayload>,
+    /// Otherwise it was imported.
+    pub is_exportable: bool,
 }
 
 object!(Semaphore, "a semaphore", CL_INVALID_SEMAPHORE_KHR, |this| &this.context);
@@ -50,12 +58,24 @@ struct Claim {
 }
 
 impl Semaphore {
-    pub fn new(context: Arc<Context>, device: Option<Arc<Device>>, properties: Vec<cl_properties>) -> Arc<Self> {
-        Arc::new(Self { handle: Handle::default(), context, device, properties, state: Mutex::default() })
+    pub fn new(
+        context: Arc<Context>,
+        device: Option<Arc<Device>>,
+        properties: Vec<cl_properties>,
+        sharing: Option<Sharing>,
+    ) -> Arc<Self> {
+        Arc::new(Self { handle: Handle::default(), context, device, properties, sharing, state: Mutex::default() })
+    }
+
+    fn shared(&self) -> Option<&Arc<SharedPayload>> {
+        self.sharing.as_ref().map(|sharing| &sharing.payload)
     }
 
     /// Whether a signal has completed, and its wait has not.
     pub fn is_signalled(&self) -> bool {
+        if let Some(payload) = self.shared() {
+            return payload.is_signalled();
+        }
         let state = self.state.lock();
         let claimed = state.claims.iter().filter_map(Weak::upgrade).filter_map(|claim| claim.signal.get().cloned());
         state.signals.iter().cloned().chain(claimed).any(|signal| signal.observed_status() == CL_COMPLETE)
@@ -137,6 +157,11 @@ impl Event {
         self.command_type == CL_COMMAND_SEMAPHORE_SIGNAL_KHR && self.queue().is_none()
     }
 
+    /// Whether it stands in for a signal of a shared payload. It counts as the host's doing, as a user event does.
+    pub(super) fn is_shared_stand_in(&self) -> bool {
+        self.command_type == CL_COMMAND_SEMAPHORE_WAIT_KHR && self.queue().is_none()
+    }
+
     /// Fails a stand-in, and so its wait.
     pub(super) fn give_up_on_signal(self: &Arc<Self>, reason: &str) {
         if !self.is_finished() {
@@ -155,17 +180,25 @@ impl Queue {
         wait_list: &[Arc<Event>],
         published: bool,
     ) -> Result<Arc<Event>> {
-        let mut work = Work::Nothing;
-        if checks().has(Check::Api) {
-            let semaphores: Vec<_> = semaphores.iter().map(Arc::downgrade).collect();
-            work = Work::task(move |_| {
-                semaphores.iter().filter_map(Weak::upgrade).for_each(|it| it.note_if_signalled_already());
+        // A call that is refused must take no wait.
+        self.check_usable()?;
+        let shared = semaphores.iter().filter_map(|it| it.shared()).map(SharedPayload::next_signal);
+        let (shared, mut work) = (shared.collect::<Result<Vec<_>>>()?, Work::Nothing);
+        if checks().has(Check::Api) || !shared.is_empty() {
+            let checked: Vec<_> = semaphores.iter().filter(|_| checks().has(Check::Api)).map(Arc::downgrade).collect();
+            work = Work::task(move |queue| {
+                checked.iter().filter_map(Weak::upgrade).for_each(|it| it.note_if_signalled_already());
+                for signal in shared {
+                    // Whoever learns of it may tell the host, or a later wait.
+                    Turn::running().into_iter().for_each(|turn| queue.context.timelines.observe(&turn));
+                    signal.raise();
+                }
                 Ok(())
             });
         }
         let kind = CL_COMMAND_SEMAPHORE_SIGNAL_KHR;
         let signal = self.enqueue(Command { kind, work, wait_list, blocking: false, published })?;
-        semaphores.iter().for_each(|semaphore| semaphore.offer(&signal, self));
+        semaphores.iter().filter(|it| it.sharing.is_none()).for_each(|semaphore| semaphore.offer(&signal, self));
         Ok(signal)
     }
 
@@ -178,11 +211,13 @@ impl Queue {
     ) -> Result<Arc<Event>> {
         // A call that is refused must take no signal.
         self.check_usable()?;
-        let claims: Vec<_> = semaphores.iter().map(|semaphore| semaphore.claim()).collect();
-        let signals = claims.iter().map(|claim| &claim.followed);
-        signals.clone().filter(|signal| signal.is_stand_in()).for_each(end_with_context);
+        let shared = semaphores.iter().filter_map(|it| it.shared()).map(|payload| payload.next_wait(&self.context));
+        let shared = shared.collect::<Result<Vec<_>>>()?;
+        let claims: Vec<_> = semaphores.iter().filter(|it| it.sharing.is_none()).map(|it| it.claim()).collect();
+        let signals = claims.iter().map(|claim| &claim.followed).chain(shared.iter().map(|wait| &wait.stand_in));
+        signals.clone().filter(|signal| signal.queue().is_none()).for_each(end_with_context);
         let wait_list: Vec<_> = wait_list.iter().chain(signals).cloned().collect();
-        let (kind, work) = (CL_COMMAND_SEMAPHORE_WAIT_KHR, Work::holding(claims));
+        let (kind, work) = (CL_COMMAND_SEMAPHORE_WAIT_KHR, Work::holding((claims, shared)));
         self.enqueue(Command { kind, work, wait_list: &wait_list, blocking: false, published })
     }
 }

@@ -70,7 +70,9 @@ impl Event {
 
     /// Waits, unless that would take a user event or a signal that is missing, which the caller may be the one to give.
     pub fn wait_unless_gated(self: &Arc<Self>) {
-        self.pursue(|blocker| blocker.command_type != CL_COMMAND_USER && !blocker.is_stand_in());
+        self.pursue(|blocker| {
+            blocker.command_type != CL_COMMAND_USER && !blocker.is_stand_in() && !blocker.is_shared_stand_in()
+        });
         await_reports(self.context());
     }
 

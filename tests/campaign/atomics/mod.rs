@@ -4,6 +4,7 @@
 //! the first halves and the second.
 
 mod messages;
+mod relays;
 mod tickets;
 mod updates;
 
@@ -25,7 +26,7 @@ const CHANCES: &[(Feature, f32)] = &[
     (Feature::Calls, 15.0),
     (Feature::Halves, 25.0),
     (Feature::OneLine, 70.0),
-    // A message is read whether or not it has been sent.
+    // A message is read whether or not it has been sent, and sub-groups wait for each other.
     (Feature::Undefined, 100.0),
 ];
 
@@ -85,9 +86,10 @@ pub fn generate(seed: u64, wishes: Wishes) -> Box<dyn Specimen> {
 
 fn part(seed: u64, setting: &Setting) -> Part {
     let rng = &mut Rng::with_seed(seed);
-    match rng.u8(..7) {
+    match rng.u8(..8) {
         0 | 1 if setting.features.has(Feature::Undefined) => messages::part(rng, setting),
-        0..=4 => updates::part(rng, setting),
+        2 if setting.features.has(Feature::Undefined) => relays::part(rng, setting),
+        0..=5 => updates::part(rng, setting),
         _ => tickets::part(rng, setting),
     }
 }

@@ -38,23 +38,25 @@ fn languages() -> String {
     )
 }
 
-/// The extensions that only one system has, with its name in Rust and its own.
-const OF_ONE_SYSTEM: [(&str, &str, &str); 6] = [
-    ("cl_APPLE_gl_sharing", "macos", "macOS"),
-    ("cl_khr_d3d10_sharing", "windows", "Windows"),
-    ("cl_khr_d3d11_sharing", "windows", "Windows"),
-    ("cl_khr_dx9_media_sharing", "windows", "Windows"),
-    ("cl_khr_egl_event", "linux", "Linux"),
-    ("cl_khr_egl_image", "linux", "Linux"),
+/// The extensions that only one system has, with its name in Rust and its own, and the last number of their version.
+const OF_ONE_SYSTEM: [(&str, &str, &str, u32); 8] = [
+    ("cl_APPLE_gl_sharing", "macos", "macOS", 0),
+    ("cl_khr_d3d10_sharing", "windows", "Windows", 0),
+    ("cl_khr_d3d11_sharing", "windows", "Windows", 0),
+    ("cl_khr_dx9_media_sharing", "windows", "Windows", 0),
+    ("cl_khr_egl_event", "linux", "Linux", 0),
+    ("cl_khr_egl_image", "linux", "Linux", 0),
+    ("cl_khr_external_semaphore", "linux", "Linux", 1),
+    ("cl_khr_external_semaphore_opaque_fd", "linux", "Linux", 0),
 ];
 
 fn extensions() -> String {
     let (mut table, mut special) = ("| extension | version |\n|---|---|\n".to_owned(), String::new());
     let mut claimed = versions(CL_DEVICE_EXTENSIONS_WITH_VERSION);
-    for (name, system, title) in OF_ONE_SYSTEM {
+    for (name, system, title, patch) in OF_ONE_SYSTEM {
         let found: Vec<_> = claimed.extract_if(.., |it| it.0 == name).map(|it| it.1).collect();
-        assert_eq!(found, Vec::from_iter((system == std::env::consts::OS).then_some([1, 0, 0])), "{name}");
-        writeln!(special, "| `{name}` | 1.0.0, only on {title} |").unwrap();
+        assert_eq!(found, Vec::from_iter((system == std::env::consts::OS).then_some([1, 0, patch])), "{name}");
+        writeln!(special, "| `{name}` | 1.0.{patch}, only on {title} |").unwrap();
     }
     for (name, [major, minor, patch]) in claimed {
         writeln!(table, "| `{name}` | {major}.{minor}.{patch} |").unwrap();

@@ -29,11 +29,14 @@ mod programs;
 mod raw_images;
 mod repeats;
 mod semaphores;
+#[cfg(target_os = "linux")]
+mod shared_semaphores;
 mod spinning;
 mod stored_pointers;
 mod stress;
 mod svm;
 mod system_svm;
+mod turns;
 mod usm;
 mod variables;
 

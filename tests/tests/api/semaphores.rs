@@ -4,12 +4,12 @@ use std::thread;
 
 use crate::prelude::*;
 
-const TYPE: u64 = CL_SEMAPHORE_TYPE_KHR as _;
-const BINARY: u64 = CL_SEMAPHORE_TYPE_BINARY_KHR as _;
+pub const TYPE: u64 = CL_SEMAPHORE_TYPE_KHR as _;
+pub const BINARY: u64 = CL_SEMAPHORE_TYPE_BINARY_KHR as _;
 const DEVICES: u64 = CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as _;
 const SKIPPED: cl_int = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 
-fn create(context: cl_context, properties: &[u64]) -> Result<Raw, cl_int> {
+pub fn create(context: cl_context, properties: &[u64]) -> Result<Raw, cl_int> {
     let (mut code, list) = (1, if properties.is_empty() { null() } else { properties.as_ptr() });
     let semaphore = extension!(clCreateSemaphoreWithPropertiesKHR_t(context, list, &mut code));
     if code == 0 { Ok(semaphore) } else { Err(code) }
@@ -22,7 +22,7 @@ fn semaphore(cl: &Cl) -> Raw {
 /// Defines a function that enqueues a signal or a wait, and gives its event or the code.
 macro_rules! command {
     ($name:ident, $type:ident) => {
-        fn $name(queue: cl_command_queue, semaphores: &[Raw], after: &[cl_event]) -> Result<cl_event, cl_int> {
+        pub fn $name(queue: cl_command_queue, semaphores: &[Raw], after: &[cl_event]) -> Result<cl_event, cl_int> {
             let (count, list, mut event) = (semaphores.len() as u32, semaphores.as_ptr(), null_mut());
             let events = if after.is_empty() { null() } else { after.as_ptr() };
             let code = extension!($type(queue, count, list, null(), after.len() as u32, events, &mut event));
@@ -33,15 +33,15 @@ macro_rules! command {
 command!(signal, clEnqueueSignalSemaphoresKHR_t);
 command!(wait, clEnqueueWaitSemaphoresKHR_t);
 
-fn info(semaphore: Raw, name: cl_uint) -> Result<Answer, cl_int> {
+pub fn info(semaphore: Raw, name: cl_uint) -> Result<Answer, cl_int> {
     Answer::of(|room, value, size| extension!(clGetSemaphoreInfoKHR_t(semaphore, name, room, value, size)))
 }
 
-fn payload(semaphore: Raw) -> u64 {
+pub fn payload(semaphore: Raw) -> u64 {
     info(semaphore, CL_SEMAPHORE_PAYLOAD_KHR).unwrap().one()
 }
 
-fn outcome(event: cl_event) -> cl_int {
+pub fn outcome(event: cl_event) -> cl_int {
     call!(clWaitForEvents(1, &event));
     status_of(event)
 }

@@ -75,8 +75,8 @@ impl Dependence {
     /// `module` has all of the kernel's code.
     pub fn of_launch(variant: &Variant, module: &Module) -> Self {
         let blind = Self::new(variant);
-        let mut all = blind.written_in(&module.functions[FuncId::from_u32(0)], &[]);
-        module.functions.values().for_each(|f| all.add_blocks(f, &Cfg::new(f).order));
+        let (mut all, used) = (Written::nothing(&blind), SecondaryMap::new());
+        module.functions.values().for_each(|f| all.add_blocks(f, &Cfg::new(f).order, &used));
         let shared_writes = (!all.anything).then_some(all.origins);
         Self { shared_writes, ..blind }
     }
@@ -153,9 +153,9 @@ impl Dependence {
     }
 
     /// Sums up the effects of some blocks, so that each load need not be compared with each of them.
-    pub fn written_in(&self, f: &Function, blocks: &[Block]) -> Written<'_> {
-        let mut written = Written { dependence: self, origins: FxHashSet::default(), meets: false, anything: false };
-        written.add_blocks(f, blocks);
+    pub fn written_in(&self, f: &Function, blocks: &[Block], used: &SecondaryMap<Value, bool>) -> Written<'_> {
+        let mut written = Written::nothing(self);
+        written.add_blocks(f, blocks, used);
         written
     }
 }
@@ -168,13 +168,19 @@ pub struct Written<'a> {
     anything: bool,
 }
 
-impl Written<'_> {
-    fn add_blocks(&mut self, f: &Function, blocks: &[Block]) {
+impl<'a> Written<'a> {
+    fn nothing(dependence: &'a Dependence) -> Self {
+        Self { dependence, origins: FxHashSet::default(), meets: false, anything: false }
+    }
+
+    fn add_blocks(&mut self, f: &Function, blocks: &[Block], used: &SecondaryMap<Value, bool>) {
         for &value in blocks.iter().flat_map(|&block| &f[block].insts) {
-            match Effect::of(f[value].op) {
+            let effect = Effect::of(f[value].op);
+            // What it reads there may tell of any write that others of its group made while it paused.
+            self.meets |=
+                used[value] && matches!(effect, Effect::Signals(origin) if !matches!(origin, Origin::Slot(_)));
+            match effect {
                 Effect::None | Effect::Reads(_) => {}
-                // Between barriers, the only other work-items that run on this thread meanwhile are in lockstep with
-                // this one. So a signal from them can only tell of writes that this same code makes.
                 Effect::Writes(origin) | Effect::Signals(origin) => match self.dependence.class(origin) {
                     Some(class) => _ = self.origins.insert(class),
                     None => self.anything = true,

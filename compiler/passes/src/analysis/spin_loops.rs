@@ -14,8 +14,17 @@ const ROUNDS: usize = 4;
 
 /// Whether a function has a loop that may be waiting for another work-item.
 pub fn may_wait(f: &Function, callees: &FunctionEffects) -> bool {
+    !waiting(f, callees, |_, _| true).is_empty()
+}
+
+/// The headers of those loops, but for the mere retries, which end if no other work-item runs.
+pub fn blocking(f: &Function, callees: &FunctionEffects) -> Vec<Block> {
+    waiting(f, callees, |flow, data| !is_retry(f, flow, data))
+}
+
+fn waiting(f: &Function, callees: &FunctionEffects, is_wanted: impl Fn(&Flow, &Loop) -> bool) -> Vec<Block> {
     if !f.values.values().any(|inst| callees.polls(inst.op)) {
-        return false;
+        return vec![];
     }
     let flow = Flow::new(f);
     let used = used(f, &flow.cfg);
@@ -30,7 +39,7 @@ pub fn may_wait(f: &Function, callees: &FunctionEffects) -> bool {
         };
         effects.polls && !is_counted(f, &flow, data, is_unsure) && is_steered(f, data, is_unsure)
     };
-    flow.loops.all.values().any(waits)
+    flow.loops.all.values().filter(|data| waits(data) && is_wanted(&flow, data)).map(|data| data.header).collect()
 }
 
 /// Whether a plain read may tell what others have done: by itself, or as the memory in which the code has left what it saw.

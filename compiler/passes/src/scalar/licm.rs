@@ -24,7 +24,9 @@ pub fn run(f: &mut Function, dependence: Option<&Dependence>) {
     if loops.all.is_empty() {
         return;
     }
-    let written: Vec<_> = loops.all.values().map(|data| dependence.map(|it| it.written_in(f, &data.blocks))).collect();
+    let memory = dependence.map(|it| (it, flow::used(f, &flow.cfg)));
+    let written_in = |blocks: &[Block]| memory.as_ref().map(|(it, used)| it.written_in(f, blocks, used));
+    let written: Vec<_> = loops.all.values().map(|data| written_in(&data.blocks)).collect();
     let mut homes = flow::homes(f, &flow.cfg);
     for &block in &flow.cfg.order {
         if f[block].cold || loops.innermost(block).is_none() {

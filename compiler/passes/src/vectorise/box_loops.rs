@@ -6,9 +6,9 @@ use davit_ir::*;
 
 use super::finish::Deopt;
 use super::plan::divides;
-use super::trim;
 use super::version::{Purpose, Version};
 use super::widen::{self, FrameCursor, Inputs, Parts, Surroundings};
+use super::{pauses, trim};
 use crate::analysis::uniformity::VectorShape;
 use crate::builder::{Builder, work_item};
 
@@ -16,6 +16,7 @@ use crate::builder::{Builder, work_item};
 pub fn run(version: &Version, around: &mut Surroundings) -> (Function, Option<Deopt>) {
     match version.purpose {
         Purpose::General { fast } => (general(version, around, fast), None),
+        Purpose::InTurns => (general(version, around, None), None),
         Purpose::Fast { general } => fast(version, around, general),
         Purpose::Callee { frame, ref parts } => (callee(version, around, frame, parts), None),
     }
@@ -65,7 +66,7 @@ fn general(version: &Version, around: &mut Surroundings, fast: Option<VectorShap
             ends[axis] = b.binary(Binary::MinU, ends[axis], extents[axis]);
         }
     }
-    walk(&mut b, starts, ends, shape, |b, at| {
+    let body = |b: &mut Builder, at: [Value; 3]| {
         let mut params = vec![];
         if version.active.is_some() {
             let left = b.sub(extents[0], at[0]);
@@ -73,7 +74,11 @@ fn general(version: &Version, around: &mut Surroundings, fast: Option<VectorShap
             params.push(Parts::from_iter([b.cmp(Cond::LtS, lanes, left)]));
         }
         step(b, around, version, Inputs { at, params: &params });
-    });
+    };
+    match version.purpose {
+        Purpose::InTurns => pauses::walk(&mut b, extents, shape, body),
+        _ => walk(&mut b, starts, ends, shape, body),
+    }
     f
 }
 

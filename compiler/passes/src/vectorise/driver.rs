@@ -3,29 +3,38 @@
 use davit_abi::{Helper, Site};
 use davit_ir::*;
 
-use super::finish;
+use super::plan::Plan;
 use super::sites::Sites;
+use super::{finish, pauses};
 use crate::barrier::{Outcome, Regions};
 use crate::builder::{Builder, work_item};
 use crate::compilation::Compilation;
 use crate::scalar::simplify_cfg;
 
-/// `functions` has the lowered function of each region.
-pub fn run(job: &Compilation, regions: &Regions, functions: &[FuncId], sites: &mut Sites) -> Function {
+/// `functions` has the lowered function of each region, and `plans` its plan.
+pub fn run(job: &Compilation, regions: &Regions, functions: &[FuncId], plans: &[Plan], sites: &mut Sites) -> Function {
     let mut f = Function::new(&job.kernel.name, &[Type::I64], Type::VOID);
     let context = f.params()[0];
     let (blocks, end): (Vec<Block>, _) = (regions.all.iter().map(|_| f.add_block()).collect(), f.add_block());
     let mut b = Builder::new(&mut f, job.optimise);
+    let pausing: Vec<_> = functions.iter().copied().enumerate().filter(|&(number, _)| plans[number].pauses).collect();
+    if !pausing.is_empty() {
+        pauses::help_out(&mut b, &pausing);
+    }
     b.jump(blocks[0], &[]);
     let sites: Vec<Value> = regions.all.iter().map(|region| sites.add(&mut b, job, Site::at(region.span))).collect();
-    for ((region, &function), &block) in regions.all.iter().zip(functions).zip(&blocks) {
+    for (number, ((region, &function), &block)) in regions.all.iter().zip(functions).zip(&blocks).enumerate() {
         b.switch_to(block);
         for &(ty, next, current) in &region.uniforms {
             let [next, current] = [next, current].map(|at| b.with(Binary::Add, context, at));
             let value = b.load(ty, next);
             b.store(current, value);
         }
-        b.emit(Op::Call(function), Type::VOID, &[context]);
+        if plans[number].pauses {
+            pauses::call_region(&mut b, number, function);
+        } else {
+            b.emit(Op::Call(function), Type::VOID, &[context]);
+        }
         if job.polls_for_stop {
             finish::poll(&mut b);
         }

@@ -11,6 +11,7 @@
 use davit_abi::field;
 use davit_ir::*;
 
+use super::pauses;
 use crate::analysis::flow::Flow;
 use crate::builder::Builder;
 use crate::compilation::Compilation;
@@ -27,7 +28,7 @@ pub struct Deopt {
     pub otherwise: Block,
 }
 
-/// Turns requirements into branches, and has loops poll for a stop.
+/// Turns requirements into branches, and has loops poll for a stop and count up to a pause.
 pub fn run(f: &mut Function, job: &Compilation, deopt: Option<Deopt>) {
     if let Some(Deopt { top, otherwise }) = deopt {
         f[top].term = Terminator::Jump(f[top].term.edges()[0].clone());
@@ -42,6 +43,7 @@ pub fn run(f: &mut Function, job: &Compilation, deopt: Option<Deopt>) {
         );
     }
     dead_code::run(f);
+    pauses::spell_out(f);
     if job.polls_for_stop {
         poll_in_loops(f);
     }

@@ -11,6 +11,7 @@ mod line_up;
 pub mod linearise;
 pub mod loop_guards;
 mod loop_vectorise;
+pub mod pauses;
 pub mod plan;
 pub mod prefetch;
 mod regroup;

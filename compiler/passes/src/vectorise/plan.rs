@@ -13,7 +13,7 @@ use davit_ir::*;
 
 use super::cost::{Estimate, Model};
 use super::regroup::Shares;
-use super::{loop_vectorise, regroup, scalarise, trim};
+use super::{loop_vectorise, pauses, regroup, scalarise, trim};
 use crate::analysis::deopt::PrivateMemory;
 use crate::analysis::effects::FunctionEffects;
 use crate::analysis::flow::{self, Flow};
@@ -52,11 +52,13 @@ pub struct Plan {
     pub fast: Option<VectorShape>,
     pub general: VectorShape,
     pub reason: &'static str,
+    /// Whether a step may [pause](super::pauses). Such a region has no fast body.
+    pub pauses: bool,
 }
 
 impl Plan {
     pub const fn scalar(reason: &'static str) -> Self {
-        Self { fast: None, general: VectorShape::SCALAR, reason }
+        Self { fast: None, general: VectorShape::SCALAR, reason, pauses: false }
     }
 
     pub fn widest(&self) -> VectorShape {
@@ -88,6 +90,7 @@ pub struct KernelTraits<'a> {
     call_cycles: Option<f32>,
     /// Whether a function that is called may wait for another work-item.
     callee_waits: bool,
+    callee_pauses: bool,
     pub effects: &'a FunctionEffects,
 }
 
@@ -99,6 +102,7 @@ impl<'a> KernelTraits<'a> {
             private_bytes: module.functions.values().map(private::bytes).fold(0, u64::saturating_add),
             call_cycles: called().map(|f| flow::insts(f).len() as f32).reduce(f32::max),
             callee_waits: called().any(|f| spin_loops::may_wait(f, effects)),
+            callee_pauses: called().any(pauses::has_any),
             effects,
         }
     }
@@ -113,7 +117,7 @@ impl<'a> KernelTraits<'a> {
 
     /// Whether a body, or a function that it may call, has a loop that may be waiting for another work-item.
     pub fn may_wait(self, body: &Function) -> bool {
-        self.callee_waits || spin_loops::may_wait(body, self.effects)
+        self.callee_waits || pauses::has_any(body) || spin_loops::may_wait(body, self.effects)
     }
 }
 
@@ -126,9 +130,11 @@ pub fn divides(job: &Compilation, axis: usize, step: u32) -> bool {
 pub fn copies(job: &Compilation, traits: KernelTraits, regions: &[Planned]) -> Copies {
     let shapes = || regions.iter().map(|region| region.plan.widest());
     let in_lockstep = shapes().map(|shape| u64::from(shape.items())).max().unwrap_or(1);
+    // The checks know private memory by its address, so steps that take turns must not share theirs.
+    let for_whole_group = traits.has_barriers || job.variant.policy.checks.any() && regions[0].plan.pauses;
     Copies {
-        count: if traits.has_barriers { barrier::room(job) } else { in_lockstep },
-        for_whole_group: traits.has_barriers,
+        count: if for_whole_group { barrier::room(job) } else { in_lockstep },
+        for_whole_group,
         in_lanes: shapes().any(|shape| shape.lanes > 1),
     }
 }
@@ -138,11 +144,7 @@ pub fn choose(body: &Function, job: &Compilation, traits: KernelTraits) -> (Plan
     let insts = flow::insts(body);
     let in_sub_groups = insts.iter().any(|&value| body[value].op.needs_sub_group());
     let fewest = if in_sub_groups {
-        Plan {
-            fast: None,
-            general: VectorShape::of(job.summary.sub_group_size),
-            reason: "sub-group functions need lanes",
-        }
+        Plan { general: VectorShape::of(job.summary.sub_group_size), ..Plan::scalar("sub-group functions need lanes") }
     } else {
         Plan::scalar("")
     };
@@ -156,7 +158,9 @@ pub fn choose(body: &Function, job: &Compilation, traits: KernelTraits) -> (Plan
         () => None,
     };
     if let Some(reason) = refusal {
-        return (Plan { reason, ..fewest }, None);
+        let has_calls = insts.iter().any(|&value| matches!(body[value].op, Op::Call(_)));
+        let pauses = pauses::has_any(body) || has_calls && traits.callee_pauses;
+        return (Plan { reason, pauses, ..fewest }, None);
     }
     let has_room_to_interleave = insts.len() as f32 <= SIZE_BUDGET;
     if job.variant.policy.checks.any() {
@@ -164,7 +168,7 @@ pub fn choose(body: &Function, job: &Compilation, traits: KernelTraits) -> (Plan
         let most = u32::from(native_lanes(job)) << u32::from(is_small);
         let lanes = Some(job.nest.at_least[0].next_power_of_two().min(most) as u8).filter(|&lanes| lanes >= 4);
         let general = VectorShape::of(lanes.unwrap_or(1).max(fewest.general.lanes));
-        return (Plan { fast: None, general, reason: "lanes share each call of the checks" }, None);
+        return (Plan { general, ..Plan::scalar("lanes share each call of the checks") }, None);
     }
 
     let has_vectors = scalarise::has_vectors(body);
@@ -213,7 +217,7 @@ pub fn choose(body: &Function, job: &Compilation, traits: KernelTraits) -> (Plan
     let fits = (0..2).all(|axis| job.nest.fixed[axis].is_none_or(|extent| best.along(axis) <= extent));
     let fast = (fits && best.items() > 1 && may_be_fast).then_some(best);
     (
-        Plan { fast, general, reason },
+        Plan { fast, general, reason, pauses: false },
         if best.lanes > 1 { regrouped.filter(|_| fits) } else { looped.map(|(looped, _)| looped) },
     )
 }

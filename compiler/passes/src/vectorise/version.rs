@@ -50,6 +50,8 @@ impl Version {
 pub enum Purpose {
     /// It can run any work-items: the whole box, or the one step at which a `fast` body of this shape gave up.
     General { fast: Option<VectorShape> },
+    /// It runs those steps of the box that have not begun, each of which may pause.
+    InTurns,
     /// It runs the whole box, but hands to `general` each step at which an assumption fails.
     Fast { general: FuncId },
     /// Its arguments, in parts of these types, and then its result are in a frame at this offset from the context.
@@ -98,7 +100,8 @@ impl Worklist {
     }
 
     fn add_general(&mut self, job: &Compilation, mut body: Function, plan: Plan) -> FuncId {
-        let (shape, purpose) = (plan.general, Purpose::General { fast: plan.fast });
+        let shape = plan.general;
+        let purpose = if plan.pauses { Purpose::InTurns } else { Purpose::General { fast: plan.fast } };
         let active = (!divides(job, 0, shape.along(0))).then(|| body.add_param(body.entry(), Type::BOOL));
         let params = Vec::from_iter(active.map(|_| Variation { lanes: Stride::Varying, rows: false }));
         self.add(Version { params, active, ..Version::new(body, shape, purpose) })
