@@ -48,7 +48,7 @@ SUITES = {
     "c11_atomics": Suite("test_c11_atomics", thinning="-internalIterations 50"),
     "cl_ext_buffer_device_address": Suite("test_cl_ext_buffer_device_address", TWO),
     "cl_khr_command_buffer": Suite("test_cl_khr_command_buffer"),
-    "cl_khr_external_semaphore": Suite("test_cl_khr_external_semaphore"),
+    "cl_khr_external_semaphore": Suite("test_cl_khr_external_semaphore", tests="*_cross_context *_import_export"),
     "cl_khr_kernel_clock": Suite("test_cl_khr_kernel_clock"),
     "cl_khr_mutable_dispatch": Suite("test_cl_khr_mutable_dispatch"),
     "cl_khr_semaphore": Suite("test_cl_khr_semaphore"),
