@@ -85,6 +85,8 @@ pub enum Feature {
     Calls,
     /// So many calls that the inlining budget is spent
     ManyCalls,
+    /// Another kernel enqueues it, by a block that captures its arguments
+    Children,
     /// Follows from the kernel's struct: it holds only integers, and is made of whole, aligned 32-bit words.
     #[value(skip)]
     WordRecords,
@@ -105,6 +107,7 @@ pub const UNPORTABLE: &[Feature] = {
         SubGroups,
         SubGroupSizes,
         Locks,
+        Children,
     ]
 };
 

@@ -47,7 +47,7 @@ pub const GENERATORS: &[Generator] = &[
     },
     Generator {
         name: "atomics",
-        about: "Compare-and-swap loops, tickets, locks and messages, against a model",
+        about: "Compare-and-swap loops, tickets, locks, messages and relays, against a model",
         share: 80,
         is_portable: true,
         make: atomics::generate,
@@ -149,6 +149,13 @@ pub const GENERATORS: &[Generator] = &[
         share: 35,
         is_portable: true,
         make: |seed, wishes| grammar::generate(seed, wishes, &CALLS),
+    },
+    Generator {
+        name: "children",
+        about: "Kernels that another enqueues, against the same launch by the host",
+        share: 15,
+        is_portable: false,
+        make: |seed, wishes| grammar::generate(seed, wishes, &CHILDREN),
     },
     Generator {
         name: "spirv",
@@ -320,6 +327,24 @@ const CALLS: Profile = Profile {
         (Differences, 20.0),
         (Floats, 20.0),
         (Atomics, 10.0),
+    ],
+    ..USUAL
+};
+
+const CHILDREN: Profile = Profile {
+    focus: &[Pointers, Records],
+    chances: &[
+        (Children, 100.0),
+        (Aliases, 40.0),
+        (SubBuffers, 30.0),
+        (Branches, 60.0),
+        (Loops, 40.0),
+        (Pointers, 40.0),
+        (Records, 25.0),
+        (Atomics, 20.0),
+        (Barriers, 25.0),
+        (SubGroups, 10.0),
+        (Images, 15.0),
     ],
     ..USUAL
 };

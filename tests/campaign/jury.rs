@@ -80,7 +80,8 @@ impl Jury {
     /// Has the oracle say what the case must give.
     fn consult(&mut self, trial: &mut Trial) -> Result<(), Fault> {
         if trial.oracle == Oracle::Plain {
-            let from_source = Case { spirv: None, follows_other_variants: false, ..trial.case.clone() };
+            let from_source =
+                Case { spirv: None, follows_other_variants: false, has_parent: false, ..trial.case.clone() };
             let outcome = self.workers[PLAIN].run(&from_source).map_err(|text| Fault::new(PLAIN, &text))?;
             for (buffer, bytes) in trial.case.buffers.iter_mut().zip(outcome.into_iter().flatten()) {
                 buffer.expected = Expected::Bytes(bytes);
@@ -101,7 +102,7 @@ impl Jury {
         let count = self.workers.len();
         let paths = match trial.oracle {
             Oracle::Harmless => seed as usize % count..seed as usize % count + 1,
-            Oracle::Plain if trial.case.spirv.is_none() => PLAIN + 1..count,
+            Oracle::Plain if trial.case.spirv.is_none() && !trial.case.has_parent => PLAIN + 1..count,
             _ => 0..count,
         };
         paths.rev().try_for_each(|path| self.hear(path, &trial.case))

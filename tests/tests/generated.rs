@@ -58,6 +58,7 @@ samples! {
     pointers: 40,
     images: 25,
     calls: 25,
+    children: 25,
     spirv: 10,
 }
 

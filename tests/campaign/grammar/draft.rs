@@ -65,6 +65,18 @@ fn indented(source: &str) -> String {
     text
 }
 
+/// A kernel with the same parameters as `k`, which enqueues that.
+fn parent(parameters: &[&str], launch: &Launch) -> String {
+    let names: Vec<_> = parameters.iter().flat_map(|declarator| declarator.rsplit([' ', '*']).next()).collect();
+    let [offset, global, local] = [launch.offset, launch.global, launch.local].map(|sizes| match sizes {
+        [x, ..] if launch.dimensions == 1 => x.to_string(),
+        [x, y, z] => format!("(size_t[]){{{x}, {y}, {z}}}"),
+    });
+    let range = format!("ndrange_{}D({offset}, {global}, {local})", launch.dimensions);
+    let call = format!("enqueue_kernel(get_default_queue(), 0, {range}, ^{{ k({}); }});", names.join(", "));
+    format!("\nkernel void parent({}) {{\n{call}\n}}", parameters.join(", "))
+}
+
 impl Specimen for Draft {
     fn trial(&self) -> Option<Trial> {
         let mut file = String::from(if self.may_contract { "" } else { "#pragma OPENCL FP_CONTRACT OFF\n" });
@@ -96,6 +108,8 @@ impl Specimen for Draft {
             file += "__attribute__((vec_type_hint(float16))) ";
         }
         let source = format!("{file}kernel void k({}) {{\n{prologue}{}}}", parameters.join(", "), self.body);
+        let has_parent = self.features.has(Feature::Children);
+        let source = if has_parent { source + &parent(&parameters, &self.launch) } else { source };
         let source = indented(&marked::unmarked(&source));
         let case = Case {
             spirv: self.spirv_level.map(|level| Spirv::translate(&source, level)).transpose().ok()?,
@@ -103,6 +117,7 @@ impl Specimen for Draft {
             options: "-cl-std=CL3.0 -w".into(),
             launch: self.launch.clone(),
             follows_other_variants: self.features.has(Feature::GeneralVariants),
+            has_parent,
             buffers: buffers.iter().map(|&index| self.buffers[index].clone()).collect(),
             arguments,
             tolerance: if self.features.has(Feature::Overruns) { Tolerance::Reports } else { Tolerance::Nothing },

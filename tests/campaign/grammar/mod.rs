@@ -67,7 +67,10 @@ pub fn generate(seed: u64, mut wishes: Wishes, profile: &Profile) -> Box<dyn Spe
         // Clang may assume that these never happen.
         wishes.never = wishes.never.with(&[Overruns, Undefined]);
     }
-    let features = wishes.draw(&mut rng, &[COMMON_CHANCES, profile.chances].concat());
+    let mut features = wishes.draw(&mut rng, &[COMMON_CHANCES, profile.chances].concat());
+    if features.has(Children) {
+        features = features.without(&[NullLocal, GeneralVariants, SubGroupSizes]);
+    }
     let launch = launch::choose(&mut rng, features);
     let spirv_level = profile.goes_through_spirv.then(|| rng.pick(&["-O0", "-O1", "-O2", "-O2"]));
     // Front ends may differ in which multiplications and additions they join.

@@ -23,6 +23,8 @@ pub struct Case {
     pub launch: Launch,
     /// Launches of other shapes come first, so many that this one gets a general variant of the kernel.
     pub follows_other_variants: bool,
+    /// One work-item of the kernel `parent` is launched in its place, with the same arguments, and enqueues it.
+    pub has_parent: bool,
     pub buffers: Vec<Buffer>,
     pub arguments: Vec<Argument>,
     pub tolerance: Tolerance,

@@ -5,7 +5,7 @@ use std::ptr::null;
 use opencl_sys::*;
 
 use super::{Argument, Buffer, Case, Image, Launch, Outcome, Tolerance};
-use crate::{Argument as _, Cl, Kernel, Memory, Program, Raw, call, create, image_descriptor};
+use crate::{Argument as _, Cl, Kernel, Memory, Program, Raw, call, create, image_descriptor, must};
 
 /// The byte on either side of a lent buffer, which no kernel may read or change.
 pub const CANARY: u8 = 0xA5;
@@ -69,13 +69,16 @@ impl Case {
             cl.take_reports();
             format!("build failure: {log}")
         })?;
-        let kernel = program.kernel("k");
+        let kernel = program.kernel(if self.has_parent { "parent" } else { "k" });
         if self.follows_other_variants {
             for launch in other_variants() {
                 self.launch_with(cl, &kernel, &launch)?;
             }
         }
-        let (status, messages, contents) = self.launch_with(cl, &kernel, &self.launch)?;
+        let (status, messages, contents) = match self.has_parent {
+            true => with_device_queue(cl, || self.launch_with(cl, &kernel, &Launch::default()))?,
+            false => self.launch_with(cl, &kernel, &self.launch)?,
+        };
         let is_own_doing = messages.contains("null pointer") || messages.contains("this barrier");
         let shows_canary = |bytes: &Vec<u8>| bytes.windows(4).any(|it| it == [CANARY; 4]);
         match (status, self.tolerance) {
@@ -131,6 +134,15 @@ impl Case {
             Err("damage to a canary".into())
         }
     }
+}
+
+fn with_device_queue<T>(cl: &Cl, body: impl FnOnce() -> T) -> T {
+    let bits = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let properties = [CL_QUEUE_PROPERTIES.into(), bits, 0];
+    let queue = create!(clCreateCommandQueueWithProperties(cl.context, cl.device, properties.as_ptr())).unwrap();
+    let outcome = body();
+    must!(clReleaseCommandQueue(queue));
+    outcome
 }
 
 /// As many small launches as a kernel has variants of its own, no two of which can share one.

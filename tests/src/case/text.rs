@@ -71,6 +71,7 @@ impl Case {
             ("global offset", _) => sizes(&mut self.launch.offset)?,
             ("through SPIR-V", [level]) => self.spirv = Some(Spirv::translate(&self.source, level)?),
             ("variant", ["general"]) => self.follows_other_variants = true,
+            ("launched by", ["parent"]) => self.has_parent = true,
             ("tolerates", ["reports"]) => self.tolerance = Tolerance::Reports,
             ("tolerates", ["failure"]) => self.tolerance = Tolerance::Failure,
             ("argument", _) => self.arguments.push(parse_argument(words)?),
@@ -188,6 +189,7 @@ impl Display for Case {
             ("local", gives_local.then(|| joined(&local[..dimensions]))),
             ("global offset", (offset != [0; 3]).then(|| joined(&offset[..dimensions]))),
             ("variant", self.follows_other_variants.then(|| "general".into())),
+            ("launched by", self.has_parent.then(|| "parent".into())),
             ("tolerates", tolerated),
         ];
         for (label, words) in comments {
