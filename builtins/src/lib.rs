@@ -8,6 +8,7 @@ mod constants;
 pub mod enqueue;
 mod index;
 pub mod native;
+pub mod needs;
 mod numbers;
 pub mod pipe;
 mod printf;

@@ -12,7 +12,7 @@ use davit_compiler::{Built, Il, Kernel, Options, Pass, Program, Source, Speciali
 use davit_exec::Policy;
 use davit_runtime::device::MAX_GROUP_ITEMS;
 use davit_runtime::host::{guard, machine};
-use davit_runtime::like::Profile;
+use davit_runtime::like;
 use davit_runtime::program::kernel_names;
 use davit_runtime::settings::settings;
 
@@ -93,8 +93,8 @@ pub fn take_compiler_options(mut words: impl Iterator<Item = OsString>) -> (Vec<
 
 pub fn main(arguments: &Arguments, compiler_options: &[OsString]) -> Result<ExitCode> {
     let words = compiler_options.iter().map(|word| word.as_encoded_bytes().to_vec()).collect();
-    let options = match Options::from_words(words, Stage::Build) {
-        Ok(options) => options.for_device(Profile::current().fp64, settings().like.is_some(), false),
+    let options = match Options::from_words(words, Stage::Build, like::gpu()) {
+        Ok(options) => options,
         Err(complaint) => {
             eprintln!("davit: {complaint}");
             return Ok(ExitCode::from(2));
@@ -114,6 +114,10 @@ pub fn main(arguments: &Arguments, compiler_options: &[OsString]) -> Result<Exit
             davit_compiler::build_il(input, &options)
         } else {
             davit_compiler::build(Source { name: &name, text: &text }, &options)
+        };
+        let (program, log) = match program.as_ref().map(like::check_executable) {
+            Some(Err(refusal)) => (None, format!("{log}error: {refusal}\n")),
+            _ => (program, log),
         };
         log.lines().for_each(|line| anstream::eprintln!("{}", coloured(line)));
         program.map_or(Ok(ExitCode::FAILURE), |program| arguments.show(&program).map(|()| ExitCode::SUCCESS))

@@ -39,7 +39,7 @@ pub struct Arguments {
     /// Write this run's findings to the baseline, in place of those that it has
     #[arg(long, requires = "baseline")]
     update_baseline: bool,
-    /// Stand in for a GPU: nvidia, amd, intel, mobile, or a profile's file
+    /// Stand in for a GPU: nvidia, amd, intel, mobile, a profile's file, or a file with the output of `clinfo --raw`
     #[arg(long, value_name = "PROFILE", value_parser = OsStringValueParser::new().try_map(like))]
     like: Option<OsString>,
     /// Fail any launch that runs for longer, name its kernel, and fail

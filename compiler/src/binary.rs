@@ -5,12 +5,12 @@
 use std::sync::Arc;
 
 use davit_abi::debug::Detail;
-use davit_clc::{Edition, Stored};
+use davit_clc::{Edition, Gpu, Stored};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::program::{Input, Recipe, Unit};
-use crate::{Il, Options, Program, Specialisation, Specialised, Stage};
+use crate::{Il, Options, Program, Specialisation, Specialised};
 
 const MAGIC: &[u8; 8] = b"DAVITBIN";
 const VERSION: u32 = 2;
@@ -49,9 +49,15 @@ impl StoredUnit {
         }
     }
 
-    fn compile(self, edition: Edition, recipe: Recipe, detail: Detail) -> Result<Arc<Unit>, String> {
+    fn compile(
+        self,
+        edition: Edition,
+        recipe: Recipe,
+        detail: Detail,
+        gpu: Option<&'static Gpu>,
+    ) -> Result<Arc<Unit>, String> {
         let (Self::OpenClC { options, .. } | Self::SpirV { options, .. }) = &self;
-        let mut options = Options::parse(options.as_bytes(), Stage::Compile)?.with_detail(detail);
+        let mut options = Options::of_binary(options, gpu)?.with_detail(detail);
         options.settings.edition = edition;
         match self {
             Self::OpenClC { source, .. } => {
@@ -90,11 +96,11 @@ impl Program {
 
     /// Opens a program binary, or says what is wrong with it.
     pub fn from_binary(bytes: &[u8]) -> Result<Self, String> {
-        Self::from_binary_with(bytes, Detail::Nothing)
+        Self::from_binary_with(bytes, Detail::Nothing, None)
     }
 
-    /// The same, for a debugger that wants at least this much detail.
-    pub fn from_binary_with(bytes: &[u8], detail: Detail) -> Result<Self, String> {
+    /// The same, for a debugger that wants at least this much detail, and a device that may stand in for a GPU.
+    pub fn from_binary_with(bytes: &[u8], detail: Detail, gpu: Option<&'static Gpu>) -> Result<Self, String> {
         let rest = bytes.strip_prefix(MAGIC).ok_or("this is not a program binary of Davit")?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
         let version = u32::from_le_bytes(*version);
@@ -110,9 +116,15 @@ impl Program {
         let (Contents { recipe, units }, []) = Contents::read(version, contents).map_err(damaged)? else {
             return Err(damaged("it has bytes after its end"));
         };
-        let units = units.into_iter().map(|(edition, unit)| unit.compile(edition, recipe, detail).map_err(damaged));
+        let refused = |log: String| match gpu {
+            Some(gpu) => format!("the program binary does not suit {gpu}: {}", log.lines().next().unwrap_or_default()),
+            None => damaged(log),
+        };
+        let units =
+            units.into_iter().map(|(edition, unit)| unit.compile(edition, recipe, detail, gpu).map_err(refused));
         let program = Self::new(recipe, units.collect::<Result<_, _>>()?).map_err(damaged)?;
-        if version == VERSION {
+        // A GPU may have added to the options.
+        if version == VERSION && gpu.is_none() {
             program.digest.get_or_init(|| *checksum);
         }
         Ok(program)

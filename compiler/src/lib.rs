@@ -13,9 +13,9 @@ mod options;
 mod program;
 
 pub use davit_backend::{Backend, Code, Isa, Target, disassemble};
-pub use davit_clc::{Located, Source, SourcePlace};
+pub use davit_clc::{Gpu, Located, Source, SourcePlace};
 pub use davit_ir::{
-    ArgKind, DEFAULT_SUB_GROUP_SIZE, ImageAccess, ImageKind, Kernel, KernelArg, SUB_GROUP_SIZES, Space, Span,
+    ArgKind, DEFAULT_SUB_GROUP_SIZE, ImageAccess, ImageKind, Kernel, KernelArg, Object, SUB_GROUP_SIZES, Space, Span,
 };
 pub use davit_spirv::{Il, Specialisation, support as spirv};
 pub use generate::*;

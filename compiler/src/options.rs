@@ -1,7 +1,8 @@
 //! Build, compile and link options.
 
 use davit_abi::debug::Detail;
-use davit_clc::{MacroOption, Settings, Unportable, Warnings};
+use davit_builtins::needs;
+use davit_clc::{Gpu, MacroOption, Settings, Unportable, Warnings};
 use davit_system::files::path_from_bytes;
 
 /// The call that options were given to, which decides the ones allowed.
@@ -23,6 +24,8 @@ pub struct Options {
     states_version: bool,
     /// `-cl-opt-disable`, which matters only with `-g`.
     disables_optimising: bool,
+    /// What the log opens with.
+    pub(crate) remark: String,
     pub(crate) settings: Settings,
 }
 
@@ -66,6 +69,12 @@ const FLAGS: &[Flag] = &[
 const VERSIONS: &[(&str, u16)] =
     &[("CL1.0", 100), ("CL1.1", 110), ("CL1.2", 120), ("CL2.0", 200), ("CL3.0", 300), ("CL3.1", 310)];
 
+/// NVIDIA's options whose value may be the next word.
+const NVIDIA_SETTINGS: [&str; 3] = ["-cl-nv-arch", "-cl-nv-maxrregcount", "-cl-nv-opt-level"];
+
+/// The last option in a binary whose unqualified pointers are private ones. It has clang's spelling.
+const NO_GENERIC_SPACE: &str = " -cl-ext=-__opencl_c_generic_address_space";
+
 /// Splits at white space outside double quotes. A backslash takes the meaning from a quote or a space, except
 /// in the folder of an `-I` on a system whose folders may end in one.
 fn words(mut text: &[u8]) -> Result<Vec<Vec<u8>>, String> {
@@ -103,17 +112,42 @@ fn is_clang_tuning(option: &str) -> bool {
         || option.strip_prefix("-W").is_some_and(|name| name.starts_with(|first: char| first.is_ascii_lowercase()))
 }
 
+/// Refuses an option that the device takes, but `gpu` does not.
+fn check_option(gpu: &Gpu, option: &str) -> Result<(), String> {
+    let needed = match option {
+        "-cl-fp32-correctly-rounded-divide-sqrt" if !gpu.rounds_division => "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT",
+        _ if option.starts_with("-cl-intel-") && !gpu.has("cl_intel_subgroups") => "Intel's compiler",
+        _ if option.starts_with("-cl-nv-") && !gpu.is_nvidias() => "cl_nv_compiler_options",
+        _ => return Ok(()),
+    };
+    Err(gpu.refusal(format_args!("option '{option}'"), needed))
+}
+
 impl Options {
     /// The error names the option that is wrong.
     pub fn parse(text: &[u8], stage: Stage) -> Result<Self, String> {
-        Self::from_words(words(text)?, stage)
+        Self::parse_for(text, stage, None)
+    }
+
+    /// The same, for a device that may stand in for a GPU.
+    pub fn parse_for(text: &[u8], stage: Stage, gpu: Option<&'static Gpu>) -> Result<Self, String> {
+        Self::from_words(words(text)?, stage, gpu)
+    }
+
+    /// For the options that [`Options::lasting`] gave.
+    pub(crate) fn of_binary(text: &str, gpu: Option<&'static Gpu>) -> Result<Self, String> {
+        let plain = text.strip_suffix(NO_GENERIC_SPACE);
+        let mut options = Self::parse_for(plain.unwrap_or(text).as_bytes(), Stage::Compile, gpu)?;
+        options.settings.lacks_generic_space |= plain.is_some();
+        Ok(options)
     }
 
     /// For options that a shell has split already.
-    pub fn from_words(words: Vec<Vec<u8>>, stage: Stage) -> Result<Self, String> {
+    pub fn from_words(words: Vec<Vec<u8>>, stage: Stage, gpu: Option<&'static Gpu>) -> Result<Self, String> {
         let (mut options, mut words) = (Self::default(), words.into_iter());
         while let Some(word) = words.next() {
             let name = String::from_utf8_lossy(&word);
+            gpu.map_or(Ok(()), |gpu| check_option(gpu, &name))?;
             let (stages, outcome) = match (&word[..], FLAGS.iter().find(|flag| flag.0 == name)) {
                 (_, Some((_, stages, apply))) => {
                     apply(&mut options);
@@ -130,6 +164,10 @@ impl Options {
                 (b"-s", _) => (SOURCE, words.next().map(drop).ok_or("needs a value")),
                 _ if name.starts_with("-cl-std=") => (SOURCE, options.version(&name["-cl-std=".len()..])),
                 _ if is_clang_tuning(&name) => (SOURCE, Ok(())),
+                _ if name.starts_with("-cl-nv-") && gpu.is_some_and(Gpu::is_nvidias) => {
+                    let has_value = !NVIDIA_SETTINGS.contains(&&*name) || words.next().is_some();
+                    (ANY, if has_value { Ok(()) } else { Err("needs a value") })
+                }
                 _ => (ANY, Err("is unknown")),
             };
             let misplaced = if stage == Stage::Link { "is not for linking" } else { "is only for linking" };
@@ -139,7 +177,36 @@ impl Options {
         if options.enable_link_options && !options.create_library {
             return Err("option '-enable-link-options' needs '-create-library'".into());
         }
+        gpu.map_or(Ok(()), |gpu| options.stand_in_for(gpu))?;
         Ok(options.with_detail(Detail::Nothing))
+    }
+
+    fn stand_in_for(&mut self, gpu: &'static Gpu) -> Result<(), String> {
+        let version = self.settings.version;
+        if !self.states_version {
+            self.settings.version = gpu.languages.iter().copied().filter(|&it| it < 200).max().unwrap_or(version);
+        } else if !gpu.languages.contains(&version) {
+            let language = format!("OpenCL C {}.{}", version / 100, version / 10 % 10);
+            if version != 200 || !gpu.is_nvidias() {
+                return Err(gpu.refusal("option '-cl-std'", language));
+            }
+            self.remark = format!("warning: {gpu} does not list {language}, though NVIDIA's compiler takes it\n");
+        }
+        self.settings.gpu = Some(gpu);
+        self.settings.unportable = Unportable::Refuse;
+        self.settings.single_precision_constant |= !gpu.has_doubles;
+        // It is optional only from OpenCL C 3.0 on.
+        self.settings.lacks_generic_space = version != 200 && !gpu.meets(needs::GENERIC_SPACE);
+        Ok(())
+    }
+
+    /// The same, for the device as it is by itself.
+    pub(crate) fn without_gpu(&self) -> Self {
+        let (gpu, unportable) = (None, Unportable::default());
+        Self {
+            settings: Settings { gpu, unportable, lacks_generic_space: false, ..self.settings.clone() },
+            ..self.clone()
+        }
     }
 
     /// What they ask that a debugger be told.
@@ -160,13 +227,9 @@ impl Options {
         self
     }
 
-    /// Fits them to a device that may lack double precision, may stand in for another, and whose reports may quote the
-    /// source.
-    pub fn for_device(mut self, has_doubles: bool, stands_in: bool, keeps_text: bool) -> Self {
-        self.settings.has_doubles = has_doubles;
+    /// For a device whose reports may quote the source.
+    pub fn keeping_text(mut self, keeps_text: bool) -> Self {
         self.settings.keeps_text |= keeps_text;
-        self.settings.unportable = if stands_in { Unportable::Refuse } else { Unportable::Warn };
-        self.settings.single_precision_constant |= !has_doubles;
         self
     }
 
@@ -202,7 +265,7 @@ impl Options {
         Ok(())
     }
 
-    /// The options that still matter after preprocessing, as [`Options::parse`] reads them.
+    /// The options that still matter after preprocessing, as [`Options::of_binary`] reads them.
     pub(crate) fn lasting(&self) -> String {
         let Settings { version, single_precision_constant, fast_relaxed_math, uniform_work_groups, .. } = self.settings;
         let flags = [
@@ -211,6 +274,7 @@ impl Options {
             (uniform_work_groups, " -cl-uniform-work-group-size"),
             (self.settings.debugs, " -g"),
             (self.detail() == Detail::Steps, " -cl-opt-disable"),
+            (self.settings.lacks_generic_space && version >= 200, NO_GENERIC_SPACE),
         ];
         let flags: String = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
         format!("-cl-std=CL{}.{}{flags}", version / 100, version / 10 % 10)

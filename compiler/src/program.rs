@@ -1,10 +1,11 @@
 //! Compiling and linking.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use davit_abi::debug::Detail;
-use davit_clc::{Edition, Outcome, Preprocessed, Roots, Source, Unportable};
-use davit_ir::{Kernel, Module, Span};
+use davit_clc::{Edition, Gpu, Outcome, Preprocessed, Roots, Source, Unportable, Warnings};
+use davit_ir::{Kernel, Module, Object, Op, Space, Span};
 use davit_spirv::{Il, Specialisation};
 
 use crate::{Options, linker};
@@ -58,7 +59,10 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
-    fn new(input: Input, options: &Options, module: Module) -> Arc<Self> {
+    fn new(input: Input, options: &Options, mut module: Module) -> Arc<Self> {
+        if let Some(gpu) = options.settings.gpu {
+            module.kernels.iter_mut().for_each(|kernel| kernel.usual_sub_group_size = gpu.sub_group_size);
+        }
         Arc::new(Self {
             input,
             options: options.lasting(),
@@ -143,8 +147,22 @@ pub fn preprocess(source: Source, options: &Options) -> (Option<String>, String)
     (product.map(|unit| unit.text()), log)
 }
 
-/// With no `-cl-std`, source that is not OpenCL C 1.2 is tried as 3.0, which PoCL gives by default.
+/// A GPU's profile may fail a build at a distance, as by a macro that it leaves out. The log then says so.
 fn from_source(recipe: Recipe, source: Source, headers: &[Source], options: &Options) -> Built {
+    let Built { program, mut log } = in_some_version(recipe, source, headers, options);
+    if let Some(gpu) = options.settings.gpu
+        && program.is_none()
+        && !log.contains(Gpu::MENTION)
+        && in_some_version(recipe, source, headers, &options.without_gpu()).program.is_some()
+    {
+        log += &format!("note: {gpu} is the cause; the source builds without it\n");
+    }
+    let is_quiet = options.settings.warnings == Warnings::Ignore;
+    Built { program, log: if is_quiet { log } else { options.remark.clone() + &log } }
+}
+
+/// With no `-cl-std`, source that is not OpenCL C 1.2 is tried as 3.0, which PoCL gives by default.
+fn in_some_version(recipe: Recipe, source: Source, headers: &[Source], options: &Options) -> Built {
     let compile = |options: &Options| {
         let Outcome { product, log } = davit_clc::compile(source, headers, &options.settings, recipe.roots());
         (product.map(|product| Unit::of_source(product, options)), log)
@@ -230,5 +248,21 @@ impl Program {
 
     pub fn kernels(&self) -> &[Kernel] {
         &self.module.kernels
+    }
+
+    /// The constant variables that the kernels reach, without strings and the library's tables.
+    pub fn constant_tables(&self) -> impl Iterator<Item = &Object> {
+        let module = &self.module;
+        let functions: BTreeSet<_> = module.kernels.iter().flat_map(|it| module.reachable(it.function)).collect();
+        let own = functions.into_iter().map(|id| &module.functions[id]).filter(|it| it.span != Span::NONE);
+        let ops = own.flat_map(|function| function.values.values().map(|inst| inst.op));
+        let mut pending: Vec<_> = ops.filter_map(|op| if let Op::Object(id) = op { Some(id) } else { None }).collect();
+        let mut seen = BTreeSet::new();
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                pending.extend(module.objects[id].relocations.iter().map(|&(_, target)| target));
+            }
+        }
+        seen.into_iter().map(|id| &module.objects[id]).filter(|it| it.space == Space::Constant && it.name != "(string)")
     }
 }

@@ -8,6 +8,7 @@ use crate::prelude::*;
 #[inline]
 fn attempt<T>(call: &str, subject: usize, body: impl FnOnce() -> Result<T>) -> std::result::Result<T, cl_int> {
     crate::platform::start();
+    let body = || crate::like::check_call(call).and_then(|()| body());
     let outcome = guard::catch(body).unwrap_or_else(|bug| Err(error!(CL_OUT_OF_RESOURCES, "{bug}")));
     outcome.map_err(|error| {
         let _ = guard::catch(|| failed_call(call, subject as Raw, &error));

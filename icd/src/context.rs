@@ -13,8 +13,8 @@ use crate::{direct3d, gl};
 
 type Notify = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 
-const MEMORY_INITIALIZE: isize = CL_CONTEXT_MEMORY_INITIALIZE_KHR as isize;
-const TERMINATE: isize = CL_CONTEXT_TERMINATE_KHR as isize;
+pub const MEMORY_INITIALIZE: isize = CL_CONTEXT_MEMORY_INITIALIZE_KHR as isize;
+pub const TERMINATE: isize = CL_CONTEXT_TERMINATE_KHR as isize;
 
 fn boolean(name: &str, value: isize) -> Result<bool> {
     ensure!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "{name} is {value}, but must be CL_TRUE or CL_FALSE");
@@ -24,6 +24,7 @@ fn boolean(name: &str, value: isize) -> Result<bool> {
 pub fn parse_properties(list: Vec<cl_context_properties>) -> Result<context::Properties> {
     let (mut properties, mut devices, mut user_sync) = (context::Properties::default(), Vec::new(), false);
     for (name, value) in pairs(&list) {
+        crate::like::check_context_property(name, value)?;
         match name {
             CL_CONTEXT_PLATFORM => {
                 ensure!(

@@ -7,15 +7,15 @@ use davit_compiler::{SUB_GROUP_SIZES, spirv};
 use davit_runtime::device::{self, Device, has};
 use davit_runtime::device_queue::DeviceQueue;
 use davit_runtime::host::{self, machine};
+use davit_runtime::like::{self, ATOMIC_FEATURES};
 use davit_runtime::memory::Pipe;
 
+use crate::like::Profiled;
 use crate::platform;
 use crate::prelude::*;
 
 const FP_CONFIG: cl_device_fp_config =
     CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
-/// `CL_DEVICE_*_FP_ATOMIC_CAPABILITIES_EXT`: load and store, add, and min and max, in global and in local memory.
-const FP_ATOMICS: cl_bitfield = 0b111 << 16 | 0b111;
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
 const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
@@ -27,14 +27,6 @@ const UNIFIED_ACCESS: cl_bitfield = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
     | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
 const MAX_ARGUMENTS: u32 = 256;
 
-/// The features that each add to the atomic capabilities.
-const ATOMIC_FEATURES: [(&str, cl_device_atomic_capabilities); 4] = [
-    ("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
-    ("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST),
-    ("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE),
-    ("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES),
-];
-
 fn atomic_capabilities() -> cl_device_atomic_capabilities {
     let present = ATOMIC_FEATURES.iter().filter(|(feature, _)| has(feature));
     present.fold(CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP, |all, (_, bit)| all | bit)
@@ -45,6 +37,15 @@ fn with<T: Default>(capability: &str, value: T) -> T {
     if has(capability) { value } else { T::default() }
 }
 
+/// `CL_DEVICE_*_FP_ATOMIC_CAPABILITIES_EXT`: load and store, add, and min and max, in global and then in local memory.
+fn float_atomics(bits: u32) -> cl_bitfield {
+    let in_space = |space| {
+        let feature = |kind, bit: cl_bitfield| with(&format!("__opencl_c_ext_fp{bits}_{space}_atomic_{kind}"), bit | 1);
+        feature("add", 0b010) | feature("min_max", 0b100)
+    };
+    in_space("global") | in_space("local") << 16
+}
+
 /// The elements of this size in a vector register.
 fn lanes(bytes: u32) -> u32 {
     (machine::target().vector_bytes() / bytes).min(16)
@@ -52,7 +53,7 @@ fn lanes(bytes: u32) -> u32 {
 
 #[entry]
 fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info, query: Query) -> Result {
-    let device = Device::from_raw(device)?;
+    let (device, query) = (Device::from_raw(device)?, Profiled { name, query: &query });
     let answer = identity(&device, name, &query)
         .or_else(|| execution(&device, name, &query))
         .or_else(|| arithmetic(name, &query))
@@ -61,9 +62,13 @@ fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info, query: Query) -> 
     answer.unwrap_or_else(|| unknown_query(name))
 }
 
-fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Result> {
-    let languages = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [2, 0, 0], [3, 0, 0], [3, 1, 0]]
-        .map(|version| Capability { name: "OpenCL C", version });
+fn identity(device: &Device, name: cl_device_info, query: &Profiled) -> Option<Result> {
+    // By itself, it names the newest language with which OpenCL C 3.1 is wholly compatible, as the specification asks.
+    let (version, language, languages) = match like::profile() {
+        Some(profile) => (profile.gpu.version, profile.language, &profile.gpu.languages[..]),
+        None => (device::VERSION, 120, &device::LANGUAGES[..]),
+    };
+    let languages = languages.iter().map(|&it| Capability { name: "OpenCL C", version: platform::parts(it) });
     Some(match name {
         CL_DEVICE_TYPE => query.ulong(device::device_type()),
         CL_DEVICE_NAME => query.text(device::name()),
@@ -77,13 +82,12 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_NODE_MASK => query.uint(0),
         CL_DEVICE_PLATFORM => query.slice(&[platform::platform()]),
         CL_DEVICE_PROFILE => query.text(platform::PROFILE),
-        CL_DEVICE_VERSION => query.text(platform::version()),
-        CL_DEVICE_NUMERIC_VERSION => query.uint(platform::NUMERIC_VERSION),
-        CL_DRIVER_VERSION => query.text(davit_runtime::VERSION),
-        // The newest version with which OpenCL C 3.1 is wholly compatible, as the specification asks.
-        CL_DEVICE_OPENCL_C_VERSION => query.text("OpenCL C 1.2 Davit"),
-        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => query.uint(make_version(1, 2, 0)),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => query.versions(&languages),
+        CL_DEVICE_VERSION => query.text(platform::version_text(version)),
+        CL_DEVICE_NUMERIC_VERSION => query.uint(platform::numeric(version)),
+        CL_DRIVER_VERSION => query.text(device::driver_version()),
+        CL_DEVICE_OPENCL_C_VERSION => query.text(format!("OpenCL C {} Davit", platform::dotted(language))),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => query.uint(platform::numeric(language)),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => query.versions(&languages.collect::<Vec<_>>()),
         CL_DEVICE_OPENCL_C_FEATURES => query.versions(FEATURES.iter().filter(|feature| has(feature.name))),
         CL_DEVICE_EXTENSIONS => query.names(&device::extensions()),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => query.versions(device::extensions()),
@@ -96,15 +100,15 @@ fn identity(device: &Device, name: cl_device_info, query: &Query) -> Option<Resu
         CL_DEVICE_PARENT_DEVICE => query.handle_or_null(device.parent.as_ref()),
         CL_DEVICE_PARTITION_TYPE => query.slice(&device.partition),
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES => query.uint(device.max_sub_devices() as u32),
-        CL_DEVICE_PARTITION_PROPERTIES => query.slice(device.partition_schemes()),
+        CL_DEVICE_PARTITION_PROPERTIES => query.slice(&device.partition_schemes()),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN => query.ulong(device.affinity_domains()),
         _ => return None,
     })
 }
 
-fn intermediate_language(name: cl_device_info, query: &Query) -> Option<Result> {
-    let versions =
-        spirv::VERSIONS.iter().map(|&[major, minor]| Capability { name: "SPIR-V", version: [major, minor, 0] });
+fn intermediate_language(name: cl_device_info, query: &Profiled) -> Option<Result> {
+    let versions = like::gpu().map_or(spirv::VERSIONS, |gpu| &gpu.spirv_versions);
+    let versions = versions.iter().map(|&[major, minor]| Capability { name: "SPIR-V", version: [major, minor, 0] });
     let pointers = |names: &[&CStr]| query.slice(&names.iter().map(|name| name.as_ptr()).collect::<Vec<_>>());
     Some(match name {
         CL_DEVICE_IL_VERSION => query.text(
@@ -112,25 +116,28 @@ fn intermediate_language(name: cl_device_info, query: &Query) -> Option<Result> 
         ),
         CL_DEVICE_ILS_WITH_VERSION => query.versions(&versions.collect::<Vec<_>>()),
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => pointers(spirv::INSTRUCTION_SETS),
-        CL_DEVICE_SPIRV_EXTENSIONS => pointers(spirv::EXTENSIONS),
+        CL_DEVICE_SPIRV_EXTENSIONS => pointers(&spirv::extensions(like::gpu())),
         CL_DEVICE_SPIRV_CAPABILITIES => {
-            query.slice(&spirv::capabilities(has("cl_khr_fp64")).map(|it| it as cl_uint).collect::<Vec<_>>())
+            query.slice(&spirv::capabilities(like::gpu()).map(|it| it as cl_uint).collect::<Vec<_>>())
         }
         _ => return None,
     })
 }
 
-fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Result> {
+fn execution(device: &Device, name: cl_device_info, query: &Profiled) -> Option<Result> {
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => query.uint(device.compute_units as u32),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => query.uint(machine::processor().megahertz),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => query.uint(3),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => query.slice(&[device::max_group_items(); 3]),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => query.slice(&device::max_item_sizes().map(|size| size as usize)),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => query.size(device::max_group_items()),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(device::preferred_group_multiple()),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => query
             .uint(with("__opencl_c_subgroups", device::max_group_items().div_ceil(SUB_GROUP_SIZES[0].into()) as u32)),
-        CL_DEVICE_SUB_GROUP_SIZES_INTEL => query.slice(&SUB_GROUP_SIZES.map(usize::from)),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
+            let sizes = like::gpu().map_or(&SUB_GROUP_SIZES[..], |gpu| &gpu.sub_group_sizes);
+            query.slice(&sizes.iter().map(|&size| usize::from(size)).collect::<Vec<_>>())
+        }
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => query.bool(true),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => query.bool(true),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
@@ -176,7 +183,7 @@ fn execution(device: &Device, name: cl_device_info, query: &Query) -> Option<Res
     })
 }
 
-fn arithmetic(name: cl_device_info, query: &Query) -> Option<Result> {
+fn arithmetic(name: cl_device_info, query: &Profiled) -> Option<Result> {
     Some(match name {
         // Work-items fill the lanes, so a kernel gains nothing from vectors of its own.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR
@@ -207,15 +214,9 @@ fn arithmetic(name: cl_device_info, query: &Query) -> Option<Result> {
         // None of the six kinds of product is faster than the same arithmetic written out.
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
         | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => query.slice(&[CL_FALSE; 6]),
-        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => {
-            query.ulong(with("__opencl_c_ext_fp32_global_atomic_add", FP_ATOMICS))
-        }
-        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
-            query.ulong(with("__opencl_c_ext_fp64_global_atomic_add", FP_ATOMICS))
-        }
-        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => {
-            query.ulong(with("__opencl_c_ext_fp16_global_atomic_add", FP_ATOMICS))
-        }
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => query.ulong(float_atomics(32)),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => query.ulong(float_atomics(64)),
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => query.ulong(float_atomics(16)),
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => query.uint(0),
@@ -223,7 +224,7 @@ fn arithmetic(name: cl_device_info, query: &Query) -> Option<Result> {
     })
 }
 
-fn memory(name: cl_device_info, query: &Query) -> Option<Result> {
+fn memory(name: cl_device_info, query: &Profiled) -> Option<Result> {
     Some(match name {
         CL_DEVICE_ADDRESS_BITS => query.uint(usize::BITS),
         CL_DEVICE_HOST_UNIFIED_MEMORY => query.bool(!device::has_own_memory()),

@@ -1,5 +1,6 @@
 //! `cl_ext_buffer_device_address`.
 
+use davit_runtime::like;
 use davit_runtime::memory::Memory;
 use davit_runtime::program::Kernel;
 
@@ -14,6 +15,7 @@ pub fn buffer_properties(properties: Properties<cl_mem_properties>) -> Result<Ve
             CL_INVALID_PROPERTY,
             "{name:#x} is not a property of buffers"
         );
+        like::require("CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT", &["cl_ext_buffer_device_address"], CL_INVALID_PROPERTY)?;
         ensure!(
             value <= CL_TRUE.into(),
             CL_INVALID_PROPERTY,

@@ -157,6 +157,7 @@ fn clGetSupportedImageFormats(
     let Some(kind) = ImageType::new(kind) else { fail!(CL_INVALID_VALUE, "{kind:#x} is no image type") };
     formats.check_room(1)?;
     let all = Format::all().chain(Format::with_stencil().filter(|_| shares_gl));
+    let all = all.filter(|&format| davit_runtime::like::check_format(kind, format, flags).is_ok());
     let supported: Vec<_> = all.filter(|&format| kind.supports(format) && format.suits(flags)).map(c_format).collect();
     formats.set(supported.into_iter());
     Ok(())

@@ -1,5 +1,6 @@
 //! `cl_ext_image_requirements_info`. The answers come from the rules that make an image, so the two cannot disagree.
 
+use davit_runtime::like;
 use davit_runtime::memory::{Flags, Format, Image, ImageType};
 
 use crate::image::{image_type, layout};
@@ -27,11 +28,14 @@ fn clGetImageRequirementsInfoEXT(
         desc.map(|desc| described(smallest, &desc)).transpose()?;
         query.size(bytes)
     };
+    let in_pixels = |query| Some(like::profile()?.stated(query)?.max(1) as usize * format.pitch_alignment());
     let most = |extent: Extent| query.uint(extent.most(format, desc.unwrap_or(UNSPECIFIED))? as cl_uint);
     match name {
-        CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT => alignment(1),
+        CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT => {
+            alignment(in_pixels(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT).unwrap_or(1))
+        }
         CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT | CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT => {
-            alignment(format.pitch_alignment())
+            alignment(in_pixels(CL_DEVICE_IMAGE_PITCH_ALIGNMENT).unwrap_or(format.pitch_alignment()))
         }
         CL_IMAGE_REQUIREMENTS_SIZE_EXT => {
             let format = given.ok_or_else(|| null("image_format"))?;

@@ -2,6 +2,7 @@
 
 use davit_compiler::{ArgKind, ImageAccess, KernelArg, Space};
 use davit_runtime::device::{has_system_svm, max_group_items, preferred_group_multiple};
+use davit_runtime::like;
 use davit_runtime::program::{Argument, DeviceKernel, Kernel, Program};
 
 use crate::boundary::reference_counted;
@@ -123,7 +124,8 @@ fn clGetKernelWorkGroupInfo(kernel: cl_kernel, device: cl_device_id, name: cl_ui
         // Zero would promise that nothing spills, which is not known before a launch.
         CL_KERNEL_SPILL_MEM_SIZE_INTEL => query.ulong(definition.summary()?.private_bytes.max(1)),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-            query.size(preferred_group_multiple().max(definition.signature().sub_group_size().into()))
+            let required = definition.signature().required_sub_group_size.unwrap_or(0);
+            query.size((like::answer(name, preferred_group_multiple() as u64) as usize).max(required.into()))
         }
         CL_KERNEL_GLOBAL_WORK_SIZE => {
             fail!(CL_INVALID_VALUE, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE")

@@ -24,6 +24,7 @@ mod image;
 mod image_requirements;
 mod kernel;
 mod launch;
+mod like;
 mod memory;
 mod pipe;
 mod platform;

@@ -1,5 +1,7 @@
 //! Command queues, and the parameters that every command has.
 
+use davit_builtins::needs::Need;
+use davit_runtime::like;
 use davit_runtime::schedule::{Command, Event, Hints, Level};
 
 use crate::device_queue;
@@ -98,6 +100,15 @@ fn check_properties(bits: cl_command_queue_properties) -> Result {
     let valid =
         Queue::SUPPORTED | if bits & on_device == on_device { on_device | CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
     ensure!(bits & !valid == 0, CL_INVALID_VALUE, "{bits:#x} is not a valid set of CL_QUEUE_* bits");
+    if bits & on_device == CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE {
+        let bit = (CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        like::require_bits(
+            format_args!("properties {bits:#x}"),
+            bit,
+            "out-of-order queues",
+            CL_INVALID_QUEUE_PROPERTIES,
+        )?;
+    }
     Ok(())
 }
 
@@ -134,8 +145,8 @@ fn clCreateCommandQueueWithProperties(
     let mut hints = Hints::default();
     for (name, value) in pairs(&list).filter(|pair| !is_bits(pair)) {
         match name {
-            CL_QUEUE_PRIORITY_KHR => hints.priority = level("CL_QUEUE_PRIORITY", value)?,
-            CL_QUEUE_THROTTLE_KHR => hints.throttle = level("CL_QUEUE_THROTTLE", value)?,
+            CL_QUEUE_PRIORITY_KHR => hints.priority = level("CL_QUEUE_PRIORITY", &["cl_khr_priority_hints"], value)?,
+            CL_QUEUE_THROTTLE_KHR => hints.throttle = level("CL_QUEUE_THROTTLE", &["cl_khr_throttle_hints"], value)?,
             _ => fail!(CL_INVALID_VALUE, "{name:#x} is not a property of a queue on the host"),
         }
     }
@@ -143,7 +154,8 @@ fn clCreateCommandQueueWithProperties(
 }
 
 /// The levels of both hints have the same values.
-fn level(hint: &str, value: cl_queue_properties) -> Result<Level> {
+fn level(hint: &str, extension: Need, value: cl_queue_properties) -> Result<Level> {
+    like::require(format_args!("{hint}_KHR"), extension, CL_INVALID_VALUE)?;
     match u32::try_from(value) {
         Ok(CL_QUEUE_PRIORITY_LOW_KHR) => Ok(Level::Low),
         Ok(CL_QUEUE_PRIORITY_MED_KHR) => Ok(Level::Medium),

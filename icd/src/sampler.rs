@@ -1,5 +1,6 @@
 //! Samplers.
 
+use davit_runtime::like;
 use davit_runtime::memory::{Sampler, Sampling};
 
 use crate::boundary::reference_counted;
@@ -25,6 +26,9 @@ fn clCreateSamplerWithProperties(
     let mut sampling = Sampling::default();
     for (name, value) in pairs(&list) {
         let mode = value.try_into().unwrap_or(u32::MAX);
+        if let Ok(CL_SAMPLER_MIP_FILTER_MODE | CL_SAMPLER_LOD_MIN | CL_SAMPLER_LOD_MAX) = u32::try_from(name) {
+            like::require(format_args!("the property {name:#x}"), &["cl_khr_mipmap_image"], CL_INVALID_VALUE)?;
+        }
         match u32::try_from(name) {
             Ok(CL_SAMPLER_NORMALIZED_COORDS) => sampling.normalized = mode,
             Ok(CL_SAMPLER_ADDRESSING_MODE) => sampling.addressing = mode,

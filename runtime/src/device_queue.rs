@@ -4,13 +4,14 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
+use davit_builtins::needs;
 use parking_lot::Mutex;
 
 use crate::cl::*;
 use crate::context::Context;
 use crate::device::Device;
 use crate::handle::{Handle, Object, Raw, object};
-use crate::{Result, ensure};
+use crate::{Result, ensure, like};
 
 pub struct DeviceQueue {
     handle: Handle,
@@ -63,6 +64,10 @@ impl DeviceQueue {
     /// What a command takes besides its captures.
     const COMMAND_BYTES: u32 = 32;
 
+    pub(crate) fn most_events() -> u32 {
+        like::answer(CL_DEVICE_MAX_ON_DEVICE_EVENTS, Self::MOST_EVENTS.into()) as u32
+    }
+
     /// Makes a queue for the application, or gives it another reference to the default that there is.
     pub fn open(
         context: Arc<Context>,
@@ -71,11 +76,15 @@ impl DeviceQueue {
         bytes: Option<u64>,
         property_list: Vec<cl_queue_properties>,
     ) -> Result<Raw> {
-        let (bytes, most) = (bytes.filter(|&bytes| bytes > 0).unwrap_or(Self::PREFERRED_BYTES.into()), Self::MAX_BYTES);
+        like::require("CL_QUEUE_ON_DEVICE", needs::DEVICE_ENQUEUE, CL_INVALID_QUEUE_PROPERTIES)?;
+        let most = like::answer(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, Self::MAX_BYTES.into());
+        let preferred = like::answer(CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, Self::PREFERRED_BYTES.into());
+        let bytes = bytes.filter(|&bytes| bytes > 0).unwrap_or(preferred.min(most));
         ensure!(
-            bytes <= most.into(),
+            bytes <= most,
             CL_INVALID_VALUE,
-            "CL_QUEUE_SIZE {bytes} exceeds CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, {most}"
+            "CL_QUEUE_SIZE {bytes} exceeds CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, {most}{}",
+            like::blame(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, most)
         );
         let is_default = properties & CL_QUEUE_ON_DEVICE_DEFAULT != 0;
         let mut all = context.device_queues.0.lock();
@@ -84,11 +93,12 @@ impl DeviceQueue {
             known.retain();
             return Ok(known.raw());
         }
-        let count = all.iter().filter(|entry| entry.is_on(&device)).count();
+        let count = all.iter().filter(|entry| entry.is_on(&device)).count() as u64;
         ensure!(
-            count < Self::MOST as usize,
+            count < like::answer(CL_DEVICE_MAX_ON_DEVICE_QUEUES, Self::MOST.into()),
             CL_OUT_OF_RESOURCES,
-            "the context has {count} queues on the device, which is the most"
+            "the context has {count} queues on the device, which is the most{}",
+            like::blame(CL_DEVICE_MAX_ON_DEVICE_QUEUES, count)
         );
         let (handle, used_bytes, bytes) = (Handle::default(), 0.into(), bytes as u32);
         let queue = Arc::new(Self {

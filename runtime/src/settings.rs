@@ -196,10 +196,13 @@ pub const TABLE: &[Setting] = &[
     },
     Setting {
         name: "DAVIT_LIKE",
-        allowed: "nvidia, amd, intel, mobile, or a profile's file",
+        allowed: "nvidia, amd, intel, mobile, a profile's file, or a file with the output of `clinfo --raw`",
         default: "none",
-        meaning: "Stands in for a GPU: its limits, memory apart from the host's, and groups in a shuffled order.",
-        store: |settings, text| Profile::load(text).ok().map(|profile| settings.like = Some(profile)),
+        meaning: "Stands in for a GPU: its limits and features, memory apart from the host's, and groups in a shuffled order.",
+        store: |settings, text| {
+            let profile = Profile::load(text).inspect_err(|why| print_line(&format!("the profile {text:?}: {why}")));
+            profile.ok().map(|profile| settings.like = Some(profile))
+        },
     },
     Setting {
         name: "DAVIT_SEED",

@@ -10,6 +10,7 @@ mod attribute;
 mod check;
 mod diagnostics;
 mod excerpt;
+mod gpu;
 mod lexer;
 pub mod limits;
 mod literal;
@@ -29,6 +30,7 @@ use davit_ir::Module;
 
 use crate::diagnostics::{Diagnostics, File};
 pub use crate::excerpt::{Located, SourcePlace};
+pub use crate::gpu::Gpu;
 pub use crate::stored::{Preprocessed, Stored};
 
 /// A source or a header, as the user saved it.
@@ -91,8 +93,10 @@ pub struct Settings {
     pub steps: bool,
     /// The source may call the library's helpers.
     pub sees_helpers: bool,
-    /// Whether the device has double precision.
-    pub has_doubles: bool,
+    /// The GPU that the device stands in for.
+    pub gpu: Option<&'static Gpu>,
+    /// Pointers that name no address space are private ones in every version, as on a GPU with no generic space.
+    pub lacks_generic_space: bool,
     /// Whether a unit keeps its files, for [`Preprocessed::line`].
     pub keeps_text: bool,
     pub edition: Edition,
@@ -101,6 +105,15 @@ pub struct Settings {
 impl Settings {
     pub fn is_first_edition(&self) -> bool {
         self.edition == Edition::First
+    }
+
+    /// Whether the GPU, if there is one, leaves the device this extension or feature.
+    pub fn allows(&self, capability: &str) -> bool {
+        self.gpu.is_none_or(|gpu| gpu.has(capability))
+    }
+
+    fn has_generic_space(&self) -> bool {
+        self.version >= 200 && !self.lacks_generic_space
     }
 }
 
@@ -118,7 +131,8 @@ impl Default for Settings {
             debugs: false,
             steps: false,
             sees_helpers: false,
-            has_doubles: true,
+            gpu: None,
+            lacks_generic_space: false,
             keeps_text: false,
             edition: Edition::default(),
         }

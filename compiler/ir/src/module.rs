@@ -125,6 +125,8 @@ pub struct Kernel {
     pub required_sub_groups: Option<u64>,
     /// From `intel_reqd_sub_group_size`, or SPIR-V's `SubgroupSize`: one of [`SUB_GROUP_SIZES`].
     pub required_sub_group_size: Option<u8>,
+    /// What it has if it requires none.
+    pub usual_sub_group_size: u8,
     /// The size of the type in `vec_type_hint`, or 0.
     pub hinted_vector_bytes: u32,
     /// The answer to `CL_KERNEL_ATTRIBUTES`.
@@ -155,6 +157,7 @@ impl Kernel {
             required_group: None,
             required_sub_groups: None,
             required_sub_group_size: None,
+            usual_sub_group_size: DEFAULT_SUB_GROUP_SIZE,
             hinted_vector_bytes: 0,
             attributes: String::new(),
             uniform_groups: false,
@@ -163,7 +166,7 @@ impl Kernel {
     }
 
     pub fn sub_group_size(&self) -> u8 {
-        self.required_sub_group_size.unwrap_or(DEFAULT_SUB_GROUP_SIZE)
+        self.required_sub_group_size.unwrap_or(self.usual_sub_group_size)
     }
 }
 

@@ -27,6 +27,7 @@ mod fold;
 mod kernel;
 mod library;
 mod notes;
+mod optional;
 pub mod support;
 mod types;
 mod unit;
@@ -34,7 +35,7 @@ mod words;
 
 use std::collections::BTreeMap;
 
-use davit_clc::Settings;
+use davit_clc::{Gpu, Settings};
 use davit_ir::Module;
 use spirv::Op;
 
@@ -90,7 +91,20 @@ impl Il {
 
     /// `name` stands for the module in the spans of code that has no `OpLine`, whose lines count instructions.
     pub fn translate(&self, name: &str, specialisation: &Specialisation, settings: &Settings) -> Result<Module> {
+        settings.gpu.map_or(Ok(()), |gpu| self.check_version(gpu))?;
         let mut room = Vec::new();
-        unit::translate(name, &words::join(&words::split(&self.words)?, &mut room), specialisation, settings)
+        let module =
+            unit::translate(name, &words::join(&words::split(&self.words)?, &mut room), specialisation, settings)?;
+        settings.gpu.map_or(Ok(()), |gpu| optional::check_module(gpu, &module))?;
+        Ok(module)
+    }
+
+    /// A GPU takes the versions up to the newest that it lists.
+    pub fn check_version(&self, gpu: &Gpu) -> Result {
+        let [_, major, minor, _] = self.words[1].to_be_bytes().map(u32::from);
+        if gpu.spirv_versions.iter().any(|&listed| listed >= [major, minor]) {
+            return Ok(());
+        }
+        Err(gpu.refusal("the module", format_args!("SPIR-V {major}.{minor}")))
     }
 }

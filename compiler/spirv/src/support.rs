@@ -2,7 +2,10 @@
 
 use std::ffi::CStr;
 
+use davit_clc::Gpu;
 use spirv::Capability::{self, *};
+
+use crate::optional;
 
 /// Major and minor, oldest first.
 pub const VERSIONS: &[[u32; 2]] = &[[1, 0], [1, 1], [1, 2], [1, 3], [1, 4], [1, 5], [1, 6]];
@@ -68,14 +71,21 @@ pub(crate) fn takes_extension(name: &str) -> bool {
     lists(EXTENSIONS, name) || lists(&UNLISTED.map(|(name, _)| name), name)
 }
 
-pub(crate) fn takes_capability(number: u32, has_doubles: bool) -> bool {
-    let listed = capabilities(has_doubles).map(|it| it as u32);
+pub(crate) fn takes_capability(number: u32) -> bool {
+    let listed = capabilities(None).map(|it| it as u32);
     listed.chain(UNLISTED.map(|(_, number)| number)).any(|it| it == number)
 }
 
-pub fn capabilities(has_doubles: bool) -> impl Iterator<Item = Capability> {
-    let need_doubles = [Float64, AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT];
-    CAPABILITIES.iter().chain(HINTS).copied().filter(move |it| has_doubles || !need_doubles.contains(it))
+/// Those that the device has while it stands in for `gpu`.
+pub fn capabilities(gpu: Option<&Gpu>) -> impl Iterator<Item = Capability> {
+    let is_left = move |&it: &Capability| gpu.is_none_or(|gpu| optional::check_capability(gpu, it).is_ok());
+    CAPABILITIES.iter().chain(HINTS).copied().filter(is_left)
+}
+
+/// Likewise.
+pub fn extensions(gpu: Option<&Gpu>) -> Vec<&'static CStr> {
+    let is_left = |it: &&CStr| gpu.is_none_or(|gpu| optional::check_extension(gpu, &it.to_string_lossy()).is_ok());
+    EXTENSIONS.iter().copied().filter(is_left).collect()
 }
 
 const CAPABILITIES: &[Capability] = &[

@@ -14,7 +14,7 @@ use crate::library::Library;
 use crate::notes::{Notes, check_decoration};
 use crate::types::{self, Shape, Type};
 use crate::words::Instruction;
-use crate::{Id, Result, Specialisation, body, kernel, support};
+use crate::{Id, Result, Specialisation, body, kernel, optional, support};
 
 /// A function of the module.
 pub struct Declaration<'a> {
@@ -207,13 +207,17 @@ impl<'a> Unit<'a> {
             Op::Capability => {
                 let number = it.word(0)?;
                 self.has_device_enqueue |= number == Capability::DeviceEnqueue as u32;
-                if !support::takes_capability(number, self.settings.has_doubles) {
+                if !support::takes_capability(number) {
                     bail!("the device lacks the capability {:?}", it.named(0, "capability", Capability::from_u32)?)
+                }
+                if let Some((gpu, capability)) = self.settings.gpu.zip(Capability::from_u32(number)) {
+                    optional::check_capability(gpu, capability)?;
                 }
             }
             Op::Extension => {
                 let name = it.string(0)?.0;
                 ensure!(support::takes_extension(&name), "the device lacks the extension {name}");
+                self.settings.gpu.map_or(Ok(()), |gpu| optional::check_extension(gpu, &name))?;
             }
             Op::ExtInstImport => {
                 let (id, name) = (self.claim(it.word(0)?)?, it.string(1)?.0);

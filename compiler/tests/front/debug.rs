@@ -44,7 +44,7 @@ fn a_debugger_leaves_no_trace_in_a_binary() {
     assert!(watched.has_steps());
     assert_eq!(watched.source_text(0).unwrap(), text.as_bytes());
     assert_eq!(watched.to_binary(), program(build(&text, "")).to_binary());
-    assert!(Program::from_binary_with(include_bytes!("version-1.bin"), Detail::Steps).unwrap().has_steps());
+    assert!(Program::from_binary_with(include_bytes!("version-1.bin"), Detail::Steps, None).unwrap().has_steps());
 }
 
 #[test]

@@ -13,14 +13,18 @@ use crate::cl::*;
 use crate::handle::{Handle, Object, object};
 use crate::host::placement::{self, Confinement};
 use crate::host::{PerProcess, machine};
-use crate::like::Profile;
+use crate::like;
 use crate::schedule::Helpers;
 use crate::settings::settings;
 use crate::sharing::direct3d;
 use crate::{Result, ensure};
 
+/// Of OpenCL.
+pub const VERSION: u16 = 310;
+/// The versions of OpenCL C.
+pub const LANGUAGES: [u16; 6] = [100, 110, 120, 200, 300, 310];
 pub const MAX_GROUP_ITEMS: usize = 4096;
-/// The size of `long16`. Every allocation and sub-buffer starts at a multiple of it.
+/// The size of `long16`, and the least [`alignment`].
 pub const ALIGNMENT: usize = 128;
 pub const MAX_IMAGE_2D: usize = 32768;
 pub const MAX_IMAGE_3D: usize = 2048;
@@ -91,16 +95,23 @@ pub fn has(name: &str) -> bool {
 }
 
 fn is_allowed(capability: &str) -> bool {
-    Profile::current().fp64 || !capability.contains("_fp64")
+    like::gpu().is_none_or(|gpu| gpu.has(capability))
 }
 
 pub fn name() -> String {
     format!("Davit on {}", machine::processor().model)
 }
 
+/// Programs keep their binaries by this, so it tells apart the profiles under which a source builds differently.
+pub fn driver_version() -> String {
+    let Some(gpu) = like::gpu() else { return crate::VERSION.into() };
+    let hash = Sha256::digest(postcard::to_stdvec(gpu).expect("every sequence has a known length"));
+    format!("{}+like.{:08x}", crate::VERSION, u32::from_be_bytes(std::array::from_fn(|index| hash[index])))
+}
+
 /// The same for builds that make the same machine code.
 pub fn driver_uuid() -> [u8; 16] {
-    uuid_of(&format!("Davit {} {}", crate::VERSION, env!("COMPILER_BUILD")))
+    uuid_of(&format!("Davit {} {}", driver_version(), env!("COMPILER_BUILD")))
 }
 
 /// A UUID of version 8, made from a name with SHA-256.
@@ -118,7 +129,7 @@ pub fn device_type() -> cl_device_type {
 }
 
 pub fn local_bytes() -> u64 {
-    (settings().local_kilobytes.unwrap_or(512) << 10).min(Profile::current().local_memory)
+    like::answer(CL_DEVICE_LOCAL_MEM_SIZE, settings().local_kilobytes.unwrap_or(512) << 10)
 }
 
 /// Whether it stands in for a GPU whose memory is apart from the host's.
@@ -127,12 +138,28 @@ pub fn has_own_memory() -> bool {
 }
 
 pub fn max_group_items() -> usize {
-    Profile::current().group_size as usize
+    like::answer(CL_DEVICE_MAX_WORK_GROUP_SIZE, MAX_GROUP_ITEMS as u64) as usize
+}
+
+/// The most work-items of a group along each dimension.
+pub fn max_item_sizes() -> [u64; 3] {
+    like::profile().map_or([u64::MAX; 3], |profile| profile.item_sizes).map(|size| size.min(MAX_GROUP_ITEMS as u64))
+}
+
+/// That of a kernel that asks for none.
+pub fn usual_sub_group_size() -> u8 {
+    like::gpu().map_or(davit_compiler::DEFAULT_SUB_GROUP_SIZE, |gpu| gpu.sub_group_size)
+}
+
+/// Every allocation and sub-buffer starts at a multiple of this many bytes.
+pub fn alignment() -> usize {
+    like::answer(CL_DEVICE_MEM_BASE_ADDR_ALIGN, 8 * ALIGNMENT as u64) as usize / 8
 }
 
 /// A group of a multiple of this fills every lane.
 pub fn preferred_group_multiple() -> usize {
-    (machine::target().vector_bytes() as usize / 4).max(davit_compiler::DEFAULT_SUB_GROUP_SIZE.into())
+    let own = (machine::target().vector_bytes() / 4).max(usual_sub_group_size().into());
+    like::answer(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, own.into()) as usize
 }
 
 /// Whether kernels may be given any of the process's memory.
@@ -141,16 +168,24 @@ pub fn has_system_svm() -> bool {
 }
 
 pub fn memory_bytes() -> u64 {
-    machine::memory_bytes().min(Profile::current().global_memory)
+    like::answer(CL_DEVICE_GLOBAL_MEM_SIZE, machine::memory_bytes())
 }
 
 pub fn max_constant_bytes() -> u64 {
-    max_allocation_bytes().min(64 << 20).min(Profile::current().constant_buffer)
+    like::answer(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, max_allocation_bytes().min(64 << 20))
 }
 
 /// The largest buffer leaves a quarter of the memory to the host.
 pub fn max_allocation_bytes() -> u64 {
-    ((machine::memory_bytes() / 4 * 3) & !0xFFFFF).min(Profile::current().allocation).min(memory_bytes())
+    like::answer(CL_DEVICE_MAX_MEM_ALLOC_SIZE, (machine::memory_bytes() / 4 * 3) & !0xFFFFF).min(memory_bytes())
+}
+
+/// The [`like::blame`] for that.
+pub(crate) fn allocation_blame() -> String {
+    let limit = Some(max_allocation_bytes());
+    like::blame_if(|it| {
+        [CL_DEVICE_MAX_MEM_ALLOC_SIZE, CL_DEVICE_GLOBAL_MEM_SIZE].iter().any(|&query| it.stated(query) == limit)
+    })
 }
 
 /// The most pixels in an image of a buffer: kernels index them with an `int`, and the widest takes 16 bytes.

@@ -7,7 +7,7 @@ use davit_system::topology::{self, Cores, Domain};
 use super::Device;
 use crate::cl::*;
 use crate::host::placement::{self, Place};
-use crate::{Result, ensure, fail};
+use crate::{Result, ensure, fail, like};
 
 /// From the outermost.
 const DOMAINS: [(cl_device_affinity_domain, Domain); 5] = [
@@ -29,6 +29,10 @@ impl Device {
     /// Splits the compute units. `properties` is the whole list, with its terminators.
     pub fn partition(self: &Arc<Self>, properties: &[cl_device_partition_property]) -> Result<Vec<Arc<Self>>> {
         let units = self.compute_units;
+        if let Some(&scheme) = properties.first().filter(|&&scheme| like::partition_bit(scheme) != 0) {
+            let bits = (CL_DEVICE_PARTITION_PROPERTIES, like::partition_bit(scheme));
+            like::require_bits(format_args!("the partition {scheme:#x}"), bits, "such sub-devices", CL_INVALID_VALUE)?;
+        }
         ensure!(units > 1, CL_INVALID_VALUE, "a device with one compute unit supports no partition");
         let counts = match *properties {
             [CL_DEVICE_PARTITION_EQUALLY, each, 0] => {
@@ -57,7 +61,7 @@ impl Device {
             [CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain, 0] => return self.partition_by(domain as _),
             _ => fail!(CL_INVALID_VALUE, "{properties:x?} is no partition equally, by counts or by an affinity domain"),
         };
-        Ok(self.parts(counts.into_iter().map(|count| (self.cores, count)), properties))
+        self.parts(counts.into_iter().map(|count| (self.cores, count)), properties)
     }
 
     fn partition_by(self: &Arc<Self>, wanted: cl_device_affinity_domain) -> Result<Vec<Arc<Self>>> {
@@ -71,31 +75,43 @@ impl Device {
             );
         };
         let properties = [CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, *domain as _, 0];
-        Ok(self.parts(places.iter().map(|&(cores, count)| (Some(cores), count)), &properties))
+        let bits = (CL_DEVICE_PARTITION_AFFINITY_DOMAIN, wanted);
+        like::require_bits(format_args!("the domain {wanted:#x}"), bits, "such sub-devices", CL_INVALID_VALUE)?;
+        self.parts(places.iter().map(|&(cores, count)| (Some(cores), count)), &properties)
     }
 
     /// A sub-device for each count of compute units, on its cores.
     fn parts(
         self: &Arc<Self>,
-        parts: impl Iterator<Item = (Option<Cores>, usize)>,
+        parts: impl ExactSizeIterator<Item = (Option<Cores>, usize)>,
         properties: &[cl_device_partition_property],
-    ) -> Vec<Arc<Self>> {
+    ) -> Result<Vec<Arc<Self>>> {
+        let (count, most) = (parts.len() as u64, like::answer(CL_DEVICE_PARTITION_MAX_SUB_DEVICES, u64::MAX));
+        ensure!(
+            count <= most,
+            CL_INVALID_DEVICE_PARTITION_COUNT,
+            "{count} sub-devices exceed CL_DEVICE_PARTITION_MAX_SUB_DEVICES, {most}{}",
+            like::blame(CL_DEVICE_PARTITION_MAX_SUB_DEVICES, most)
+        );
         let mut next = self.first_unit;
         let part = |(cores, count)| {
             next += count;
             Self::new(next - count..next, cores, Some(self.clone()), properties.to_vec())
         };
-        parts.map(part).collect()
+        Ok(parts.map(part).collect())
     }
 
     /// The ways in which it can be partitioned.
-    pub fn partition_schemes(&self) -> &'static [cl_device_partition_property] {
+    pub fn partition_schemes(&self) -> Vec<cl_device_partition_property> {
         let all = &[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS, CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN];
-        match self.compute_units {
-            1 => &[0],
+        let own = match self.compute_units {
+            1 => &[],
             _ if self.splits().is_empty() => &all[..2],
             _ => all,
-        }
+        };
+        let is_left = |&scheme: &_| like::answer(CL_DEVICE_PARTITION_PROPERTIES, like::partition_bit(scheme)) != 0;
+        let left: Vec<_> = own.iter().copied().filter(is_left).collect();
+        if left.is_empty() { vec![0] } else { left }
     }
 
     /// The domains that would split it into two or more.

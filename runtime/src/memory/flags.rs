@@ -1,7 +1,7 @@
 //! The flags of memory objects, and what they allow.
 
 use crate::cl::*;
-use crate::{Result, ensure};
+use crate::{Result, ensure, like};
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -29,6 +29,9 @@ impl Flags {
         ensure!(unknown == 0, CL_INVALID_VALUE, "flags {bits:#x} has the unknown bits {unknown:#x}");
         for (set, names) in EXCLUSIVE {
             ensure!((bits & set).count_ones() <= 1, CL_INVALID_VALUE, "flags {bits:#x} has more than one of {names}");
+        }
+        if bits & CL_MEM_IMMUTABLE_EXT != 0 {
+            like::require("CL_MEM_IMMUTABLE_EXT", &["cl_ext_immutable_memory_objects"], CL_INVALID_VALUE)?;
         }
         Self(bits).unless_contradictory()
     }

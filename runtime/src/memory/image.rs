@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::{Block, Flags, Format, Memory, Shape};
 use crate::cl::*;
 use crate::context::Context;
-use crate::device::{MAX_IMAGE_2D, MAX_IMAGE_3D, MAX_IMAGE_LAYERS, max_allocation_bytes, max_image_buffer_pixels};
+use crate::device::{
+    MAX_IMAGE_2D, MAX_IMAGE_3D, MAX_IMAGE_LAYERS, allocation_blame, max_allocation_bytes, max_image_buffer_pixels,
+};
 use crate::handle::Object;
 use crate::sharing::gl::CL_DEPTH_STENCIL;
-use crate::{Error, Result, ensure, fail};
+use crate::{Error, Result, ensure, fail, like};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
@@ -52,15 +54,28 @@ impl ImageType {
         [desc.image_width, height, depth]
     }
 
-    fn max_size(self) -> [usize; 3] {
+    /// The query that limits each part of its size, with the device's own answer.
+    fn limits(self) -> [(cl_device_info, usize); 3] {
+        let (width, height) =
+            ((CL_DEVICE_IMAGE2D_MAX_WIDTH, MAX_IMAGE_2D), (CL_DEVICE_IMAGE2D_MAX_HEIGHT, MAX_IMAGE_2D));
+        let (layers, one) = ((CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, MAX_IMAGE_LAYERS), (0, 1));
         match self {
-            Self::D1 => [MAX_IMAGE_2D, 1, 1],
-            Self::D1Buffer => [max_image_buffer_pixels(), 1, 1],
-            Self::D1Array => [MAX_IMAGE_2D, MAX_IMAGE_LAYERS, 1],
-            Self::D2 => [MAX_IMAGE_2D, MAX_IMAGE_2D, 1],
-            Self::D2Array => [MAX_IMAGE_2D, MAX_IMAGE_2D, MAX_IMAGE_LAYERS],
-            Self::D3 => [MAX_IMAGE_3D; 3],
+            Self::D1 => [width, one, one],
+            Self::D1Buffer => [(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, max_image_buffer_pixels()), one, one],
+            Self::D1Array => [width, layers, one],
+            Self::D2 => [width, height, one],
+            Self::D2Array => [width, height, layers],
+            Self::D3 => [CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT, CL_DEVICE_IMAGE3D_MAX_DEPTH]
+                .map(|query| (query, MAX_IMAGE_3D)),
         }
+    }
+
+    fn check_size(self, size: [usize; 3]) -> Result {
+        let limits = self.limits();
+        let limit = limits.map(|(query, own)| like::answer(query, own as u64));
+        let Some(axis) = (0..3).find(|&axis| size[axis] as u64 > limit[axis]) else { return Ok(()) };
+        let blame = like::blame(limits[axis].0, limit[axis]);
+        fail!(CL_INVALID_IMAGE_SIZE, "the image's size {size:?} exceeds the device's {limit:?} for its type{blame}")
     }
 }
 
@@ -87,13 +102,9 @@ impl Image {
         size: [usize; 3],
         [row_pitch, slice_pitch]: [usize; 2],
     ) -> Result<Self> {
-        let (limit, pixel) = (kind.max_size(), format.pitch_alignment());
+        let pixel = format.pitch_alignment();
         ensure!(!size.contains(&0), CL_INVALID_IMAGE_DESCRIPTOR, "the image's size {size:?} has a 0");
-        ensure!(
-            size.iter().zip(limit).all(|(&size, limit)| size <= limit),
-            CL_INVALID_IMAGE_SIZE,
-            "the image's size {size:?} exceeds the device's {limit:?} for its type"
-        );
+        kind.check_size(size)?;
         ensure!(
             kind.supports(format),
             CL_IMAGE_FORMAT_NOT_SUPPORTED,
@@ -116,7 +127,12 @@ impl Image {
             "slice pitch {slice_pitch} is not a multiple of row pitch {row_pitch}"
         );
         let (bytes, most) = (shape.span(), max_allocation_bytes());
-        ensure!(bytes as u64 <= most, CL_INVALID_IMAGE_SIZE, "the image's {bytes} bytes exceed the largest allocation");
+        ensure!(
+            bytes as u64 <= most,
+            CL_INVALID_IMAGE_SIZE,
+            "the image's {bytes} bytes exceed the largest allocation{}",
+            allocation_blame()
+        );
         // Kernels index the pixels of a slice with an `int`.
         ensure!(
             (row_pitch / pixel).saturating_mul(size[1]) <= i32::MAX as usize,
@@ -201,6 +217,7 @@ impl Memory {
     /// `host_ptr` must be 0 or valid for `layout`: now if it is copied, and while the image lives if it is used.
     pub unsafe fn image(context: Arc<Context>, flags: Flags, layout: Image, host_ptr: usize) -> Result<Self> {
         flags.check_host_ptr(host_ptr)?;
+        like::check_format(layout.kind, layout.format, 0)?;
         let Image { kind, format, size, mip_levels, .. } = layout;
         check_access(format, flags)?;
         ensure!(
@@ -243,8 +260,10 @@ impl Memory {
             layout.mip_levels
         );
         ensure!(self.samples() == 0, CL_INVALID_IMAGE_DESCRIPTOR, "mem_object is multisampled, so it can have no view");
+        like::check_format(layout.kind, layout.format, 0)?;
         match (&self.image, layout.kind) {
             (None, _) => {
+                like::check_image_of_buffer(self, &layout)?;
                 let too_small = |error: Error| error.with_code(CL_INVALID_IMAGE_SIZE);
                 self.check_range(0, layout.bytes()).map_err(too_small)?;
             }

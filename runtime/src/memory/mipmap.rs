@@ -2,8 +2,9 @@
 //! table of where each starts.
 
 use super::{Image, ImageType};
+use crate::cl::CL_INVALID_IMAGE_DESCRIPTOR;
 use crate::device::{MAX_IMAGE_2D, max_allocation_bytes};
-use crate::{Result, ensure, error};
+use crate::{Result, ensure, error, like};
 
 /// The levels of the widest image.
 const MAX_LEVELS: u32 = MAX_IMAGE_2D.ilog2() + 1;
@@ -32,6 +33,7 @@ impl Image {
         if !image.is_mipmapped() {
             return Ok(image);
         }
+        like::require(format_args!("num_mip_levels {count}"), &["cl_khr_mipmap_image"], CL_INVALID_IMAGE_DESCRIPTOR)?;
         ensure!(
             count <= MAX_LEVELS,
             CL_INVALID_IMAGE_DESCRIPTOR,

@@ -34,13 +34,13 @@ pub use transfer::{Block, Shape, Transfer};
 use crate::check::AccessHistory;
 use crate::cl::*;
 use crate::context::{Context, Destructor};
-use crate::device::{ALIGNMENT, Device, max_allocation_bytes};
+use crate::device::{ALIGNMENT, Device, alignment, allocation_blame, max_allocation_bytes};
 use crate::handle::{Handle, Object, Raw, object};
 use crate::host::process;
 use crate::schedule::is_inside_command;
 use crate::settings::settings;
 use crate::sharing::SharedObject;
-use crate::{Result, ensure, error};
+use crate::{Result, ensure, error, like};
 
 /// A buffer, an image or a pipe.
 pub struct Memory {
@@ -135,7 +135,8 @@ impl Memory {
         ensure!(
             (1..=limit).contains(&(bytes as u64)),
             CL_INVALID_BUFFER_SIZE,
-            "size {bytes} must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {limit}"
+            "size {bytes} must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {limit}{}",
+            if bytes > 0 { allocation_blame() } else { String::new() }
         );
         flags.check_host_ptr(host_ptr)?;
         flags.check_has_contents()?;
@@ -183,10 +184,12 @@ impl Memory {
         ensure!(bytes > 0, CL_INVALID_BUFFER_SIZE, "the region's size is 0");
         self.check_range(origin, bytes)?;
         let part = self.part(flags, origin, bytes)?;
+        let alignment = alignment();
         ensure!(
-            origin.is_multiple_of(ALIGNMENT),
+            origin.is_multiple_of(alignment),
             CL_MISALIGNED_SUB_BUFFER_OFFSET,
-            "origin {origin} is not a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN, {ALIGNMENT} bytes"
+            "origin {origin} is not a multiple of CL_DEVICE_MEM_BASE_ADDR_ALIGN, {alignment} bytes{}",
+            like::blame_if(|_| alignment > ALIGNMENT)
         );
         Ok(part)
     }

@@ -7,9 +7,9 @@ use davit_builtins::pipe;
 use super::{Flags, Memory, Storage};
 use crate::cl::*;
 use crate::context::Context;
-use crate::device::{ALIGNMENT, max_allocation_bytes};
+use crate::device::{ALIGNMENT, allocation_blame, max_allocation_bytes};
 use crate::handle::Object;
-use crate::{Result, ensure, error};
+use crate::{Result, ensure, error, like};
 
 #[derive(Clone, Copy)]
 pub struct Pipe {
@@ -29,18 +29,20 @@ impl Memory {
             CL_INVALID_VALUE,
             "flags is {flags:#x}, but a pipe takes only CL_MEM_READ_WRITE and CL_MEM_HOST_NO_ACCESS"
         );
+        let largest = like::answer(CL_DEVICE_PIPE_MAX_PACKET_SIZE, Pipe::MAX_PACKET_BYTES.into());
         ensure!(
-            (1..=Pipe::MAX_PACKET_BYTES).contains(&packet_bytes),
+            (1..=largest).contains(&packet_bytes.into()),
             CL_INVALID_PIPE_SIZE,
-            "pipe_packet_size {packet_bytes} must be from 1 to CL_DEVICE_PIPE_MAX_PACKET_SIZE, {}",
-            Pipe::MAX_PACKET_BYTES
+            "pipe_packet_size {packet_bytes} must be from 1 to CL_DEVICE_PIPE_MAX_PACKET_SIZE, {largest}{}",
+            like::blame(CL_DEVICE_PIPE_MAX_PACKET_SIZE, largest)
         );
         ensure!(capacity > 0, CL_INVALID_PIPE_SIZE, "pipe_max_packets is 0");
         let (most, limit) = (pipe::MOST_PACKETS, max_allocation_bytes());
         ensure!(
             capacity <= most && pipe::bytes(packet_bytes, capacity) <= limit,
             CL_MEM_OBJECT_ALLOCATION_FAILURE,
-            "{capacity} packets of {packet_bytes} bytes do not fit: a pipe has at most {most} packets and {limit} bytes"
+            "{capacity} packets of {packet_bytes} bytes do not fit: a pipe has at most {most} packets and {limit} bytes{}",
+            allocation_blame()
         );
         let storage = Storage::zeroed(pipe::bytes(packet_bytes, capacity) as usize, ALIGNMENT)?;
         let (header, address, bytes) = (pipe::header(packet_bytes, capacity), storage.address, storage.bytes);

@@ -9,7 +9,7 @@ use davit_system::pages::{Access, Pages, access_at};
 
 use super::mapping::Mirror;
 use crate::check::AccessHistory;
-use crate::device::{ALIGNMENT, memory_bytes};
+use crate::device::{self, ALIGNMENT, memory_bytes};
 use crate::{Result, ensure, error};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -52,10 +52,14 @@ impl Storage {
         let limit = memory_bytes();
         let add = |held: u64| held.checked_add(bytes as u64).filter(|&total| total <= limit);
         ALLOCATED.fetch_update(Relaxed, Relaxed, add).map_err(|held| {
-            error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{bytes} bytes do not fit: {held} of all {limit} are allocated")
+            error!(
+                CL_MEM_OBJECT_ALLOCATION_FAILURE,
+                "{bytes} bytes do not fit: {held} of all {limit} are allocated{}",
+                crate::like::blame(crate::cl::CL_DEVICE_GLOBAL_MEM_SIZE, limit)
+            )
         })?;
 
-        let alignment = alignment.max(ALIGNMENT);
+        let alignment = alignment.max(device::alignment());
         let step = if bytes >= HUGE_PAGE { 4096 + 5 * ALIGNMENT } else { 5 * ALIGNMENT };
         let stagger = if bytes >= STAGGERED_FROM { COUNT.fetch_add(1, Relaxed) % 13 * step } else { 0 };
         let padded = bytes + stagger + alignment;

@@ -9,8 +9,8 @@ use parking_lot::RwLock;
 
 use super::{Block, Flags, KERNEL_ACCESS, Shape, Storage};
 use crate::cl::*;
-use crate::device::{Device, has_system_svm, max_allocation_bytes};
-use crate::{Result, ensure, error};
+use crate::device::{Device, allocation_blame, has_system_svm, max_allocation_bytes};
+use crate::{Result, ensure, error, like};
 
 const MAX_ALIGNMENT: usize = 4096;
 /// That of a huge page.
@@ -18,6 +18,11 @@ const MAX_UNIFIED_ALIGNMENT: usize = 2 << 20;
 /// What a [`Quarantine`] holds at most.
 const QUARANTINED_BYTES: usize = 16 << 20;
 const QUARANTINED_ALLOCATIONS: usize = 1024;
+/// The flags that ask for more than coarse-grained memory, each with the capability that it takes.
+const GRAINS: [(cl_svm_mem_flags, cl_device_svm_capabilities, &str); 2] = [
+    (CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, "CL_DEVICE_SVM_FINE_GRAIN_BUFFER"),
+    (CL_MEM_SVM_ATOMICS, CL_DEVICE_SVM_ATOMICS, "CL_DEVICE_SVM_ATOMICS"),
+];
 
 #[derive(Default)]
 pub struct Svm {
@@ -100,10 +105,24 @@ impl Svm {
             CL_INVALID_VALUE,
             "flags {flags:#x} has unknown bits, or CL_MEM_SVM_ATOMICS without CL_MEM_SVM_FINE_GRAIN_BUFFER"
         );
+        for (_, bit, name) in GRAINS.into_iter().filter(|(flag, ..)| flags & flag != 0) {
+            like::require_bits(
+                format_args!("flags {flags:#x}"),
+                (CL_DEVICE_SVM_CAPABILITIES, bit),
+                name,
+                CL_INVALID_VALUE,
+            )?;
+        }
         self.add(bytes, alignment, MAX_ALIGNMENT, None)
     }
 
     pub fn allocate_unified(&self, unified: Unified, bytes: usize, alignment: usize) -> Result<usize> {
+        let query = match unified.kind {
+            CL_MEM_TYPE_HOST_INTEL => CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+            CL_MEM_TYPE_DEVICE_INTEL => CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+            _ => CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+        };
+        like::require_bits("the allocation", (query, !0), "unified memory of its kind", CL_INVALID_OPERATION)?;
         self.add(bytes, alignment, MAX_UNIFIED_ALIGNMENT, Some(unified))
     }
 
@@ -112,7 +131,8 @@ impl Svm {
         ensure!(
             (1..=limit).contains(&(bytes as u64)),
             CL_INVALID_BUFFER_SIZE,
-            "size {bytes} must be from 1 to {limit}"
+            "size {bytes} must be from 1 to {limit}{}",
+            if bytes > 0 { allocation_blame() } else { String::new() }
         );
         ensure!(
             alignment == 0 || (alignment.is_power_of_two() && alignment <= max_alignment),

@@ -42,7 +42,8 @@ pub(super) fn fetch_or_make<E>(
     variant: &Variant,
     make: impl FnOnce() -> Result<Blob, E>,
 ) -> Result<Blob, E> {
-    let inputs = || (env!("COMPILER_BUILD"), machine::target().fingerprint(), program.digest(), kernel, variant);
+    let (build, gpu) = (env!("COMPILER_BUILD"), crate::like::gpu());
+    let inputs = || (build, machine::target().fingerprint(), gpu, program.digest(), kernel, variant);
     let Some((cache, Ok(inputs))) = cache().map(|cache| (cache, postcard::to_stdvec(&inputs()))) else { return make() };
     let key = Sha256::digest(inputs).into();
     if let Some(blob) = cache.read(&key).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {

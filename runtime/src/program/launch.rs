@@ -14,6 +14,7 @@ use super::family::Member;
 use super::kernel::Value;
 use super::{DeviceKernel, Kernel};
 use crate::check::{Check, Inspected, checks};
+use crate::cl::*;
 use crate::device::{self, Device};
 use crate::device_queue::DeviceQueue;
 use crate::host::process;
@@ -21,7 +22,7 @@ use crate::memory::{Follower, Memory, Storage, Svm, SystemMemory};
 use crate::profile::{self, Activity};
 use crate::report::Report;
 use crate::schedule::{Body, Deadlines, Forecast, Queue, Work, inside_command};
-use crate::{Error, Result, ensure, error};
+use crate::{Error, Result, ensure, error, like};
 
 /// A kernel whose frames need more than this gets a stack of its own, since the waiting thread's may be small.
 const BORROWED_STACK_BYTES: usize = 32 << 10;
@@ -142,7 +143,12 @@ impl DeviceKernel {
     pub(super) fn check_local_memory<'a, 'b: 'a>(&self, args: impl IntoIterator<Item = &'a Arg<'b>>) -> Result {
         let passed = args.into_iter().map(|arg| if let Arg::Local(bytes) = arg { *bytes } else { 0 });
         let (bytes, limit) = (passed.fold(self.summary()?.own_local_bytes, u64::saturating_add), device::local_bytes());
-        ensure!(bytes <= limit, CL_OUT_OF_RESOURCES, "{bytes} bytes of local memory exceed the device's {limit}");
+        ensure!(
+            bytes <= limit,
+            CL_OUT_OF_RESOURCES,
+            "{bytes} bytes of local memory exceed the device's {limit}{}",
+            like::blame(CL_DEVICE_LOCAL_MEM_SIZE, limit)
+        );
         Ok(())
     }
 
@@ -155,14 +161,20 @@ impl DeviceKernel {
                 "local size {local:?} is not the required {required:?}"
             );
         }
-        for (axis, size) in local.into_iter().enumerate() {
-            ensure!(size <= most, CL_INVALID_WORK_ITEM_SIZE, "local size {size} exceeds {most} in dimension {axis}");
+        for (axis, (size, most)) in local.into_iter().zip(device::max_item_sizes()).enumerate() {
+            ensure!(
+                size <= most,
+                CL_INVALID_WORK_ITEM_SIZE,
+                "local size {size} exceeds {most} in dimension {axis}{}",
+                like::blame_if(|profile| profile.item_sizes[axis] == most)
+            );
         }
         let items: u64 = local.iter().product();
         ensure!(
             (1..=most).contains(&items),
             CL_INVALID_WORK_GROUP_SIZE,
-            "local size {local:?} must have 1 to {most} work-items"
+            "local size {local:?} must have 1 to {most} work-items{}",
+            like::blame_if(|profile| items > 0 && profile.stated(CL_DEVICE_MAX_WORK_GROUP_SIZE) == Some(most))
         );
         if let Some(required) = signature.required_sub_groups {
             ensure!(
@@ -172,11 +184,18 @@ impl DeviceKernel {
             );
         }
         for (axis, (local, global)) in local.into_iter().zip(global).enumerate() {
-            ensure!(
-                !signature.uniform_groups || global.is_multiple_of(local),
+            if global.is_multiple_of(local) {
+                continue;
+            }
+            let problem = format_args!("local size {local} does not divide global size {global} in dimension {axis}");
+            ensure!(!signature.uniform_groups, CL_INVALID_WORK_GROUP_SIZE, "{problem}");
+            let bits = (CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, 1);
+            like::require_bits(
+                format_args!("{problem}; that"),
+                bits,
+                "non-uniform groups",
                 CL_INVALID_WORK_GROUP_SIZE,
-                "local size {local} does not divide global size {global} in dimension {axis}"
-            );
+            )?;
         }
         Ok(())
     }
@@ -195,12 +214,16 @@ impl Kernel {
 
     /// Only a profile's limit is enforced: the device itself has no memory for constants.
     fn check_constant_sizes(&self, values: &[Option<Value>]) -> Result {
-        let limit = device::max_constant_bytes();
+        let limit = like::answer(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, u64::MAX);
         for (index, (arg, value)) in self.signature().args.iter().zip(values).enumerate() {
             if let (ArgKind::Pointer(Space::Constant), Some(Value::Memory(memory))) = (arg.kind, value)
                 && let Some(bytes) = memory.upgrade().map(|memory| memory.bytes as u64).filter(|&bytes| bytes > limit)
             {
-                let error = error!(CL_OUT_OF_RESOURCES, "{bytes} bytes of constant memory exceed the device's {limit}");
+                let error = error!(
+                    CL_OUT_OF_RESOURCES,
+                    "{bytes} bytes of constant memory exceed the device's {limit}{}",
+                    like::blame(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, limit)
+                );
                 return Err(self.about_argument(index, error));
             }
         }
@@ -257,6 +280,7 @@ impl Kernel {
         definition.check_local_memory(&args).map_err(|error| self.about(error))?;
         if device::has_own_memory() {
             self.check_constant_sizes(&values)?;
+            like::check_launch(definition.signature()).map_err(|error| self.about(error))?;
         }
         if range.global.contains(&0) {
             return Ok(Work::Nothing);
@@ -292,8 +316,10 @@ impl Kernel {
 /// The local size for a launch that gives none: the largest divisors of the usual one that the device takes.
 pub(super) fn chosen_local_size(global: [u64; 3]) -> [u64; 3] {
     let mut room = device::max_group_items() as u64;
-    davit_exec::choose_local_size(global.map(|size| size.max(1))).map(|size| {
-        let chosen = (1..=size.min(room)).rfind(|&part| size.is_multiple_of(part)).unwrap_or(1);
+    let (usual, most) = (davit_exec::choose_local_size(global.map(|size| size.max(1))), device::max_item_sizes());
+    std::array::from_fn(|axis| {
+        let size = usual[axis];
+        let chosen = (1..=size.min(room).min(most[axis])).rfind(|&part| size.is_multiple_of(part)).unwrap_or(1);
         room /= chosen;
         chosen
     })
@@ -317,7 +343,10 @@ fn bind<'a>(value: Option<&'a Value>, svm: &Svm, held: &mut Held) -> Result<Arg<
         Value::Address(0) => Arg::Pointer { address: 0, within: Region::default() },
         Value::Address(address) => {
             let within = hold_shared(address);
-            let refusal = || error!(CL_INVALID_OPERATION, "{address:#x} is in no live allocation of clSVMAlloc");
+            let refusal = || {
+                let hint = like::gpu().map(|gpu| format!(", and {gpu} has no system SVM")).unwrap_or_default();
+                error!(CL_INVALID_OPERATION, "{address:#x} is in no live allocation of clSVMAlloc{hint}")
+            };
             Arg::Pointer { address: address as u64, within: within.ok_or_else(refusal)? }
         }
         Value::AnyAddress(address) => {

@@ -15,7 +15,9 @@ mod variables;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use davit_compiler::{self as compiler, Built, Il, Options, ProgramKind, Source, Specialisation, Specialised, Stage};
+use davit_compiler::{
+    self as compiler, Built, Gpu, Il, Options, ProgramKind, Source, Specialisation, Specialised, Stage,
+};
 use parking_lot::Mutex;
 
 pub use builds::Build;
@@ -32,10 +34,8 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::handle::{Handle, Object, object};
 use crate::host::guard::compiling;
-use crate::like::Profile;
 use crate::profile::{self, Activity};
-use crate::settings::settings;
-use crate::{Error, Result, ensure, error, fail};
+use crate::{Error, Result, ensure, error, fail, like};
 
 /// What diagnostics call a source that came through the API.
 pub const SOURCE_NAME: &str = "<source>";
@@ -114,6 +114,7 @@ impl Program {
 
     pub fn with_il(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Self>> {
         let il = Il::parse(bytes).map_err(|why| error!(CL_INVALID_VALUE, "il is no valid SPIR-V module: {why}"))?;
+        like::gpu().map_or(Ok(()), |gpu| il.check_version(gpu)).map_err(|why| error!(CL_INVALID_VALUE, "{why}"))?;
         let devices = context.devices.clone();
         Ok(Self::new(context, devices, Origin::Il(Arc::new(il), Mutex::default())))
     }
@@ -137,7 +138,7 @@ impl Program {
     }
 
     pub fn open_binary(bytes: &[u8]) -> Result<Arc<compiler::Program>> {
-        match compiling(|| compiler::Program::from_binary_with(bytes, debugger::least_detail())) {
+        match compiling(|| compiler::Program::from_binary_with(bytes, debugger::least_detail(), like::gpu())) {
             Ok(opened) => opened.map(Arc::new).map_err(|why| error!(CL_INVALID_BINARY, "{why}")),
             Err(error) if error.code == CL_OUT_OF_HOST_MEMORY => Err(error),
             Err(bug) => Err(bug.with_code(CL_INVALID_BINARY)),
@@ -292,13 +293,12 @@ impl Program {
 
     fn attempt(&self, request: Request, body: impl FnOnce(&Options) -> Product) -> (Build, Result) {
         let (bad_options, bad_source) = error_codes(request.stage);
-        let (has_doubles, keeps_text) = (Profile::current().fp64, checks().any());
         let mut hides_arguments = false;
         let compile = || {
-            Options::parse(request.options, request.stage).map(|options| {
+            Options::parse_for(request.options, request.stage, like::gpu()).map(|options| {
                 hides_arguments = request.may_hide_arguments && !options.argument_info;
                 let options = options.with_detail(debugger::least_detail());
-                body(&options.for_device(has_doubles, settings().like.is_some(), keeps_text))
+                body(&options.keeping_text(checks().any()))
             })
         };
         let attempt = || match compiling(compile) {
@@ -310,18 +310,29 @@ impl Program {
         let name = |((binary, _), _): &(Product, _)| binary.as_deref().map(kernel_names).unwrap_or_default();
         let ((mut binary, mut log), code) = profile::measure(Activity::Program, attempt, name);
         let executable = binary.clone().filter(|binary| binary.kind() == ProgramKind::Executable);
-        let linked = executable.map(|it| Linked::new(&self.context, it, hides_arguments)).transpose();
-        let linked = linked.unwrap_or_else(|error| {
+        let link = |executable: Arc<compiler::Program>| {
+            like::check_executable(&executable).map_err(|why| error!(CL_OUT_OF_RESOURCES, "{why}"))?;
+            Linked::new(&self.context, executable, hides_arguments)
+        };
+        let linked = executable.map(link).transpose().unwrap_or_else(|error| {
             binary = None;
             log += &format!("error: {error}\n");
             None
         });
-        let first_error = log.lines().find(|line| line.contains("error")).unwrap_or_default();
         let (status, outcome) = match binary {
             Some(_) => (CL_BUILD_SUCCESS, Ok(())),
-            None => (CL_BUILD_ERROR, Err(Error::new(code, format_args!("{first_error} (the build log has more)")))),
+            None => (CL_BUILD_ERROR, Err(Error::new(code, format_args!("{} (the build log has more)", gist(&log))))),
         };
         (Build { status, options: request.options.to_vec(), log, binary, linked }, outcome)
+    }
+}
+
+/// A log's first error, and the line that blames a GPU's profile if that is another.
+fn gist(log: &str) -> String {
+    let first_error = log.lines().find(|line| line.contains("error")).unwrap_or_default();
+    match log.lines().find(|line| line.contains(Gpu::MENTION) && !line.contains("warning: ")) {
+        Some(blame) if blame != first_error => format!("{first_error}; {blame}"),
+        _ => first_error.into(),
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use davit_builtins::Overload;
+use davit_builtins::{Overload, needs};
 use davit_ir::Span;
 use smallvec::SmallVec;
 
-use super::overload::{Choice, Fits, choose, fit, fit_library};
+use super::overload::{Choice, Fit, Fits, choose, fit, fit_library};
 use super::{Binding, Checker, Use};
 use crate::diagnostics::{Reported, Result};
 use crate::symbol::Symbol;
@@ -40,12 +40,15 @@ impl<'a> Checker<'a> {
         if let Some(call) = self.intrinsic(name, &values, span).filter(|_| declared.is_empty()) {
             return call;
         }
-        if declared.is_empty()
-            && self.has_version(200)
-            && let Some(call) =
-                self.pipe_function(name, &values, span).or_else(|| self.enqueue_function(name, &values, span))
-        {
-            return call;
+        if declared.is_empty() && self.has_version(200) {
+            if let Some(call) = self.pipe_function(name, &values, span) {
+                self.require_function(name, needs::PIPES, span);
+                return call;
+            }
+            if let Some(call) = self.enqueue_function(name, &values, span) {
+                self.require_function(name, needs::DEVICE_ENQUEUE, span);
+                return call;
+            }
         }
         self.call_overloads(name, declared, &values, span)
     }
@@ -113,14 +116,28 @@ impl<'a> Checker<'a> {
             let fits = arguments.iter().zip(&overload.params).map(|(it, ty)| fit_library(it, ty, !self.in_library));
             Some((Callee::Library(index), fits.collect::<Option<_>>()?))
         });
-        let choice = match choose(user.clone().chain(library)) {
+        let lacking =
+            |callee| if let Callee::Library(index) = callee { self.lacking(name, &overloads[index]) } else { None };
+        let present = user.clone().chain(library.clone()).filter(|&(callee, _)| lacking(callee).is_none());
+        // Where a GPU lacks the best, it converts the arguments for another, but a pointer must be of the right type.
+        if let Some(gpu) = self.gpu()
+            && !present.clone().any(|(_, fits)| fits.iter().all(|&fit| fit < Fit::IncompatiblePointer))
+            && let Choice::Best(best) = choose(library)
+            && let Some(need) = lacking(best)
+        {
+            return self.error(span, gpu.refusal(format!("this call to '{}'", &self.symbols[name]), need.join(" or ")));
+        }
+        let choice = match choose(present) {
             // The user's overload may be the twin of one of the library's.
             Choice::Ambiguous if user.clone().next().is_some() => choose(user),
             choice => choice,
         };
         let problem = match choice {
             Choice::Best(Callee::User(function)) => return self.call_user(function, arguments, span),
-            Choice::Best(Callee::Library(index)) => return self.call_library(name, index, arguments, span),
+            Choice::Best(Callee::Library(index)) => {
+                self.require_arguments(name, &overloads[index], arguments, span);
+                return self.call_library(name, index, arguments, span);
+            }
             Choice::Ambiguous => "call to {} is ambiguous",
             Choice::None if !declared.is_empty() || overloads.iter().any(|it| self.has_version(it.since)) => {
                 "no matching function for call to {}"

@@ -210,6 +210,7 @@ impl<'a> Checker<'a> {
         if to.is_void() {
             return Ok(self.node(Kind::Comma(value, self.nothing(span)), to, span));
         }
+        self.require_value(to, span);
         if to.is_gnu_vector && value.ty.arithmetic().is_some() && value.ty.size() == to.size() {
             return self.as_type(value, to, span);
         }

@@ -91,6 +91,10 @@ impl<'a> Checker<'a> {
         let &Declaration { name, span, ref specifiers, .. } = declaration;
         let ty = declaration.aligned_type().in_space(self.space_of(declaration)?);
         self.check_portable_variable(declaration);
+        self.require_value(ty, span);
+        if ty.space == Space::Global {
+            self.require(span, "a variable in global memory", &["__opencl_c_program_scope_global_variables"]);
+        }
         let is_defined = has_initializer || specifiers.storage != Storage::Extern;
         let problem = match ty.shape {
             _ if specifiers.is_kernel || specifiers.is_inline => Some("{} is not a function"),

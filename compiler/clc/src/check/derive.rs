@@ -28,7 +28,7 @@ pub struct MemberDeclaration<'a> {
 impl<'a> Checker<'a> {
     pub fn pointer_to(&self, mut target: Type<'a>) -> Type<'a> {
         if target.space == Space::Unstated {
-            target.space = if self.has_version(200) { Space::Generic } else { Space::Private };
+            target.space = if self.has_generic_space() { Space::Generic } else { Space::Private };
         }
         Type::of(Shape::Pointer(self.arena.alloc(Type { place_aligned: 0, ..target })))
     }

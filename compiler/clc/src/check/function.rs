@@ -27,6 +27,8 @@ impl<'a> Checker<'a> {
         };
         let earlier = self.earlier_declaration(declaration, signature, others)?;
         self.check_portable_function(declaration, signature, earlier);
+        self.require_value(signature.result, span);
+        signature.parameters.iter().for_each(|parameter| self.require_value(parameter.ty, parameter.span));
         let (id, all) = match earlier {
             Some(id) => (id, others),
             None => {

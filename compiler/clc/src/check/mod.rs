@@ -13,6 +13,7 @@ mod function;
 mod intrinsic;
 mod long_long;
 mod operator;
+mod optional;
 mod outline;
 mod overload;
 mod pipe;

@@ -30,7 +30,7 @@ impl<'a> Checker<'a> {
             Shape::Atomic(_) => {
                 return Err(self.type_error(span, "{} can be used only through atomic functions", &[ty]));
             }
-            _ => {}
+            _ => self.require_value(ty, span),
         }
         Ok(self.known_contents(place).unwrap_or_else(|| self.node(Kind::Load(place), ty.unqualified(), span)))
     }
@@ -195,6 +195,7 @@ impl<'a> Checker<'a> {
     pub fn assign(&mut self, place: Expr<'a>, value: Expr<'a>, span: Span) -> Result<Expr<'a>> {
         self.check_assignable(place, span)?;
         self.check_portable_assignment(place.ty, span);
+        self.require_value(place.ty, span);
         let value = self.convert(value, place.ty, Use::Assignment)?;
         Ok(self.node(Kind::Assign { place, value, gives_old: false }, place.ty.unqualified(), span))
     }
@@ -208,6 +209,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Expr<'a>> {
         self.check_assignable(place, span)?;
+        self.require_value(place.ty, span);
         let ty = place.ty.unqualified();
         let value = self.binary(operator, self.node(Kind::Current, ty, place.span), operand, span)?;
         let value = self.convert(value, ty, Use::Assignment)?;

@@ -45,7 +45,8 @@ impl<'a> Checker<'a> {
     }
 
     fn built_in_overloads(&mut self, name: Symbol) -> Vec<Overload> {
-        self.overloads_of(name).iter().filter(|it| self.has_version(it.since)).cloned().collect()
+        let overloads = self.overloads_of(name);
+        overloads.iter().filter(|it| self.has_version(it.since) && self.lacking(name, it).is_none()).cloned().collect()
     }
 
     /// For a new variable, typedef or enumerator. In clang, the built-in names are declared at program scope.
@@ -54,6 +55,7 @@ impl<'a> Checker<'a> {
             return;
         }
         let clashes = match (Type::named(&self.symbols[name]), binding) {
+            (Some(own), _) if self.lacks_type(own) => false,
             (Some(Type { shape: Shape::Image(..), .. }), _) => true,
             _ if self.names.depth() > 0 => false,
             (Some(Type { shape: Shape::Atomic(_), .. }), _) if !self.has_version(200) => false,

@@ -1,6 +1,6 @@
 //! What the API may ask about a kernel.
 
-use davit_ir::{ArgKind, EnqueuedBlock, FuncId, Kernel, KernelArg, ObjectId};
+use davit_ir::{ArgKind, DEFAULT_SUB_GROUP_SIZE, EnqueuedBlock, FuncId, Kernel, KernelArg, ObjectId};
 
 use crate::check::Checker;
 use crate::symbol::Symbols;
@@ -18,6 +18,7 @@ pub fn describe(check: &Checker, id: FunctionId, lowered: FuncId) -> Option<Kern
         required_group: attributes.required_group,
         required_sub_groups: None,
         required_sub_group_size: attributes.sub_group_size,
+        usual_sub_group_size: DEFAULT_SUB_GROUP_SIZE,
         hinted_vector_bytes: attributes.hinted_vector_bytes,
         attributes: attributes.written.join(" "),
         uniform_groups: check.settings.version < 200 || check.settings.uniform_work_groups,

@@ -118,6 +118,17 @@ impl<'a> Parser<'_, 'a> {
             Some(Attribute::SubGroupSize) => {
                 let [size] = self.positive_arguments()?;
                 let size = davit_ir::sub_group_size(size).map_err(|problem| self.check.log.error(span, problem))?;
+                match self.check.gpu() {
+                    // Its compiler would ignore the attribute.
+                    Some(gpu) if !gpu.has("cl_intel_required_subgroup_size") => {
+                        self.check.warn(span, format_args!("{gpu} lacks cl_intel_required_subgroup_size - ignoring"));
+                        return Ok(());
+                    }
+                    Some(gpu) => {
+                        gpu.check_sub_group_size(size).map_err(|problem| self.check.log.error(span, problem))?
+                    }
+                    None => {}
+                }
                 attributes.kernel.sub_group_size = Some(size);
                 attributes.kernel.written.push(format!("intel_reqd_sub_group_size({size})"));
             }
@@ -147,7 +158,7 @@ impl<'a> Parser<'_, 'a> {
             "DI" | "word" | "pointer" => Elem::Long,
             "HF" => Elem::Half,
             "SF" => Elem::Float,
-            "DF" if self.check.settings.has_doubles => Elem::Double,
+            "DF" if self.check.settings.allows("cl_khr_fp64") => Elem::Double,
             _ => return Err(self.check.name_error(name.span, "machine mode {} is not supported", name.symbol)),
         })
     }

@@ -1,5 +1,7 @@
 //! Block literals.
 
+use davit_builtins::needs;
+
 use super::Parser;
 use super::statement::Jumps;
 use crate::diagnostics::Result;
@@ -14,6 +16,7 @@ impl<'a> Parser<'_, 'a> {
         if !self.check.has_version(200) {
             return self.check.error(span, "blocks require -cl-std=CL2.0 or later");
         }
+        self.check.require(span, "a block", needs::DEVICE_ENQUEUE);
         let (result, parameters, is_variadic) = self.block_head()?;
         let stated = Signature { result: result.unwrap_or(Type::VOID), parameters, is_variadic };
         self.check.function_returning(stated, span).and_then(|function| self.check.block_of(function, span))?;

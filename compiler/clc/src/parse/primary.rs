@@ -39,6 +39,7 @@ impl<'a> Parser<'_, 'a> {
         };
         self.advance();
         let (elem, bits) = number.map_err(|message| self.check.log.error(span, message))?;
+        self.check.require_value(Type::value(elem, 1), span);
         if elem == Elem::ULong && literal::has_sign(&self.check.symbols[symbol]) {
             return Ok(self.check.long_long(elem, bits, span));
         }

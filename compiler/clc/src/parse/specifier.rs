@@ -1,5 +1,6 @@
 //! Declaration specifiers and type qualifiers.
 
+use davit_builtins::needs;
 use davit_ir::{ImageAccess, Span};
 
 use super::Parser;
@@ -131,7 +132,10 @@ impl<'a> Parser<'_, 'a> {
             true if !self.check.has_version(200) => {
                 return self.check.error(span, "pipes require -cl-std=CL2.0 or later");
             }
-            true => self.check.pipe_of(ty, span)?,
+            true => {
+                self.check.require(span, "a pipe", needs::PIPES);
+                self.check.pipe_of(ty, span)?
+            }
             false => ty,
         };
         let ty = self.with_access(ty, access, span)?;
@@ -185,7 +189,10 @@ impl<'a> Parser<'_, 'a> {
             (Shape::Image(..), Some(ImageAccess::ReadWrite)) if !self.check.has_version(200) => {
                 self.check.error(span, "access qualifier 'read_write' requires -cl-std=CL2.0 or later")
             }
-            (Shape::Image(kind, _), Some(access)) => Ok(Type { shape: Shape::Image(kind, access), ..ty }),
+            (Shape::Image(kind, _), Some(access)) => {
+                self.check.require_access(kind, access, span);
+                Ok(Type { shape: Shape::Image(kind, access), ..ty })
+            }
             (Shape::Pipe(..), Some(ImageAccess::ReadWrite)) => self.check.error(span, "a pipe cannot be 'read_write'"),
             (Shape::Pipe(packet, _), Some(access)) => Ok(Type { shape: Shape::Pipe(packet, access), ..ty }),
             _ => self.check.error(span, "access qualifier can only be used for pipe and image type"),
@@ -211,7 +218,11 @@ impl<'a> Parser<'_, 'a> {
             Tok::Local => (0, Space::Local),
             Tok::Constant => (0, Space::Constant),
             Tok::Private => (0, Space::Private),
-            Tok::Generic if self.check.has_version(200) => (0, Space::Generic),
+            Tok::Generic if self.check.has_generic_space() => (0, Space::Generic),
+            Tok::Generic if self.check.has_version(200) => {
+                self.check.require(self.span(), "'generic'", needs::GENERIC_SPACE);
+                (0, Space::Generic)
+            }
             Tok::Generic => return self.check.error(self.span(), "'generic' requires -cl-std=CL2.0 or later"),
             _ => return Ok(false),
         };
@@ -249,13 +260,8 @@ impl<'a> Parser<'_, 'a> {
                 let is_name = token.kind == Tok::Name;
                 let named = if is_name { self.check.type_named(token.symbol) } else { keyword_type(token.kind) };
                 let Some(ty) = named else { return Ok(false) };
-                let has_doubles = self.check.settings.has_doubles || self.check.in_library;
-                if !has_doubles && matches!(ty.arithmetic(), Some((Elem::Double, _))) {
-                    self.check.type_error(
-                        token.span,
-                        "use of type {} needs cl_khr_fp64, which the device lacks",
-                        &[ty],
-                    );
+                if self.check.gpu().is_some() && (!is_name || self.check.names.get(token.symbol).is_none()) {
+                    self.check.require_type(ty, token.span);
                 }
                 self.advance();
                 ty

@@ -96,8 +96,14 @@ impl Preprocessor<'_> {
             },
             ["pack", ..] => self.pack(&line[1..], span)?,
             ["OPENCL", "EXTENSION", name, ":", "enable"] => {
-                if name != "all" && !EXTENSIONS.iter().any(|extension| extension.name == name) {
-                    self.log.warning(line[2].span, format_args!("unsupported OpenCL extension '{name}' - ignoring"));
+                let (span, is_known) = (line[2].span, EXTENSIONS.iter().any(|extension| extension.name == name));
+                match self.settings.gpu {
+                    Some(gpu) if gpu.lists(name) => {}
+                    Some(gpu) if is_known && !gpu.has(name) => {
+                        self.log.warning(span, format_args!("{gpu} lacks the extension '{name}' - ignoring"))
+                    }
+                    _ if is_known || name == "all" => {}
+                    _ => self.log.warning(span, format_args!("unsupported OpenCL extension '{name}' - ignoring")),
                 }
                 return Ok(());
             }

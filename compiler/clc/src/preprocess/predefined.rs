@@ -83,9 +83,11 @@ fn is_language_feature(name: &str) -> bool {
 
 /// What follows the name in the macro's `#define`.
 fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
-    let lists = |capabilities: &[Capability]| capabilities.iter().any(|capability| capability.name == name);
+    let has = |all: &[Capability]| all.iter().any(|capability| capability.name == name) && settings.allows(name);
     let text = match name {
         "__OPENCL_C_VERSION__" => return Some(format!(" {}", settings.version).into()),
+        "__OPENCL_VERSION__" if let Some(gpu) = settings.gpu => return Some(format!(" {}", gpu.version).into()),
+        "__IMAGE_SUPPORT__" if !settings.allows("__opencl_c_images") => return None,
         "__OPENCL_VERSION__" | "CL_VERSION_3_1" => " 310",
         "CL_VERSION_1_0" => " 100",
         "CL_VERSION_1_1" => " 110",
@@ -106,9 +108,9 @@ fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
         "kernel_exec" | "__kernel_exec" => {
             "(X, T) __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(T)))"
         }
-        _ if name.contains("_fp64") && !settings.has_doubles => return None,
-        _ if name.starts_with("cl") && lists(EXTENSIONS) => " 1",
-        _ if name.starts_with("__opencl_c") && settings.version >= 200 && lists(FEATURES) => " 1",
+        "__opencl_c_generic_address_space" => return settings.has_generic_space().then_some(" 1".into()),
+        _ if name.starts_with("cl") && has(EXTENSIONS) => " 1",
+        _ if name.starts_with("__opencl_c") && settings.version >= 200 && has(FEATURES) => " 1",
         _ if name.starts_with('_') => return clang_macros::definition(name).map(|text| format!(" {text}").into()),
         _ if let Some(text) = davit_builtins::enqueue::constant(name).filter(|_| settings.version >= 200) => {
             return Some(format!(" {text}").into());

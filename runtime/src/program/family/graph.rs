@@ -99,7 +99,7 @@ impl Graph {
     }
 
     fn insert(&mut self, node: Node) -> Result<Id> {
-        if node.references > 0 && self.events == DeviceQueue::MOST_EVENTS {
+        if node.references > 0 && self.events >= DeviceQueue::most_events() {
             let message = format_args!("{} events have not been released", self.events);
             return Err(Error::new(codes::EVENT_ALLOCATION_FAILURE, message));
         }

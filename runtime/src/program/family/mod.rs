@@ -12,7 +12,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Condvar, Mutex, Weak};
 
 use davit_builtins::enqueue::{self as codes, Call, Query, Request};
-use davit_compiler::DEFAULT_SUB_GROUP_SIZE;
 use davit_exec::{Allocation, Allocations, Arg, DeviceSide, Image, Region};
 use smallvec::SmallVec;
 
@@ -20,7 +19,7 @@ use self::graph::{Graph, Id, Parent};
 use super::Linked;
 use super::launch::Held;
 use crate::context::Context;
-use crate::device::{max_group_items, preferred_group_multiple};
+use crate::device::{max_group_items, preferred_group_multiple, usual_sub_group_size};
 use crate::device_queue::DeviceQueue;
 use crate::handle::{Object, Raw};
 use crate::host::thread::lock;
@@ -198,7 +197,7 @@ impl DeviceSide for Member {
 }
 
 fn about_blocks(query: Query) -> u64 {
-    let (most, size) = (max_group_items() as u64, u64::from(DEFAULT_SUB_GROUP_SIZE));
+    let (most, size) = (max_group_items() as u64, u64::from(usual_sub_group_size()));
     match query {
         Query::GroupSize => most,
         Query::GroupMultiple => preferred_group_multiple() as u64,
