@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 from conftest import HERE, davit_run
 
 PRELUDE = f"import sys; sys.path.insert(0, {str(HERE)!r}); from programs import *; device = context.devices[0]\n"
@@ -84,3 +85,51 @@ default = device.platform.get_devices(cl.device_type.DEFAULT)
 print(len(set(context.devices)), default == [device], (values == np.arange(1, 97)).all())
 """
     assert printed(script, "--check", env={"DAVIT_DEVICES": "3"}) == ["3 True True"]
+
+
+WAITS = [
+    "while (!((volatile global int *)done)[g]);",
+    "while (atomic_add(done + g, 0) == 0);",
+    "while (atomic_cmpxchg(done + g, 1, 1) != 1);",
+    "while (atomic_cmpxchg(done + 63, g, g + 1) != g);",
+    "while (!atomic_xchg(done + g, 0));",
+    "while (!done[g]) mem_fence(CLK_GLOBAL_MEM_FENCE);",
+    "while (!atomic_load_explicit((global atomic_int *)done + g, memory_order_acquire));",
+    "for (int hoped = g; !atomic_compare_exchange_strong((global atomic_int *)done + 63, &hoped, g + 1);) hoped = g;",
+    "wait_for(done + g);",
+    "while (!peek(done + g));",
+    "recur(done + g);",
+    "for (long tries = 0; tries < 1L << 50 && !peek(done + g); tries++);",
+    "again: if (!peek(done + g)) goto again;",
+    "for (int k = 0; k <= g; k++) wait_for(done + k);",
+    "global int *volatile kept = done + g; while (!*(volatile global int *)kept);",
+]
+CHAIN = """
+__attribute__((noinline)) int peek(volatile global int *p) { return *p; }
+__attribute__((noinline)) void wait_for(global int *p) { while (!atomic_or(p, 0)); }
+void recur(global int *p) { if (!peek(p)) recur(p); }
+kernel void k(global int *done, global int *order) {
+    int g = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0);
+    if (get_local_linear_id() == 0) { WAIT order[g] = atomic_inc(order + 63); }
+    BARRIER
+    if (get_local_linear_id() == 0) atomic_xchg(done + g + 1, 1);
+}"""
+
+
+@pytest.mark.parametrize("options", [[], ["--check=bounds"]])
+def test_groups_that_wait_for_the_previous_one_are_not_shuffled(options):
+    script = f"""
+for wait in {WAITS!r}:
+    for barrier in "", "barrier(CLK_GLOBAL_MEM_FENCE);":
+        source = {CHAIN!r}.replace("WAIT", wait).replace("BARRIER", barrier)
+        kernel = cl.Program(context, source).build("-w -cl-std=CL2.0").k
+        for size, group in ((96,), (4,)), ((12, 8), (2, 2)), ((2, 3, 4), (1, 1, 1)):
+            done, order = (cl.Buffer(context, FLAGS.COPY_HOST_PTR, hostbuf=np.int32([it] + [0] * 63)) for it in (1, 0))
+            kernel(queue, size, group, done, order).wait()
+            values = np.empty(64, np.int32)
+            cl.enqueue_copy(queue, values, order)
+            # Where the wait itself lets the next group go, that one may be first to take its number.
+            assert values[63] == 24 and ("63" in wait or list(values[:24]) == list(range(24))), wait
+print("done")
+"""
+    assert printed(script, "--like", "nvidia", "--timeout", "60", *options) == ["done"]
