@@ -1,6 +1,7 @@
 //! `cl_khr_semaphore`, and `cl_khr_external_semaphore` with opaque file descriptors.
 
 use davit_runtime::device::{Device, extensions};
+use davit_runtime::like;
 use davit_runtime::schedule::{Semaphore, SharedPayload, Sharing};
 
 use crate::boundary::reference_counted;
@@ -39,7 +40,11 @@ fn clCreateSemaphoreWithPropertiesKHR(context: cl_context, properties: *const cl
             Ok(CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR) => device = Some(only_device(&context, &mut next)?),
             Ok(EXPORT_TYPES) if !handle_types().is_empty() => is_exportable = has_export_type(&mut next)?,
             Ok(kind) if handle_types().contains(&kind) => imported = Some(next()),
-            _ => fail!(CL_INVALID_PROPERTY, "{name:#x} is not a property of this device's semaphores"),
+            known => {
+                let is_external = matches!(known, Ok(EXPORT_TYPES | CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR));
+                let blame = like::blame_if(|it| is_external && !it.gpu.has("cl_khr_external_semaphore_opaque_fd"));
+                fail!(CL_INVALID_PROPERTY, "{name:#x} is not a property of this device's semaphores{blame}")
+            }
         }
     }
     ensure!(names.contains(&CL_SEMAPHORE_TYPE_KHR.into()), CL_INVALID_VALUE, "sema_props lacks CL_SEMAPHORE_TYPE_KHR");
