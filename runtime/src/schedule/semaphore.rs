@@ -182,8 +182,8 @@ impl Queue {
     ) -> Result<Arc<Event>> {
         // A call that is refused must take no wait.
         self.check_usable()?;
-        let shared = semaphores.iter().filter_map(|it| it.shared()).map(SharedPayload::next_signal);
-        let (shared, mut work) = (shared.collect::<Result<Vec<_>>>()?, Work::Nothing);
+        let shared = SharedPayload::next_signals(semaphores.iter().filter_map(|it| it.shared()))?;
+        let mut work = Work::Nothing;
         if checks().has(Check::Api) || !shared.is_empty() {
             let checked: Vec<_> = semaphores.iter().filter(|_| checks().has(Check::Api)).map(Arc::downgrade).collect();
             work = Work::task(move |queue| {

@@ -4,7 +4,7 @@
 //! A signal that ends leaves its outcome in a ring. While waits are pending, a thread looks there after each change, and
 //! ends their stand-ins.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
@@ -28,8 +28,8 @@ const RING: u32 = 1 << 16;
 enum Count {
     Signals,
     Waits,
-    /// Signals that have completed, less the waits for them that have run.
-    Raised,
+    /// The signals that have ended, less the waits that have.
+    Surplus,
     /// No signal from this number on has ended.
     Reached,
     Changes,
@@ -123,15 +123,32 @@ impl SharedPayload {
     }
 
     pub(super) fn is_signalled(&self) -> bool {
-        self.count(Count::Raised).load(SeqCst) as i32 > 0
+        let [surplus, reached] = [Count::Surplus, Count::Reached].map(|count| self.count(count).load(SeqCst));
+        (1..=surplus as i32).any(|back| self.outcome(reached.wrapping_sub(back as u32)) == Some(CL_COMPLETE))
     }
 
-    pub(super) fn next_signal(self: &Arc<Self>) -> Result<Signal> {
-        let take = |number: u32| self.outcome(number.wrapping_sub(RING)).map(|_| number.wrapping_add(1));
-        let number = self.count(Count::Signals).fetch_update(SeqCst, SeqCst, take).map_err(|_| {
-            error!(CL_OUT_OF_RESOURCES, "a shared semaphore's signal from {RING} signals ago has not ended")
-        })?;
-        Ok(Signal { payload: self.clone(), number, has_failed: true })
+    fn has_place_for(&self, number: u32) -> bool {
+        self.outcome(number.wrapping_sub(RING)).is_some()
+    }
+
+    /// Takes a number from each, or if one has no room, from none.
+    pub(super) fn next_signals<'a>(payloads: impl Iterator<Item = &'a Arc<Self>> + Clone) -> Result<Vec<Signal>> {
+        let full = || error!(CL_OUT_OF_RESOURCES, "a shared semaphore's signal from {RING} signals ago has not ended");
+        let mut numbers = HashMap::new();
+        for payload in payloads.clone() {
+            let next = || payload.count(Count::Signals).load(SeqCst);
+            let number = numbers
+                .entry(Arc::as_ptr(payload))
+                .and_modify(|it: &mut u32| *it = it.wrapping_add(1))
+                .or_insert_with(next);
+            payload.has_place_for(*number).then_some(()).ok_or_else(full)?;
+        }
+        let take = |payload: &Arc<Self>| {
+            let advance = |number: u32| payload.has_place_for(number).then(|| number.wrapping_add(1));
+            let number = payload.count(Count::Signals).fetch_update(SeqCst, SeqCst, advance).map_err(|_| full())?;
+            Ok(Signal { payload: payload.clone(), number, has_failed: true })
+        };
+        payloads.map(take).collect()
     }
 
     pub(super) fn next_wait(self: &Arc<Self>, context: &Arc<Context>) -> Result<Arc<Wait>> {
@@ -182,7 +199,6 @@ impl SharedPayload {
 impl Signal {
     pub fn raise(mut self) {
         self.has_failed = false;
-        self.payload.count(Count::Raised).fetch_add(1, SeqCst);
     }
 }
 
@@ -191,6 +207,7 @@ impl Drop for Signal {
         self.payload.place(self.number).store(stamp(self.number) + u32::from(self.has_failed), SeqCst);
         let advance = |reached| (!is_before(self.number, reached)).then_some(self.number.wrapping_add(1));
         _ = self.payload.count(Count::Reached).fetch_update(SeqCst, SeqCst, advance);
+        self.payload.count(Count::Surplus).fetch_add(1, SeqCst);
         self.payload.announce_change();
     }
 }
@@ -198,11 +215,8 @@ impl Drop for Signal {
 impl Drop for Wait {
     /// One that is dropped before its signal has ended still takes it, and may be the last that a thread watches.
     fn drop(&mut self) {
-        let outcome = self.payload.outcome(self.number);
-        if outcome.is_none_or(|status| status == CL_COMPLETE) {
-            self.payload.count(Count::Raised).fetch_sub(1, SeqCst);
-        }
-        if outcome.is_none() {
+        self.payload.count(Count::Surplus).fetch_sub(1, SeqCst);
+        if self.payload.outcome(self.number).is_none() {
             self.payload.announce_change();
         }
     }

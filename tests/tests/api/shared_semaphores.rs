@@ -132,8 +132,11 @@ fn signals_go_round_the_ring_but_do_not_overtake_one_that_has_not_ended() {
     let (own, gate, other) = (exportable(&cl), create!(clCreateUserEvent(cl.context)).unwrap(), queue_with(&cl, 0));
     let held = signal(other, &[own], &[gate]).unwrap();
     signal(cl.queue, &vec![own; 65535], &[]).unwrap();
-    assert_eq!(signal(cl.queue, &[own], &[]), Err(CL_OUT_OF_RESOURCES));
+    let bystander = exportable(&cl);
+    assert_eq!(signal(cl.queue, &[bystander, own], &[]), Err(CL_OUT_OF_RESOURCES));
     assert_heard(&cl, &["65536 signals ago"]);
+    signal(cl.queue, &[bystander], &[]).unwrap();
+    assert_eq!(outcome(wait(cl.queue, &[bystander], &[]).unwrap()), CL_COMPLETE);
     must!(clSetUserEventStatus(gate, CL_COMPLETE));
     assert_eq!(outcome(held), CL_COMPLETE);
     signal(cl.queue, &[own], &[]).unwrap();
@@ -180,4 +183,18 @@ fn queries_tell_what_can_be_exported_and_misuse_is_refused() {
         // What is refused stays the caller's.
         assert!(file.metadata().is_ok() && import(&cl, descriptor as i32).is_ok());
     });
+}
+
+#[test]
+fn a_wait_that_is_given_up_and_its_failed_signal_leave_the_payload_as_it_was() {
+    let (here, there) = (Cl::new(), Cl::with_properties(&[CL_CONTEXT_TERMINATE_KHR as _, 1, 0]));
+    let ((own, imported), gate) = (pair(&here, &there), create!(clCreateUserEvent(here.context)).unwrap());
+    let pending = wait(there.queue, &[imported], &[]).unwrap();
+    assert_eq!(extension!(clTerminateContextKHR_t(there.context)), 0);
+    eventually(|| status_of(pending) < 0);
+    let failing = signal(queue_with(&here, 0), &[own], &[gate]).unwrap();
+    must!(clSetUserEventStatus(gate, -1));
+    assert_eq!((outcome(failing), payload(own)), (SKIPPED, 0));
+    signal(here.queue, &[own], &[]).unwrap();
+    eventually(|| payload(own) == 1);
 }
