@@ -50,6 +50,15 @@ pub fn of_function(name: &str, overload: &Overload) -> Vec<Need> {
     family.into_iter().chain(of_form(name, overload, family)).chain(types).collect()
 }
 
+/// The feature without which OpenCL C 3.0 has no constant of this name.
+pub fn of_constant(name: &str) -> Option<&'static str> {
+    match name {
+        "memory_order_seq_cst" => Some("__opencl_c_atomic_order_seq_cst"),
+        "memory_scope_all_svm_devices" | "memory_scope_all_devices" => Some("__opencl_c_atomic_scope_all_devices"),
+        _ => None,
+    }
+}
+
 fn of_type(name: &str, ty: &Ty) -> Option<Need> {
     match ty {
         Ty::Value(Elem::Double, _) | Ty::Atomic(Elem::Double) => Some(DOUBLES),

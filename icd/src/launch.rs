@@ -38,7 +38,9 @@ fn clEnqueueNDRangeKernel(
     let place = order.on(queue)?;
     let kernel = kernel_for(&place.queue, kernel)?;
     kernel.check_acquired()?;
-    let work = kernel.launch_in(&place.queue, &range(dims, offset, global, Some(local))?)?;
+    let range = range(dims, offset, global, Some(local))?;
+    crate::like::check_global_size(range.global)?;
+    let work = kernel.launch_in(&place.queue, &range)?;
     place.submit(CL_COMMAND_NDRANGE_KERNEL, work)
 }
 

@@ -53,12 +53,14 @@ use Needs::*;
 
 const GL_SHARING: Need = &["cl_khr_gl_sharing", "cl_APPLE_gl_sharing"];
 
-/// Parts of the names of calls. A call needs what each row that it matches says.
+/// Parts of the names of calls, of which `$` marks the end. A call needs what each row that it matches says.
 const CALLS: &[(&[&str], Needs)] = &[
+    (&["clEnqueueFill", "WithWaitList$", "MigrateMemObjects", "clCreateImage$"], Version(120, &[])),
+    (&["clCompileProgram", "clLinkProgram", "BuiltInKernels", "KernelArgInfo", "PlatformCompiler"], Version(120, &[])),
     (&["clCreateCommandQueueWithProperties"], Version(200, &["cl_khr_create_command_queue"])),
     (&["clCreateSamplerWithProperties"], Version(200, &[])),
     (&["clSetKernelExecInfo"], Version(200, &["cl_intel_unified_shared_memory"])),
-    (&["clCloneKernel"], Version(210, &[])),
+    (&["clCloneKernel", "SVMMigrateMem", "clSetDefaultDeviceCommandQueue"], Version(210, &[])),
     (&["clCreateBufferWithProperties", "clCreateImageWithProperties"], Version(300, &[])),
     (&["clSetContextDestructorCallback"], Version(300, &[])),
     (&["SuggestedLocalWorkSize"], Version(310, &["cl_khr_suggested_local_work_size"])),
@@ -120,9 +122,20 @@ pub fn check_call(call: &str) -> Result {
 
 #[inline(never)]
 fn check_call_under(profile: &Profile, call: &str) -> Result {
-    let mut rows = CALLS.iter().filter(|(parts, _)| parts.iter().any(|part| call.contains(part)));
+    let has = |part: &&str| part.strip_suffix('$').map_or_else(|| call.contains(part), |end| call.ends_with(end));
+    let mut rows = CALLS.iter().filter(|(parts, _)| parts.iter().any(has));
     match rows.find_map(|(_, needs)| needs.unmet(profile)) {
         Some(needed) => fail!(CL_INVALID_OPERATION, "{}", profile.gpu.refusal(call, needed)),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a launch of no work-items, if the GPU is too old for that.
+pub fn check_global_size(global: [u64; 3]) -> Result {
+    match like::gpu().filter(|gpu| gpu.version < 210 && global.contains(&0)) {
+        Some(gpu) => {
+            fail!(CL_INVALID_GLOBAL_WORK_SIZE, "{}", gpu.refusal("a global size that is null or has a 0", "OpenCL 2.1"))
+        }
         None => Ok(()),
     }
 }

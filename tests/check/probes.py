@@ -118,6 +118,7 @@ def from_binary(name, body, top=""):
 
 
 NOTHING = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+IDLE = build(parameters="")
 ATOMIC = "global atomic_int *p"
 PROBES = {
     "plain": lambda: launch((256, 1, 64), (4, 1, 64)),
@@ -125,6 +126,9 @@ PROBES = {
     "deep group": lambda: launch((1, 1, 128), (1, 1, 128)),
     "large group": lambda: launch((32, 16), (32, 16)),
     "uneven groups": lambda: launch((10,), (4,), "-cl-std=CL3.0"),
+    "empty launch": lambda: call(
+        "clEnqueueNDRangeKernel", handle(queue), handle(IDLE), 1, None, longs(0), None, 0, None, None
+    ),
     "local memory": lambda: pass_many("local int *", 1, cl.LocalMemory(49153)),
     "constant argument": lambda: pass_many("constant int *", 1, counting(16385)),
     "9 constants": lambda: pass_many("constant int *", 9, counting(1)),
@@ -141,6 +145,7 @@ PROBES = {
     "half in memory": lambda: build("p[0] += p[1];", parameters="global half *p"),
     "half vector": lambda: build(parameters="global half4 *p"),
     "half function": lambda: build("*p = convert_half(1.0f);"),
+    "bits as a half": lambda: build("*p = as_half((short)*p);"),
     "half storage": lambda: build("vstore_half(vload_half(0, &p[1]) * 2, 0, p);", parameters="global half *p"),
     "half macro": lambda: build(top="#ifndef cl_khr_fp16\n#error no halves\n#endif"),
     "own names": lambda: build(
@@ -149,6 +154,7 @@ PROBES = {
     ),
     "double": lambda: build("*p = (double)*p;"),
     "double function": lambda: build("*p = convert_double(*p);"),
+    "bits as a double": lambda: build("*p = as_double((long)*p);"),
     "long atomic": lambda: build("atom_add(p, 1L);", parameters="global long *p"),
     "sub-group": lambda: build("*p = sub_group_reduce_add(get_sub_group_id());"),
     "shuffle": lambda: build("*p = sub_group_shuffle_xor(*p, 1);"),
@@ -168,6 +174,8 @@ PROBES = {
     "device's scope": lambda: build3(
         "atomic_load_explicit(p, memory_order_relaxed, memory_scope_device);", parameters=ATOMIC
     ),
+    "named order": lambda: build3("*p = memory_order_seq_cst;"),
+    "named scope": lambda: build3("*p = memory_scope_all_devices;"),
     "generic pointer": lambda: build3("int *q = p; *q = 1;"),
     "variable": lambda: build3("*p = ++v;", top="global int v;"),
     "pipe argument": lambda: build3(parameters="read_only pipe int p"),

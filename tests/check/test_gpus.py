@@ -89,17 +89,18 @@ REFUSED_BY_ALL = {
     "null": "command buffers",
 }
 TABLES = "large table, binary with a table"
-HALVES = "half, half in memory, half vector, half function, half macro"
+HALVES = "half, half in memory, half vector, half function, bits as a half, half macro"
 NEED_3 = (
     "uneven groups, large variable, work-group function, float atomic, relaxed atomic, sequential atomic, device's scope,"
-    " generic pointer, variable, pipe argument, block, read-write image, CL3.0"
+    " named order, named scope, generic pointer, variable, pipe argument, block, read-write image, CL3.0"
 )
 REFUSED = {
     "nvidia": {
         -5: "local memory, constant argument",
         -10: "depth image",
         -11: f"{TABLES}, two tables, {HALVES}, sub-group, shuffle, Intel's shuffle, work-group function, bit fields,"
-        " sequential atomic, device's scope, generic pointer, variable, pipe argument, block, read-write image, mip level",
+        " sequential atomic, device's scope, named order, named scope, generic pointer, variable, pipe argument, block,"
+        " read-write image, mip level",
         -13: "sub-buffer at 128",
         -17: "linked table",
         -35: "queue on the device",
@@ -117,13 +118,15 @@ REFUSED = {
         -43: f"{NEED_3}, Intel's option",
         -54: "large group",
         -59: "SPIR-V, SPIR-V 1.4, SPIR-V with doubles",
+        -63: "empty launch",
         -69: "large packet",
         "null": "USM, semaphores",
     },
     "intel": {
         -5: "local memory, constant argument",
         -10: "depth image",
-        -11: f"{TABLES}, double, double function, long atomic, sub-groups of 4, pipe argument, block, SPIR-V with doubles",
+        -11: f"{TABLES}, double, double function, bits as a double, long atomic, sub-groups of 4,"
+        " named scope, pipe argument, block, SPIR-V with doubles",
         -13: "sub-buffer at 128",
         -17: "linked table",
         -30: "SPIR-V 1.4",
@@ -135,7 +138,7 @@ REFUSED = {
     "apple": {
         -5: "local memory, constant argument",
         -10: "depth image",
-        -11: f"{TABLES}, {HALVES}, double, double function, long atomic, sub-group, shuffle, Intel's shuffle, bit fields, mip level",
+        -11: f"{TABLES}, {HALVES}, double, double function, bits as a double, long atomic, sub-group, shuffle, Intel's shuffle, bit fields, mip level",
         -13: "sub-buffer at 128, sub-buffer at 512",
         -17: "linked table",
         -35: "out of order",
@@ -146,6 +149,7 @@ REFUSED = {
         -59: "SPIR-V, SPIR-V 1.4, SPIR-V with doubles, image of a buffer, odd image of a buffer, pipe, large packet,"
         " queue with properties, queue on the device",
         -61: "allocation",
+        -63: "empty launch",
         "null": "coarse SVM, fine SVM, USM, semaphores",
     },
 }

@@ -179,7 +179,10 @@ impl<'a> Checker<'a> {
             if self.function.is_none() && ty.arithmetic().is_some() {
                 self.unportable(span, "a reinterpretation is no constant");
             }
-            return ty.arithmetic().map(|_| self.as_type(operand, ty, span));
+            ty.arithmetic()?;
+            self.require_type(ty, span);
+            self.require_value(ty, span);
+            return Some(self.as_type(operand, ty, span));
         }
         let text = text.strip_prefix("__builtin_")?;
         if let Some(intrinsic) = find(text) {

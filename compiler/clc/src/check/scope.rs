@@ -134,6 +134,9 @@ impl<'a> Checker<'a> {
                     let text = self.symbols[self.functions[function].name].to_owned();
                     Ok(self.string(text.as_bytes(), span))
                 }
+                (text, _) if let Some((gpu, need)) = self.gpu().zip(davit_builtins::needs::of_constant(text)) => {
+                    self.error(span, gpu.refusal(format!("'{text}'"), need))
+                }
                 _ => {
                     self.names.bind(name, Binding::Invalid);
                     Err(self.name_error(span, "use of undeclared identifier {}", name))

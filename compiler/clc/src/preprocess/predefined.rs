@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use davit_builtins::{Capability, EXTENSIONS, FEATURES};
+use davit_builtins::{Capability, EXTENSIONS, FEATURES, needs};
 use davit_ir::Span;
 
 use super::define::Macro;
@@ -115,6 +115,7 @@ fn definition(name: &str, settings: &Settings) -> Option<Cow<'static, str>> {
         _ if let Some(text) = davit_builtins::enqueue::constant(name).filter(|_| settings.version >= 200) => {
             return Some(format!(" {text}").into());
         }
+        _ if settings.version >= 300 && needs::of_constant(name).is_some_and(|it| !settings.allows(it)) => return None,
         _ => return davit_builtins::constant(name).map(|text| format!(" {text}").into()),
     };
     Some(text.into())
