@@ -1,6 +1,43 @@
-//! Runs a function on another stack of the calling thread.
+//! Other stacks for the calling thread.
 
 use std::panic::{self, AssertUnwindSafe};
+
+#[cfg(windows)]
+pub use corosensei::stack::DefaultStack as CoroutineStack;
+#[cfg(unix)]
+use corosensei::stack::{Stack, StackPointer, valgrind::ValgrindStackRegistration};
+
+/// A stack for code whose depth is bounded. It has no guard page, so that thousands of them count as a few mappings: a
+/// process may have only 65,530.
+#[cfg(unix)]
+pub struct CoroutineStack {
+    _registration: ValgrindStackRegistration,
+    pages: memmap2::MmapMut,
+}
+
+#[cfg(unix)]
+impl CoroutineStack {
+    pub fn new(bytes: usize) -> std::io::Result<Self> {
+        let bytes = bytes.next_multiple_of(crate::pages::page_bytes());
+        let mut pages = memmap2::MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+        // Only the top of each is touched.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::NoHugePage);
+        Ok(Self { _registration: ValgrindStackRegistration::new(pages.as_mut_ptr(), bytes), pages })
+    }
+}
+
+// SAFETY: the pages are aligned and ours. With no guard page, whoever runs code on them must know that it fits.
+#[cfg(unix)]
+unsafe impl Stack for CoroutineStack {
+    fn base(&self) -> StackPointer {
+        self.limit().saturating_add(self.pages.len())
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.pages.as_ptr() as usize).expect("no mapping starts at 0")
+    }
+}
 
 /// Runs `body` on a new stack, whose pages cost nothing until they are used. Gives nothing if the system has no room
 /// for one. A panic in `body` carries on in the caller.

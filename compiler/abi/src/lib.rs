@@ -101,12 +101,19 @@ pub struct Header {
 pub struct Turns {
     /// The coordinates, by axis, of the first step that has not begun.
     pub next: [u32; 3],
-    /// The trips of waiting loops that the running step may make before it calls [`Helper::Pause`].
+    /// The trips that the running step may make before it calls [`Helper::Pause`], of loops that only poll.
     pub patience: u32,
+    /// The same for loops that may be waiting, but may as well be getting on with their work.
+    pub stamina: u32,
     /// The number of the region.
     pub region: u32,
     /// Not 0 from a pause to [`Helper::Join`]. Meanwhile the entry function only runs the region's further steps.
     pub has_paused: u32,
+}
+
+impl Turns {
+    /// So much that a step which works under a lock is seldom paused, since all the others might then spin in turn.
+    pub const STAMINA: u32 = 1 << 20;
 }
 
 /// Room for any vector.

@@ -148,11 +148,6 @@ impl Executable {
         self.blob.code.stack_bytes as usize + HELPERS
     }
 
-    /// The size of a stack that is made for it, with room to spare for helpers.
-    pub fn own_stack_bytes(&self) -> usize {
-        self.stack_bytes() + (256 << 10)
-    }
-
     /// The name, address and length of each function, for profilers.
     pub fn symbols(&self) -> Vec<(&str, usize, usize)> {
         let start = self.code.start() as usize;

@@ -6,23 +6,25 @@
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
-use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use davit_abi::Header;
+use davit_abi::{Header, Turns};
+use davit_system::stack::CoroutineStack;
 
 use crate::thread::Thread;
 
-/// The trips of waiting loops in a turn after a step's first.
-const PATIENCE: u64 = 1024;
-/// A turn is a trip longer for each so many bytes that a pause sets aside.
-const BYTES_PER_TRIP: u64 = 8;
+/// The polls in each turn after a step's first.
+const PATIENCE: u64 = 32;
+/// A turn is a poll longer for each so many bytes that a pause sets aside.
+const BYTES_PER_POLL: u64 = 32;
+/// Beyond the bound on what the code and its helpers take.
+const SPARE_STACK_BYTES: usize = 64 << 10;
 
-type Steps = Coroutine<(), (), (), DefaultStack>;
+type Steps = Coroutine<(), (), (), CoroutineStack>;
 
 #[derive(Default)]
 pub(crate) struct Rota {
     paused: RefCell<Vec<Steps>>,
-    spare_stacks: RefCell<Vec<DefaultStack>>,
+    spare_stacks: RefCell<Vec<CoroutineStack>>,
     /// The way back from the coroutine that is running, if one is.
     running: Cell<Option<NonNull<Yielder<(), ()>>>>,
     have_all_begun: Cell<bool>,
@@ -40,11 +42,12 @@ impl Rota {
         has_paused
     }
 
-    /// Gives a turn to each that had paused, and says whether there was any.
+    /// Gives a turn to each that had paused, and says whether there was any. Every other round goes backwards, so that a
+    /// chain of waits in either direction ends within two.
     fn go_round(&self) -> bool {
         let waiting = self.paused.take();
         let is_any = !waiting.is_empty();
-        waiting.into_iter().for_each(|steps| _ = self.resume(steps));
+        waiting.into_iter().rev().for_each(|steps| _ = self.resume(steps));
         is_any
     }
 
@@ -54,7 +57,10 @@ impl Rota {
         let (header, entry) = (thread.header, executable.entry());
         while !self.have_all_begun.get() {
             let spare = self.spare_stacks.borrow_mut().pop();
-            let Some(stack) = spare.or_else(|| DefaultStack::new(executable.own_stack_bytes()).ok()) else { return };
+            let Some(stack) = spare.or_else(|| CoroutineStack::new(executable.stack_bytes() + SPARE_STACK_BYTES).ok())
+            else {
+                return;
+            };
             let steps = Steps::with_stack(stack, move |back: &Yielder<(), ()>, ()| {
                 // SAFETY: the thread joins its coroutines before it leaves the box that they help with.
                 unsafe {
@@ -91,7 +97,8 @@ pub(crate) unsafe extern "C" fn pause(context: *mut Header) {
         }
     }
     // SAFETY: the header is this thread's.
-    unsafe { (*context).turns.patience = (PATIENCE + bytes / BYTES_PER_TRIP) as u32 };
+    let turns = unsafe { &mut (*context).turns };
+    (turns.patience, turns.stamina) = ((PATIENCE + bytes / BYTES_PER_POLL) as u32, Turns::STAMINA);
 }
 
 /// Once the launch has been stopped, each of them returns at its next poll.

@@ -26,6 +26,8 @@ use crate::{Error, Result, ensure, error, like};
 
 /// A kernel whose frames need more than this gets a stack of its own, since the waiting thread's may be small.
 const BORROWED_STACK_BYTES: usize = 32 << 10;
+/// Room on that stack for the helpers that kernels call.
+const HELPER_STACK_BYTES: usize = 256 << 10;
 
 /// An index space as the application gave it. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -488,7 +490,7 @@ impl BoundKernel {
             queue.context.with_scratch(&queue.device, seat, |scratch| {
                 if stack_bytes <= BORROWED_STACK_BYTES {
                     body(scratch);
-                } else if on_new_stack(self.code.executable.own_stack_bytes(), || body(scratch)).is_none() {
+                } else if on_new_stack(stack_bytes + HELPER_STACK_BYTES, || body(scratch)).is_none() {
                     self.launch.report_no_memory();
                 }
             });

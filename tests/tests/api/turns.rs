@@ -101,3 +101,25 @@ fn a_time_limit_ends_work_items_that_have_paused_and_the_kernel_runs_again() {
         });
     }
 }
+
+/// Each has a stack, and Linux gives a process only so many mappings.
+#[test]
+#[cfg(target_os = "linux")]
+fn thousands_of_work_items_that_wait_take_few_mappings() {
+    let source = "kernel void k(volatile global int *p) {
+            atomic_inc(p);
+            while (p[1] == 0);
+        }";
+    in_own_process(&[], || {
+        let (cl, words) = (Cl::new(), [0, 0].map(std::sync::atomic::AtomicI32::new));
+        let shared = create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 8, words.as_ptr() as Raw)).unwrap();
+        let (kernel, shared, order) = (cl.kernel(source), cl.adopt(shared), std::sync::atomic::Ordering::SeqCst);
+        kernel.set(&[&shared]);
+        must!(clEnqueueNDRangeKernel(cl.queue, kernel.raw, 1, null(), &2048, &2048, 0, null(), null_mut()));
+        eventually(|| words[0].load(order) == 2048);
+        let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
+        words[1].store(1, order);
+        must!(clFinish(cl.queue));
+        assert!(mappings < 1000, "{mappings}");
+    });
+}

@@ -14,15 +14,49 @@ const ROUNDS: usize = 4;
 
 /// Whether a function has a loop that may be waiting for another work-item.
 pub fn may_wait(f: &Function, callees: &FunctionEffects) -> bool {
-    !waiting(f, callees, |_, _| true).is_empty()
+    !waiting(f, callees, |_, _| Some(())).is_empty()
 }
 
-/// The headers of those loops, but for the mere retries, which end if no other work-item runs.
-pub fn blocking(f: &Function, callees: &FunctionEffects) -> Vec<Block> {
-    waiting(f, callees, |flow, data| !is_retry(f, flow, data))
+/// A loop that may not end until another work-item of its group has run.
+pub struct Blocking {
+    pub header: Block,
+    pub latches: Vec<Block>,
+    /// Each trip looks at the same words again and leaves them as the last did, so it is most likely waiting.
+    pub only_polls: bool,
 }
 
-fn waiting(f: &Function, callees: &FunctionEffects, is_wanted: impl Fn(&Flow, &Loop) -> bool) -> Vec<Block> {
+/// The loops that may wait, but for the mere retries, which end if no other work-item runs.
+pub fn blocking(f: &Function, callees: &FunctionEffects) -> Vec<Blocking> {
+    waiting(f, callees, |flow, data| {
+        let (header, latches) = (data.header, data.latches.clone());
+        (!is_retry(f, flow, data)).then(|| Blocking { header, latches, only_polls: only_polls(f, flow, data) })
+    })
+}
+
+/// What only some trips do, such as the work under a lock that is tried in a loop, is not looked at.
+fn only_polls(f: &Function, flow: &Flow, data: &Loop) -> bool {
+    let mut varies = SecondaryMap::<Value, bool>::new();
+    data.blocks.iter().all(|&block| {
+        f[block].params.iter().for_each(|&param| varies[param] = true);
+        let is_on_every_trip = data.latches.iter().all(|&latch| flow.dominators.dominates(block, latch));
+        f[block].insts.iter().all(|&value| {
+            let Inst { op, ref args, .. } = f[value];
+            varies[value] = !op.is_pure() || args.iter().any(|&arg| varies[arg]);
+            let repeats = |it: GuardedAccess| {
+                let leaves_alike = match it.access.kind {
+                    AccessKind::Atomic(Atomic::Add | Atomic::Sub | Atomic::Xor | Atomic::FAdd) => {
+                        f.bits(it.data[0]) == Some(0)
+                    }
+                    kind => kind != AccessKind::Store,
+                };
+                matches!(it.access.origin, Origin::Slot(_)) || leaves_alike && !varies[it.base] && !varies[it.offset]
+            };
+            !is_on_every_trip || f.try_access(value).map_or(!matches!(op, Op::Call(_)), repeats)
+        })
+    })
+}
+
+fn waiting<T>(f: &Function, callees: &FunctionEffects, describe: impl Fn(&Flow, &Loop) -> Option<T>) -> Vec<T> {
     if !f.values.values().any(|inst| callees.polls(inst.op)) {
         return vec![];
     }
@@ -39,7 +73,7 @@ fn waiting(f: &Function, callees: &FunctionEffects, is_wanted: impl Fn(&Flow, &L
         };
         effects.polls && !is_counted(f, &flow, data, is_unsure) && is_steered(f, data, is_unsure)
     };
-    flow.loops.all.values().filter(|data| waits(data) && is_wanted(&flow, data)).map(|data| data.header).collect()
+    flow.loops.all.values().filter(|data| waits(data)).filter_map(|data| describe(&flow, data)).collect()
 }
 
 /// Whether a plain read may tell what others have done: by itself, or as the memory in which the code has left what it saw.

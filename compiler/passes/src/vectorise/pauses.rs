@@ -3,8 +3,9 @@
 //!
 //! ```text
 //! loop {                     loop {
-//!   a = atomic.load p   =>     if --patience == 0 { pause }
-//! }                            a = atomic.load p
+//!   a = atomic.load p   =>     a = atomic.load p
+//!   break if a                 break if a
+//! }                            if --patience == 0 { pause }
 //!                            }
 //! ```
 //!
@@ -18,20 +19,29 @@ use davit_abi::{Helper, Turns, field};
 use davit_ir::*;
 
 use crate::analysis::effects::FunctionEffects;
-use crate::analysis::spin_loops;
+use crate::analysis::spin_loops::{self, Blocking};
 use crate::analysis::uniformity::VectorShape;
 use crate::builder::Builder;
 use crate::scalar::simplify::expand_all;
 
-/// The trips before a step's first pause. They take about as long as making a stack for the next step.
+/// The polls before a step's first pause. They take about as long as making a stack for the next step, and outlast most
+/// waits for another thread.
 const PATIENCE: i64 = 1 << 14;
 
-/// Marks the loops that may wait, with a call that [`spell_out`] makes rare.
+/// Marks the ways round each loop that may wait with a call, which [`spell_out`] makes rare. It names its counter.
 pub fn run(f: &mut Function, effects: &FunctionEffects) {
-    for header in spin_loops::blocking(f, effects) {
-        let (always, span) = (f.constant(Type::BOOL, 1), f[header].insts.first().map_or(Span::NONE, |&it| f[it].span));
-        let pause = f.make(Helper::Pause.op(), Type::VOID, &[always], span);
-        f[header].insts.insert(0, pause);
+    for Blocking { header, latches, only_polls } in spin_loops::blocking(f, effects) {
+        let counter = if only_polls { offset_of!(Turns, patience) } else { offset_of!(Turns, stamina) };
+        let args = [f.constant(Type::I32, counter as u64), f.constant(Type::BOOL, 1)];
+        for latch in latches {
+            let (span, mut term) = (f[latch].insts.last().map_or(Span::NONE, |&it| f[it].span), f[latch].term.clone());
+            for back in term.edges_mut().iter_mut().filter(|edge| edge.block == header) {
+                let way = f.add_block();
+                f.push(way, Helper::Pause.op(), Type::VOID, &args, span);
+                f[way].term = Terminator::Jump(std::mem::replace(back, way.into()));
+            }
+            f[latch].term = term;
+        }
     }
 }
 
@@ -71,10 +81,11 @@ fn call_unless(b: &mut Builder, is_needless: Value, helper: Helper) {
 
 /// Has each mark count its trips.
 pub fn spell_out(f: &mut Function) {
-    let count = |b: &mut Builder, mark: Value, _: &[Value]| {
-        let patience = get(b, offset_of!(Turns, patience));
-        let left = b.with(Binary::Sub, patience, 1);
-        set(b, offset_of!(Turns, patience), left);
+    let count = |b: &mut Builder, mark: Value, args: &[Value]| {
+        let counter = b.f.bits(args[0]).expect("a mark names its counter") as usize;
+        let before = get(b, counter);
+        let left = b.with(Binary::Sub, before, 1);
+        set(b, counter, left);
         let has_some = b.cmp_with(Cond::Ne, left, 0);
         call_unless(b, has_some, Helper::Pause);
         mark
@@ -100,7 +111,8 @@ pub fn walk(b: &mut Builder, extents: [Value; 3], shape: VectorShape, body: impl
         }
         set(b, next(axis), following);
     }
-    let patience = b.i32(PATIENCE);
+    let (patience, stamina) = (b.i32(PATIENCE), b.i32(Turns::STAMINA.into()));
+    set(b, offset_of!(Turns, stamina), stamina);
     set(b, offset_of!(Turns, patience), patience);
     body(b, at);
     b.jump(header, &[]);

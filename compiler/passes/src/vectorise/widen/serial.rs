@@ -106,7 +106,8 @@ impl Widener<'_, '_, '_> {
     pub(super) fn native(&mut self, value: Value) -> Value {
         let Inst { op, ty, ref args, .. } = self.body[value];
         if op == Helper::Pause.op() {
-            return self.b.emit(op, ty, &[]);
+            let counter = self.scalar(args[0]);
+            return self.b.emit(op, ty, &[counter]);
         }
         self.out.sites.looks_up |= !op.is_pure();
         let (operands, mask) = args.split_at(self.body.call(value).arguments.len());
