@@ -15,7 +15,10 @@ event_t async_work_group_copy($TO $V *to, const $FROM $V *from, size_t count, ev
 }
 
 void wait_group_events(int count, event_t *events) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
-void async_work_group_copy_fence(cl_mem_fence_flags flags) = barrier;
+void async_work_group_copy_fence(cl_mem_fence_flags flags) {
+    if (flags & CLK_LOCAL_MEM_FENCE) barrier(CLK_LOCAL_MEM_FENCE);
+    if (flags & CLK_GLOBAL_MEM_FENCE) barrier(CLK_GLOBAL_MEM_FENCE);
+}
 
 // Copies of lines and planes. Their elements have any size and no alignment, so they are copied as bytes, four at a
 // time where a line divides so.

@@ -10,6 +10,7 @@ Kernels run 64 work-items in groups of 16, and the names of their arguments say 
 import contextlib
 import ctypes
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,7 @@ def arguments():
         "scratch": cl.LocalMemory(64),
         "n": np.int32(64),
         "picture": cl.create_image(context, FLAGS.COPY_HOST_PTR, layout, (8, 8), hostbuf=pixels),
+        "blank": cl.create_image(context, 0, layout, (8, 8)),
         "canvas": cl.create_image(context, FLAGS.COPY_HOST_PTR, layout, (8, 8), hostbuf=pixels),
     }
 
@@ -105,6 +107,65 @@ def queue_out_of_order(is_buggy):
 def halves_that_overlap(is_buggy):
     buffer, queues = counting(128), [queue, cl.CommandQueue(context)]
     cl.wait_for_events([add(on, buffer, offset=(60 if is_buggy else 64) * k) for k, on in enumerate(queues)])
+
+
+def add_to_every(on, buffer, stride, first):
+    source = "kernel void part(global char *p, int stride, int first) { p[get_global_id(0) * stride + first] += 1; }"
+    return cl.Program(context, source).build().part(on, (64,), None, buffer, np.int32(stride), np.int32(first))
+
+
+def parts_that_interleave(is_buggy):
+    buffer, other = counting(64), cl.CommandQueue(context)
+    cl.wait_for_events([add_to_every(queue, buffer, 2, 0), add_to_every(other, buffer, 3 if is_buggy else 2, 1)])
+
+
+def column_read_beside_a_kernel(is_buggy):
+    buffer, other, column = counting(64), cl.CommandQueue(context), 1 if is_buggy else 2
+    launch = add_to_every(queue, buffer, 4, 1)
+    rectangle = {"buffer_origin": (column, 0), "host_origin": (0, 0), "region": (2, 64), "buffer_pitches": (4,)}
+    cl.enqueue_copy(other, np.empty(128, np.int8), buffer, **rectangle)
+    launch.wait()
+
+
+def kernel_that_steps_over_a_mapping(is_buggy):
+    buffer = counting(4096)
+    view = cl.enqueue_map_buffer(queue, buffer, cl.map_flags.WRITE, 257, 256 if is_buggy else 255, np.int8)[0]
+    add_to_every(queue, buffer, 256, 0).wait()
+    del view
+
+
+def first_of_many_writes(is_buggy):
+    buffer, other = counting(1000), cl.CommandQueue(context)
+    for k in range(999):
+        cl.enqueue_fill_buffer(queue, buffer, np.int32(1), 4 * k, 4)
+    queue.flush()
+    # That lets the fills run first, and is no wait.
+    time.sleep(0.1)
+    add(other, buffer, count=1, offset=0 if is_buggy else 999).wait()
+    queue.finish()
+
+
+def race_in_a_large_buffer_of_bytes(is_buggy):
+    source = """kernel void k(global uchar *p, int step) {
+        size_t i = get_global_id(0);
+        p[i] = p[i == 70000 ? i + step : i] + 1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (p[i ^ 1] == 0) p[i] = 0;
+    }"""
+    buffer = cl.Buffer(context, FLAGS.COPY_HOST_PTR, hostbuf=np.zeros(3 << 20, np.uint8))
+    cl.Program(context, source).build().k(queue, (3 << 20,), (64,), buffer, np.int32(640 * is_buggy)).wait()
+
+
+def image_half_filled(is_buggy):
+    source = """kernel void k(global float *out, read_only image2d_t in, sampler_t sampler) {
+        out[get_global_id(0)] = read_imagef(in, sampler, (float2)(get_global_id(0), 3) + 0.5f).x;
+    }"""
+    image = cl.create_image(context, 0, cl.ImageFormat(cl.channel_order.R, cl.channel_type.FLOAT), (8, 8))
+    cl.enqueue_copy(queue, image, np.ones((4, 8), np.float32), origin=(0, 0), region=(8, 3 if is_buggy else 4))
+    kernel = cl.Kernel(cl.Program(context, source).build(), "k")
+    for mode in [cl.filter_mode.NEAREST, cl.filter_mode.LINEAR]:
+        sampler = cl.Sampler(context, False, cl.addressing_mode.CLAMP, mode)
+        kernel(queue, (8,), None, counting(8), image, sampler).wait()
 
 
 def flush_taken_for_a_wait(is_buggy):

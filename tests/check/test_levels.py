@@ -17,12 +17,18 @@ layout = cl.ImageFormat(cl.channel_order.R, cl.channel_type.FLOAT)
 images = [cl.Image(context, 0, layout, desc=description) for _ in range(2)]
 source = '''
 constant sampler_t none = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+kernel void clear(write_only image2d_t to) {
+    for (int level = 0; level < 3; level++)
+        for (int i = 0; i < 32 >> 2 * level; i++) write_imagef(to, (int2)(i >> 2 - level, i & 3 >> level), level, (float4)0);
+}
 kernel void k(read_only image2d_t from, write_only image2d_t to) {
     int i = get_global_id(0);
     float unset[2];
     write_imagef(to, (int2)(i, 0), %s, read_imagef(from, none, (float2)(i / 8.0f, 0), %s));
 }''' % tuple(sys.argv[1:])
-cl.Program(context, source).build("-w").k(cl.CommandQueue(context), (4,), None, *images).wait()
+program, queue = cl.Program(context, source).build("-w"), cl.CommandQueue(context)
+program.clear(queue, (1,), None, images[0])
+program.k(queue, (4,), None, *images).wait()
 """
 
 

@@ -27,9 +27,9 @@ impl Check {
         (Self::Alignment, "alignment", "A misaligned access"),
         (Self::Access, "access", "A write to a read-only object, or a read of a write-only one"),
         (Self::Images, "images", "Image coordinates out of range"),
-        (Self::Races, "races", "A data race in local or global memory"),
+        (Self::Races, "races", "A data race in local or global memory, or in an image"),
         (Self::Divergence, "divergence", "A barrier or a collective that only some work-items reach"),
-        (Self::Copies, "copies", "An asynchronous copy that nobody waits for"),
+        (Self::Copies, "copies", "An asynchronous copy that nobody waits for, or a wait for no copy"),
         (Self::Uninitialised, "uninitialised", "An uninitialised value in a branch, an address or global memory"),
         (Self::Mapped, "mapped", "A kernel that uses a mapped buffer"),
         (Self::Order, "order", "Commands on one buffer with no order between them"),
@@ -98,6 +98,11 @@ pub enum Hook {
 /// The bit of a key which says that the address is uninitialised.
 pub const UNSET_ADDRESS: u64 = 1 << 63;
 
+/// The flags of a barrier.
+pub const LOCAL_FENCE: u8 = 1;
+pub const GLOBAL_FENCE: u8 = 2;
+pub const IMAGE_FENCE: u8 = 4;
+
 /// Where a hook leaves its results, after its operands.
 pub const HOOK_RESULT: usize = 5;
 
@@ -132,8 +137,10 @@ pub enum Act {
     StoreUnset,
     /// With its `CLK_*_MEM_FENCE` flags.
     Barrier(u8),
-    /// A barrier within a work-group function.
-    Collective,
+    /// A barrier within a work-group function, with the flags of the memory that the program may rely on it to order.
+    Collective(u8),
+    /// `[flags]`
+    SubGroupBarrier,
     /// `[lanes]`: a sub-group function that all of the sub-group must call.
     SubGroup,
     /// `[image, x | y << 32, z, sampler | level << 32]`; the coordinates are the bits of floats, or else integers.
@@ -172,6 +179,8 @@ pub struct Probe {
     /// The size of the whole access, and the alignment that it must have.
     pub bytes: u8,
     pub align: u8,
+    /// For a component of a vector, the alignment is the vector's, and the component lies this far past it.
+    pub phase: u8,
     /// Where the piece starts in the access, and its size.
     pub start: u8,
     pub piece: u8,
@@ -189,18 +198,27 @@ pub struct Probe {
     pub follows_acquire: bool,
     /// It is an atomic write, or the code can come to one after it.
     pub precedes_release: bool,
-    /// It is of an asynchronous copy, which no one work-item makes.
+    /// It is of an asynchronous copy, which no one work-item makes, or is a fence between copies.
     pub is_of_copy: bool,
+    /// It is of an image function.
+    pub is_pixel: bool,
     /// It is a plain read for a compare-and-exchange to start from, which will fail if the value was stale.
     pub is_guess: bool,
+}
+
+impl Probe {
+    /// Two such accesses do not race.
+    pub fn is_like_atomic(&self) -> bool {
+        self.act.is_atomic() || self.is_guess
+    }
 }
 
 /// What the executor must know of instrumented code.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Probes {
     pub all: Vec<Probe>,
-    /// Whether the work-items of a sub-group order their accesses among themselves.
-    pub has_sub_group_barrier: bool,
+    /// The offset in local memory of each variable there, and its size.
+    pub local_variables: Vec<(u64, u64)>,
     /// The name of each argument.
     pub arguments: Vec<String>,
 }

@@ -159,7 +159,8 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub vars: PrimaryMap<Var, Type>,
-    /// The loads and stores whose addresses need only this alignment, not their type's. Only checks care.
+    /// The loads and stores whose addresses need only this alignment, not their type's. For a component of a vector,
+    /// it is the vector's greater alignment plus the component's offset from a multiple of that. Only checks care.
     pub loose_accesses: Vec<(Value, u32)>,
     /// The `PtrAdd`s that may index beyond a member array or a row, each with that array's bytes. Only checks care.
     pub subscripts: Vec<(Value, u64)>,

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use davit_abi::{ALIGN, Bounds, Header, NdRange, SMALL_ID, Schedule};
 use davit_builtins::enqueue::Call;
-use davit_ir::MAX_ALIGNMENT;
+use davit_ir::{ArgKind, MAX_ALIGNMENT, Space};
 use davit_system::floats::DefaultFloatState;
 use smallvec::SmallVec;
 
@@ -141,7 +141,16 @@ impl Launch {
     /// are what it may reach through stored pointers.
     pub fn inspect(&self, subjects: Vec<Option<Subject>>, others: Vec<Subject>) {
         let others = self.data.regions().into_iter().map(Subject::plain).chain(others).collect();
-        self.inspection.get_or_init(|| Box::new(Inspection::new(&self.executable.blob, &self.range, subjects, others)));
+        self.inspection.get_or_init(|| Box::new(Inspection::new(&self.executable.blob, subjects, others)));
+    }
+
+    /// The offset in local memory, and the size, of each local variable and argument of code that has checks.
+    pub(crate) fn local_objects(&self) -> impl Iterator<Item = (u64, u64)> {
+        let blob = &self.executable.blob;
+        let arguments = blob.summary.args.iter().filter(|(kind, _)| *kind == ArgKind::Pointer(Space::Local));
+        let bounds = arguments.map(|&(_, at)| &self.args[(at as usize - size_of::<Header>()) / 8..]);
+        let arguments = bounds.map(|bounds| (bounds[0] - blob.summary.local_start, bounds[2]));
+        blob.manifest.probes.local_variables.iter().copied().chain(arguments)
     }
 
     /// Lets its code enqueue.

@@ -15,7 +15,7 @@ mod variant;
 
 pub use allocations::{Allocation, Allocations};
 pub use args::{Arg, Image, Region};
-pub use check::{Finding, Subject, Touched, Unset};
+pub use check::{Bitmap, Finding, Footprint, Subject, Touched, Unset};
 pub use davit_abi::Policy;
 pub use davit_system::OutOfMemory;
 pub use fault::{Fault, FaultKind};

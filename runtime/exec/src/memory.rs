@@ -2,7 +2,6 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use davit_abi::{ALIGN, Blob, DataLayout, Header, Schedule, WorkItemLoops};
 use davit_ir::{Module, Origin, Space};
@@ -10,30 +9,6 @@ use davit_system::code::{CodePages, LoadedCode};
 use davit_system::pages::Pages;
 
 use crate::{OutOfMemory, Region};
-
-pub(crate) trait Atomic {}
-impl Atomic for AtomicU8 {}
-impl Atomic for AtomicU32 {}
-impl Atomic for AtomicU64 {}
-
-/// Zeroed pages that threads share as atomic integers.
-#[derive(Default)]
-pub(crate) struct SharedPages(Pages);
-
-impl SharedPages {
-    pub fn new(bytes: usize) -> Result<Self, OutOfMemory> {
-        Pages::new(bytes).map(Self)
-    }
-
-    #[inline]
-    pub fn atomics<T: Atomic>(&self) -> &[T] {
-        if self.0.bytes() == 0 {
-            return &[];
-        }
-        // SAFETY: the mapping is ours, aligned and this long, and any bytes are a valid `T`.
-        unsafe { std::slice::from_raw_parts(self.0.start().cast(), self.0.bytes() / size_of::<T>()) }
-    }
-}
 
 /// A program's constants and program-scope variables. They are on the heap, which spares each program a mapping.
 pub struct ProgramData {

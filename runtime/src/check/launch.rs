@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use davit_compiler::{ArgKind, ImageAccess, Program, SourcePlace, Span};
-use davit_exec::{Allocation, Arg, Image, Launch, Region, Subject};
+use davit_compiler::{Program, SourcePlace, Span};
+use davit_exec::{Allocation, Arg, Footprint, Image, Launch, Region, Subject};
 
 use super::finding::current_test;
 use super::history::Use;
@@ -57,19 +57,13 @@ impl Inspected {
             }
             finding.publish(Some(context), global_id);
         }
-        for (index, ((arg, memory), mut ranges)) in kernel.args.iter().zip(&self.memory).zip(touched).enumerate() {
+        for (index, ((arg, memory), touched)) in kernel.args.iter().zip(&self.memory).zip(touched).enumerate() {
             // Kernels may use a pipe at once.
             let Some(memory) = memory.as_ref().filter(|memory| memory.pipe.is_none()) else { continue };
-            // Pixels are not followed one by one.
-            if let ArgKind::Image(_, access) = arg.kind {
-                let writes = access != ImageAccess::ReadOnly;
-                ranges[usize::from(writes)] = memory.address as u64..(memory.address + memory.bytes) as u64;
-                if writes {
-                    memory.assume_initialised();
-                }
-            }
-            for (range, writes) in ranges.into_iter().zip([false, true]).filter(|(range, _)| !range.is_empty()) {
-                let own = Use { block: Block::of_range(range), writes, user: format!("kernel \"{}\"", kernel.name) };
+            for (footprint, writes) in touched.into_iter().zip([false, true]) {
+                let Some(Footprint { range, only }) = footprint else { continue };
+                let own =
+                    Use { block: Block::of_range(range), only, writes, user: format!("kernel \"{}\"", kernel.name) };
                 memory.check_unmapped(&own, &format!("argument {index} (\"{}\")", arg.name));
                 memory.note_use(own);
             }

@@ -50,8 +50,10 @@ impl Turn {
         self.0.lock().tick.unwrap_or_default()
     }
 
-    pub(super) fn is_after(&self, (timeline, number): Tick) -> bool {
-        self.0.lock().clock.along(timeline) >= number
+    /// Tells whether it is after the command with a tick.
+    pub(super) fn follows(&self) -> impl Fn(Tick) -> bool {
+        let clock = self.clock();
+        move |(timeline, number)| clock.along(timeline) >= number
     }
 
     fn clock(&self) -> Clock {

@@ -231,7 +231,7 @@ impl Memory {
         };
         let table = own.level_table_range(own.bytes());
         // SAFETY: the caller's promise. Only an image with no `host_ptr` has a table.
-        let mut memory = unsafe { Self::placed(context, flags, table.end, host_ptr, false) }?;
+        let mut memory = unsafe { Self::placed(context, flags, table.end, host_ptr) }?;
         for (at, entry) in table.step_by(size_of::<u64>()).zip(own.level_table()) {
             // SAFETY: the table is aligned, and inside the new memory.
             unsafe { ((memory.address + at) as *mut u64).write(entry) };

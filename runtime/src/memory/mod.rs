@@ -91,13 +91,7 @@ impl Memory {
     ///
     /// # Safety
     /// With that flag, `host_ptr` must be valid for `bytes` while the object lives.
-    unsafe fn placed(
-        context: Arc<Context>,
-        flags: Flags,
-        bytes: usize,
-        host_ptr: usize,
-        is_buffer: bool,
-    ) -> Result<Self> {
+    unsafe fn placed(context: Arc<Context>, flags: Flags, bytes: usize, host_ptr: usize) -> Result<Self> {
         let uses_host_ptr = flags.has(CL_MEM_USE_HOST_PTR);
         if let Some(svm) = uses_host_ptr.then(|| context.svm.containing(host_ptr)).flatten() {
             ensure!(
@@ -122,8 +116,7 @@ impl Memory {
             Some(host) => host,
             None => Storage::zeroed(bytes, ALIGNMENT)?,
         };
-        (storage.is_shared, storage.history) =
-            (false, AccessHistory::new(storage.region(), is_buffer.then_some(host_ptr == 0))?);
+        (storage.is_shared, storage.history) = (false, AccessHistory::new(storage.region(), host_ptr == 0)?);
         let address = storage.address;
         Ok(Self::new(context, flags, Arc::new(storage), address, bytes))
     }
@@ -141,7 +134,7 @@ impl Memory {
         flags.check_host_ptr(host_ptr)?;
         flags.check_has_contents()?;
         // SAFETY: the caller's promise.
-        let buffer = unsafe { Self::placed(context, flags, bytes, host_ptr, true) }?;
+        let buffer = unsafe { Self::placed(context, flags, bytes, host_ptr) }?;
         if flags.has(CL_MEM_COPY_HOST_PTR) {
             // SAFETY: the caller's promise.
             unsafe { buffer.initialise(Shape::linear(bytes), host_ptr, Shape::linear(bytes)) }?;

@@ -120,3 +120,19 @@ kernel void private_pointer_from_memory(global int *out, int n) {
     both[n & 1][n / 16 - BUG(0, 1)] = 1; // bug: bounds
     out[get_global_id(0)] = first[0] + second[0];
 }
+
+kernel void local_pointer_from_memory(global int *out, local int *scratch, int n) {
+    local int first[16], second[16];
+    local int *all[3] = {first, second, scratch};
+    int l = get_local_id(0);
+    all[n & 1][l + BUG(1, 0)] = l; // bug: bounds
+    all[n / 32][l + BUG(1, 0)] = l; // bug: bounds
+    out[get_global_id(0)] = 1;
+}
+
+kernel void one_component_of_a_misaligned_vector(global int *out, global int *wide) {
+    global int4 *four = (global int4 *)(wide + 8 * get_global_id(0) + BUG(3, 4));
+    out[get_global_id(0)] = four->x; // bug: alignment
+    four->y = 1; // bug: alignment
+    out[get_global_id(0)] += four->zw.x; // bug: alignment
+}

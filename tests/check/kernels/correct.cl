@@ -117,3 +117,77 @@ kernel void collectives(global int *out, local int *scratch) {
     out[get_global_id(0)] = sum;
 }
 #endif
+
+kernel void the_last_work_item_sums_up(global int *out, global int *wide) {
+    wide[get_global_id(0)] = 7;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (atomic_inc(out) < get_global_size(0) - 1) return;
+    for (int k = 0; k < get_global_size(0); k++) out[1] += wide[k];
+    out[0] = 0;
+}
+
+kernel void one_work_item_releases_for_its_group(global int *out, global int *wide) {
+    local bool is_last;
+    wide[get_global_id(0)] = 7;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 3) is_last = atomic_inc(out) == get_num_groups(0) - 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int k = get_local_id(0); is_last && k < 64; k += 16) out[1 + get_local_id(0)] += wide[k];
+}
+
+kernel void a_tree_of_counters(global int *out, global int *wide) {
+    int node = 64 + get_global_id(0);
+    for (wide[node] = 1; node > 1; wide[node] = wide[2 * node] + wide[2 * node + 1]) {
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        if (atomic_inc(&out[node /= 2]) == 0) return;
+    }
+    for (int k = 2; k < 128; k++) wide[0] += wide[k];
+}
+
+kernel void groups_pass_a_flag_along(global int *out, global int *wide) {
+    int group = get_group_id(0);
+    if (get_local_id(0) > 0) return;
+    while (group > 0 && atomic_add(&out[group - 1], 0) == 0) {}
+    for (int k = 0; k < group; k++) wide[group] += wide[k];
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    atomic_xchg(&out[group], 1);
+}
+
+kernel void tiles_that_are_copied_ahead(global int *out, global const int *wide) {
+    local int tiles[3][16];
+    event_t copied[3];
+    int sum = 0;
+    for (int k = -2; k < 8; k++) {
+        if (k < 6) copied[(k + 2) % 3] = async_work_group_copy(tiles[(k + 2) % 3], wide + 16 * (k + 2), 16, 0);
+        if (k < 0) continue;
+        wait_group_events(1, &copied[k % 3]);
+        sum += tiles[k % 3][15 - get_local_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    out[get_global_id(0)] = sum;
+}
+
+kernel void local_pointers_to_the_ends(global int *out, local int *scratch, int n) {
+    local int tile[16];
+    local int *ends[2] = {tile + 16, scratch + 16};
+    int l = get_local_id(0);
+    ends[n & 1][-1 - l] = ends[~n & 1][-1 - l] = l;
+    out[get_global_id(0)] = tile[15 - l] + scratch[15 - l];
+}
+
+#if __OPENCL_C_VERSION__ >= 200
+kernel void a_sub_group_shares_what_one_has_acquired(global int *out, global int *wide) {
+    wide[get_global_id(0)] = 7;
+    sub_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_device);
+    int ticket = sub_group_broadcast(get_sub_group_local_id() == 0 ? atomic_inc(out) : 0, 0);
+    if (ticket == get_num_groups(0) * get_num_sub_groups() - 1) out[1 + get_local_id(0)] = wide[get_local_id(0) * 4];
+}
+
+kernel void pixels_that_are_written_first(global int *out, read_write image2d_t blank) {
+    int2 at = (int2)(get_global_id(0) % 8, get_global_id(0) / 8);
+    write_imagei(blank, at, (int4)1);
+    atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+    out[get_global_id(0)] = read_imagei(blank, at).y;
+}
+#endif

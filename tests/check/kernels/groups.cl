@@ -82,3 +82,15 @@ kernel void copies_with_a_fence_for_the_wrong_memory(global int *out, global con
     wait_group_events(1, &copied);
 }
 #endif
+
+kernel void each_waits_for_its_own_copy(global const int *in, local int *scratch) {
+    event_t copied[2] = {async_work_group_copy(scratch, in, 8, 0), async_work_group_copy(scratch + 8, in, 8, 0)};
+    wait_group_events(BUG(1, 2), copied + BUG(get_local_id(0) % 2, 0)); // bug: divergence
+}
+
+kernel void wait_for_an_event_that_was_dropped(global const int *in, local int *scratch) {
+    event_t copied[2] = {0, 0};
+    copied[0] = async_work_group_copy(scratch, in, 8, 0);
+    copied[BUG(0, 1)] = async_work_group_copy(scratch + 8, in, 8, copied[0]);
+    wait_group_events(2, copied); // bug: copies
+}

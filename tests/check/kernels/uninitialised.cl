@@ -68,3 +68,8 @@ kernel void result_that_a_function_skips(global int *out, global const int *in) 
     halve(in[get_global_id(0)], &result);
     atomic_max(out, result); // bug: uninitialised
 }
+
+kernel void pixel_that_nobody_wrote(global int *out, read_only image2d_t picture, read_only image2d_t blank) {
+    int i = get_global_id(0);
+    out[i] = read_imagei(BUG(blank, picture), (int2)(i % 8, i / 8)).x; // bug: uninitialised
+}

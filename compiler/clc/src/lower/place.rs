@@ -28,13 +28,14 @@ pub struct Place<'a> {
     /// Of the whole vector, if only some lanes are meant.
     ty: Type<'a>,
     lanes: Option<&'a [u8]>,
-    /// What its address is known to be a multiple of.
+    /// What its address is known to be a multiple of. For one lane, that of the vector plus the lane's offset from it.
     align: u64,
+    is_lane: bool,
 }
 
 impl<'a> Place<'a> {
     fn at(address: Value, ty: Type<'a>) -> Self {
-        Self { home: Home::Memory(address), ty, lanes: None, align: ty.align() }
+        Self { home: Home::Memory(address), ty, lanes: None, align: ty.align(), is_lane: false }
     }
 
     fn flags(&self) -> Mem {
@@ -50,10 +51,9 @@ impl<'a> Place<'a> {
     /// The place of one lane of a vector in memory.
     fn lane(&self, builder: &mut Builder, address: Value, lane: u8, span: Span) -> Self {
         let ty = self.ty.arithmetic().map_or(self.ty, |(elem, _)| Type::value(elem, 1).within(self.ty));
-        Self {
-            align: self.align,
-            ..Self::at(builder.offset(address, u64::from(lane) * u64::from(ty.lower().bytes()), span), ty)
-        }
+        let offset = u64::from(lane) * u64::from(ty.lower().bytes());
+        let align = self.align.min(self.ty.size().unwrap_or(1));
+        Self { align: align + offset % align, is_lane: true, ..Self::at(builder.offset(address, offset, span), ty) }
     }
 }
 
@@ -100,7 +100,7 @@ impl<'a> Builder<'_, '_, 'a> {
                 self.shows(id).then(|| self.slot(local.name, local.ty)),
             )
         };
-        *self.locals[id].insert(Place { home, ty: local.ty, lanes: None, align: local.ty.align() })
+        *self.locals[id].insert(Place { home, ty: local.ty, lanes: None, align: local.ty.align(), is_lane: false })
     }
 
     /// Where a debugger finds a variable that it is to see.
@@ -156,7 +156,7 @@ impl<'a> Builder<'_, '_, 'a> {
     /// Adds a load or a store.
     fn access(&mut self, op: Op, ty: ir::Type, operands: &[Value], place: Place, span: Span) -> Value {
         let access = self.push(op, ty, operands, span);
-        if place.ty.size().is_some_and(|size| place.align < size) {
+        if place.ty.size().is_some_and(|size| place.align < size || place.is_lane && place.align > size) {
             self.function.loose_accesses.push((access, place.align as u32));
         }
         access

@@ -18,10 +18,11 @@ pub const UNSET: Op = Op::Field(i32::MIN);
 const DEEPEST_PART: usize = 16;
 
 /// The stand-ins, as calls of helpers that do not exist.
-const STAND_INS: [Act; 9] = [
+const STAND_INS: [Act; 10] = [
     Act::LeaveArray,
     Act::BranchOnUnset,
     Act::SubGroup,
+    Act::SubGroupBarrier,
     Act::StartCopy,
     Act::AwaitCopies,
     Act::Pixel { writes: false, floats: false },
@@ -47,13 +48,16 @@ pub enum Role {
     /// A function of the library, whose accesses are aligned as their elements are.
     #[default]
     Library,
-    /// The user's code, whose access is aligned as its type is, up to this.
+    /// The user's code, whose access is aligned as its type is, or as this entry of [`Function::loose_accesses`] says.
     Plain(u32),
     /// A copy of bytes, some of which may be padding, of a type with this alignment, if that is known.
     Copy(Option<u8>),
     AsyncCopy,
     Image,
+    /// A work-group function, which orders no memory of the program's.
     WorkGroup,
+    /// A wait for copies, which every driver makes a barrier.
+    Wait,
     /// A function that every work-item of a sub-group must call.
     SubGroup,
 }
@@ -62,7 +66,6 @@ pub enum Role {
 pub struct Places {
     all: Vec<(Span, Role)>,
     numbers: FxHashMap<(Span, Role), u32>,
-    pub has_sub_group_barrier: bool,
 }
 
 impl Places {
@@ -101,7 +104,6 @@ pub fn run(job: &Compilation) -> (Module, Places) {
             f.inlining = Inlining::Auto;
         } else if let Some((name, _)) = f.name.clone().split_once('(') {
             roles[id] = Some(role_of(name));
-            places.has_sub_group_barrier |= name == "sub_group_barrier";
             add_stand_in(f, name, job);
         } else {
             // A formula of the SPIR-V front end.
@@ -120,7 +122,9 @@ fn role_of(name: &str) -> Role {
         "sub_group_all" | "sub_group_any" | "sub_group_barrier" => Role::SubGroup,
         _ if starts(&["sub_group_reduce_", "sub_group_scan_"]) => Role::SubGroup,
         _ if starts(&["read_image", "write_image", "__read_image"]) => Role::Image,
-        _ if starts(&["work_group_", "wait_group_events"]) => Role::WorkGroup,
+        "wait_group_events" => Role::Wait,
+        "work_group_barrier" => Role::Library,
+        _ if starts(&["work_group_"]) => Role::WorkGroup,
         _ if starts(&["async_work_group_"]) => Role::AsyncCopy,
         _ if starts(&["__builtin_mem", "read_pipe", "write_pipe", "place_in_pipe", "offset_in_pipe"]) => {
             Role::Copy(None)
@@ -213,8 +217,11 @@ fn add_stand_in(f: &mut Function, name: &str, job: &Compilation) {
                 let truth = f.constant(Type::BOOL, 1);
                 let words = [0, 1].map(|word| push(f, Op::SubGroupBallot(word), Type::I32, &[truth]));
                 push(f, stand_in(Act::SubGroup), Type::VOID, &words);
+                if name == "sub_group_barrier" {
+                    push(f, stand_in(Act::SubGroupBarrier), Type::VOID, &params[..1]);
+                }
             }
-            (Role::WorkGroup, _) if name == "wait_group_events" => {
+            (Role::Wait, _) => {
                 push(f, stand_in(Act::AwaitCopies), Type::VOID, &params);
             }
             // The other asynchronous copies call these two.

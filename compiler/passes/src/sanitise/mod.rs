@@ -36,7 +36,9 @@ pub fn mark(job: &Compilation) -> Marked {
 /// `module` has been made of the marked program, and guarded.
 pub fn run(module: &mut Module, job: &Compilation, Marked { places, .. }: &Marked) -> Probes {
     let arguments = job.kernel.args.iter().map(|arg| arg.name.clone()).collect();
-    let mut probes = Probes { all: Vec::new(), has_sub_group_barrier: places.has_sub_group_barrier, arguments };
+    let local_variables =
+        job.summary.local_objects.iter().map(|&(id, at)| (at, job.program.objects[id].bytes)).collect();
+    let mut probes = Probes { all: Vec::new(), local_variables, arguments };
     for (id, f) in module.functions.iter_mut() {
         probes::run(f, id == kernel_id(), job, places, &mut probes.all);
         f.values.values_mut().for_each(|inst| inst.span = places.of(inst.span).0);

@@ -98,9 +98,9 @@ impl Prober<'_> {
     }
 
     fn probe(&self, act: Act) -> Probe {
-        let (variable, bytes, align, start, piece, grain) = Default::default();
+        let (variable, bytes, align, phase, start, piece, grain) = Default::default();
         let (leads, may_be_padding, is_internal, acquires) = Default::default();
-        let (follows_acquire, precedes_release, is_of_copy, is_guess) = Default::default();
+        let (follows_acquire, precedes_release, is_of_copy, is_pixel, is_guess) = Default::default();
         let (span, origin) = (self.places.of(self.b.span).0, Origin::Unknown);
         Probe {
             span,
@@ -109,6 +109,7 @@ impl Prober<'_> {
             variable,
             bytes,
             align,
+            phase,
             start,
             piece,
             leads,
@@ -119,6 +120,7 @@ impl Prober<'_> {
             follows_acquire,
             precedes_release,
             is_of_copy,
+            is_pixel,
             is_guess,
         }
     }
@@ -134,7 +136,8 @@ impl Prober<'_> {
     fn event(&mut self, act: Act, args: &[Value]) -> Value {
         let mut words = [self.b.i64(0); 4];
         words.iter_mut().zip(args).for_each(|(word, &arg)| *word = self.word(arg));
-        self.call(Hook::Event, self.probe(act), self.item, &words)
+        let probe = Probe { is_of_copy: self.role() == Role::AsyncCopy, ..self.probe(act) };
+        self.call(Hook::Event, probe, self.item, &words)
     }
 
     /// A scalar's bits, as an `I64`.
@@ -188,7 +191,8 @@ impl Prober<'_> {
         }
         match op {
             Op::Guarded(_) => self.access(value, &self.b.f.access_with(value, &args)),
-            Op::Barrier(_) if self.role() == Role::WorkGroup => _ = self.event(Act::Collective, &[]),
+            Op::Barrier(_) if self.role() == Role::WorkGroup => _ = self.event(Act::Collective(0), &[]),
+            Op::Barrier(flags) if self.role() == Role::Wait => _ = self.event(Act::Collective(flags), &[]),
             Op::Barrier(flags) => _ = self.event(Act::Barrier(flags), &[]),
             Op::Call(_) => self.b.f.add_argument(value, self.item),
             UNSET => self.replaced.insert(value, self.b.int(ty, 0)),
@@ -232,12 +236,13 @@ impl Prober<'_> {
             AccessKind::Atomic(Atomic::Exchange) => Act::AtomicExchange,
             AccessKind::Atomic(_) => Act::AtomicUpdate,
         };
-        // An image's coordinates have been checked, and the library's tables need no check.
         let is_pixel = role == Role::Image && !matches!(access.origin, Origin::Slot(_));
         if is_pixel || act.is_atomic() {
             self.insist(operands, Act::StoreUnset);
         }
-        if is_pixel || role == Role::Library && matches!(access.origin, Origin::Object(_)) && !act.is_atomic() {
+        // The library's tables need no check, and nor does an image's table of mip levels.
+        let is_table = matches!(access.origin, Origin::Object(_)) && !act.is_atomic();
+        if (is_pixel || role == Role::Library) && is_table || is_pixel && ty == Type::I64 {
             return;
         }
         let all = (1 << ty.lanes) - 1;
@@ -246,6 +251,7 @@ impl Prober<'_> {
         let piece = if lanes == all { 1 << (ty.bytes() | most).trailing_zeros() } else { ty.elem.bytes() };
         let pieces = Type::new(Scalar::int(piece), (ty.bytes() / piece) as u8);
         let mut probe = self.access_probe(access.origin, act, ty, piece);
+        probe.is_pixel = is_pixel;
         probe.acquires = act.is_atomic() && self.demanded[value] != 0;
         probe.follows_acquire = self.synchrony.follows_acquire[value];
         probe.precedes_release = self.synchrony.precedes_release[value];
@@ -256,7 +262,9 @@ impl Prober<'_> {
         let flagged = self.b.or(self.item, flag);
         let key = self.b.select(is_unset, flagged, self.item);
         let stored = (act == Act::Write).then(|| {
-            [operands[0], self.shadows.of(&mut self.b, operands[0])].map(|whole| self.b.bitcast(whole, pieces))
+            let shadow =
+                if is_pixel { self.b.int(shadow_type(ty), 0) } else { self.shadows.of(&mut self.b, operands[0]) };
+            [operands[0], shadow].map(|whole| self.b.bitcast(whole, pieces))
         });
         let mut shadows = vec![self.b.int(pieces.scalar(), 0); pieces.lanes.into()];
         for index in (0..pieces.lanes).filter(|index| lanes == all || lanes >> index & 1 != 0) {
@@ -279,8 +287,13 @@ impl Prober<'_> {
 
     fn access_probe(&self, origin: Origin, act: Act, ty: Type, piece: u32) -> Probe {
         let (role, element) = (self.role(), ty.elem.bytes());
+        let (whole, mut phase) = (ty.bytes().next_power_of_two(), 0);
         let (align, grain) = match role {
-            Role::Plain(most) => [ty.bytes().next_power_of_two().min(most); 2].into(),
+            Role::Plain(stated @ ..=0xFF) if stated > whole && !ty.is_vector() => {
+                phase = stated - (1 << stated.ilog2());
+                (stated - phase, element)
+            }
+            Role::Plain(most) => [whole.min(most); 2].into(),
             Role::Copy(Some(align)) => (1, align.into()),
             _ => (element, element),
         };
@@ -296,6 +309,7 @@ impl Prober<'_> {
             variable,
             bytes: ty.bytes() as u8,
             align: align as u8,
+            phase: phase as u8,
             piece: piece as u8,
             leads: true,
             grain: grain.clamp(1, piece.min(STORE_PIECE)) as u8,

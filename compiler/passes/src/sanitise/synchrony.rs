@@ -1,7 +1,7 @@
 //! Finds what atomic operations may order, from their places in a function's code.
 //!
 //! One access can be ordered before another work-item's only if an atomic write follows it, and only if that other follows
-//! an atomic operation whose result is used. A function that is called knows nothing of its callers, and may do both.
+//! an atomic operation whose result is used. Relaxed ones need a fence to do that. A function that is called knows nothing of its callers, and may do both.
 
 use cranelift_entity::SecondaryMap;
 use davit_ir::cfg::Cfg;
@@ -32,8 +32,16 @@ impl Synchrony {
             return Self { follows_acquire: all.clone(), precedes_release: all, guesses };
         }
         let (used, is_call) = (flow::used(f, cfg), |value: Value| matches!(f[value].op, Op::Call(_)));
-        let acquires = |value| is_call(value) || used[value] && atomic(f, value).is_some();
-        let releases = |value| is_call(value) || atomic(f, value).is_some_and(|(it, _)| it != Atomic::Load);
+        let is_fence =
+            |op| matches!(op, Op::Fence(_) | Op::GroupFence | Op::Barrier(_) | Op::SubGroupBarrier | Op::Call(_));
+        let has_fence = flow::insts(f).iter().any(|&value| is_fence(f[value].op));
+        let orders = |value: Value, useless: Order| {
+            has_fence || ![Order::Relaxed, useless].contains(&f.access(value).access.ordering.order)
+        };
+        let acquires =
+            |value| is_call(value) || used[value] && atomic(f, value).is_some() && orders(value, Order::Release);
+        let writes = |value| atomic(f, value).is_some_and(|(it, _)| it != Atomic::Load);
+        let releases = |value| is_call(value) || writes(value) && orders(value, Order::Acquire);
         let follows_acquire = After::new(f, cfg, acquires, |_| false).insts;
         Self { follows_acquire, precedes_release: leading_to(f, cfg, releases), guesses }
     }

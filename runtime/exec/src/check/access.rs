@@ -1,16 +1,23 @@
-//! The checks of each load, store and pixel.
+//! The checks of each load and store. Those that all lanes pass are made for all at once.
+
+use std::ops::Range;
 
 use davit_abi::{Act, Check, Probe, UNSET_ADDRESS};
-use davit_ir::{ArgKind, ImageKind, Origin, Span};
+use davit_ir::Origin;
 
 use super::call::{Active, Call, Column, Key};
+use super::clock::Fenced;
+use super::handover::Operation;
 use super::hooks::Watcher;
-use super::races::{History, Piece, Race, Rival, Visit};
+use super::races::Visit;
 use super::{Area, Unset};
+
+/// Up to this many bytes of private memory are quicker to look over whole than lane by lane.
+const SHORT_BYTES: u64 = 1024;
 
 /// The memory that an access is in.
 #[derive(Clone, Copy)]
-enum Zone<'a> {
+pub(super) enum Zone<'a> {
     Private,
     Local,
     /// With its index.
@@ -22,25 +29,25 @@ enum Zone<'a> {
 /// Where an access is.
 #[derive(Clone, Copy)]
 pub(super) struct Located<'a> {
-    zone: Zone<'a>,
+    pub zone: Zone<'a>,
     /// Of the whole access, in its object.
-    offset: u64,
+    pub offset: u64,
     /// Of the piece.
-    address: u64,
+    pub address: u64,
 }
 
 /// Lanes whose pieces are in range, in one zone.
-#[derive(Clone, Copy)]
 struct Run<'a, 'c> {
     active: Active,
     zone: Zone<'a>,
     /// What the sum of a lane's base and offset lacks of its piece's address, and its offset of the access's.
     to_address: u64,
     to_offset: u64,
+    /// They differ among the lanes only in private memory.
     bases: Column<'c>,
     offsets: Column<'c>,
-    /// The addresses between which the pieces lie, if they have one base.
-    span: Option<[u64; 2]>,
+    /// The addresses of the pieces, if they leave no gap.
+    span: Option<Range<u64>>,
 }
 
 impl<'a> Run<'a, '_> {
@@ -67,9 +74,9 @@ impl Zone<'_> {
     }
 }
 
-/// A shadow as memory keeps it: a byte that has been given some of its bits counts as initialised.
+/// A shadow as memory keeps it, with a bit for each byte. One that has been given some of its bits counts as initialised.
 fn whole_bytes(shadow: u32) -> u64 {
-    u32::from_le_bytes(shadow.to_le_bytes().map(|byte| if byte == u8::MAX { byte } else { 0 })).into()
+    shadow.to_le_bytes().iter().rev().fold(0, |bits, &byte| bits << 1 | u64::from(byte == u8::MAX))
 }
 
 impl<'a> Watcher<'a> {
@@ -91,15 +98,24 @@ impl<'a> Watcher<'a> {
     ///
     /// # Safety
     /// What the bounds of a store allow must be writable.
+    #[inline]
     pub(super) unsafe fn access(&mut self, call: &mut Call) {
-        let (probe, [bases, offsets, ..]) = (&self.probes[call.keys.key(call.active.lowest()).probe], call.args);
+        let probe = &self.probes[call.lowest.probe];
         if probe.act != Act::Write {
-            call.results[..=call.active.0.ilog2() as usize].fill(0);
+            call.clear_results();
         }
-        if let Some(run) = self.locate_all(probe, call) {
-            // SAFETY: the caller's promise, and the pieces are in range.
-            return unsafe { self.follow(probe, call, run) };
+        // SAFETY: the caller's promise, and the pieces of a run are in range.
+        unsafe {
+            match self.locate_all(probe, call) {
+                Some(run) => self.follow(probe, call, &run),
+                None => self.access_by_lane(probe, call),
+            }
         }
+    }
+
+    #[inline(never)]
+    unsafe fn access_by_lane(&mut self, probe: &Probe, call: &mut Call) {
+        let [bases, offsets, ..] = call.args;
         for lane in call.active {
             let (is_unset, bounds) =
                 (call.keys.at(lane) & UNSET_ADDRESS != 0, [0, 1, 2].map(|it| call.args[it].at(lane)));
@@ -108,37 +124,40 @@ impl<'a> Watcher<'a> {
             };
             let (to_address, to_offset) =
                 (address.wrapping_sub(bounds[0]).wrapping_sub(bounds[1]), offset.wrapping_sub(bounds[1]));
-            let span = Some([address, address + u64::from(probe.piece)]);
+            let span = Some(address..address + u64::from(probe.piece));
             let run = Run { active: Active(1 << lane), zone, to_address, to_offset, bases, offsets, span };
-            // SAFETY: as above.
-            unsafe { self.follow(probe, call, run) };
+            // SAFETY: the caller's promise, and the piece is in range.
+            unsafe { self.follow(probe, call, &run) };
         }
     }
 
     /// All the lanes, if they are in one object, or each in its own copy, and there is nothing to report of where.
-    #[inline]
+    #[inline(always)]
     fn locate_all<'c>(&self, probe: &Probe, call: &Call<'c>) -> Option<Run<'a, 'c>> {
         let (active, [bases, offsets, limits, _]) = (call.active, call.args);
         let has_one_object = bases.is_uniform() || matches!(probe.origin, Origin::Slot(_));
         if probe.origin == Origin::Unknown || !has_one_object || !limits.is_uniform() {
             return None;
         }
-        let (mut least, mut most, mut offset_bits, mut key_bits) = (u64::MAX, 0, 0, 0);
-        for lane in active {
-            let offset = offsets.at(lane);
-            (least, most) = (least.min(offset), most.max(offset));
-            (offset_bits, key_bits) = (offset_bits | offset, key_bits | call.keys.at(lane));
-        }
-        let (base, limit, to_address) = (bases.at(active.lowest()), limits.at(0), u64::from(probe.start));
+        let (piece, first) = (u64::from(probe.piece), offsets.at(active.lowest()));
+        let last = limits.at(0).checked_sub(probe.bytes.into())?;
+        // A limit is below 2^63, so an offset is beyond `last` if it, or what it leaves of that, has the top bit.
+        let (mut beyond, mut differing, mut gaps, mut next) = (0, 0, 0, first);
+        offsets.for_each(active, |offset| {
+            beyond |= last.wrapping_sub(offset);
+            differing |= offset ^ first;
+            gaps |= offset ^ next;
+            next = next.wrapping_add(piece);
+        });
+        let (base, to_address) = (bases.at(active.lowest()), u64::from(probe.start));
         let zone = self.zone(probe.origin, base);
-        let is_sound = most < limit
-            && limit - most >= probe.bytes.into()
-            && offset_bits & u64::from(probe.align - 1) == 0
-            && key_bits & UNSET_ADDRESS == 0
+        let is_sound = (beyond | differing | first) >> 63 == 0
+            && (differing | first ^ u64::from(probe.phase)) & u64::from(probe.align - 1) == 0
+            && call.keys.union(active) & UNSET_ADDRESS == 0
             && !zone.bars(probe.act);
         is_sound.then(|| {
-            let span =
-                bases.is_uniform().then(|| [least, most + u64::from(probe.piece)].map(|it| base + to_address + it));
+            let (start, bytes) = (base + to_address + first, if differing == 0 { piece } else { next - first });
+            let span = (bases.is_uniform() && (differing == 0 || gaps == 0)).then_some(start..start + bytes);
             Run { active, zone, to_address, to_offset: 0, bases, offsets, span }
         })
     }
@@ -146,14 +165,17 @@ impl<'a> Watcher<'a> {
     /// Checks where one lane's access is. It gives nothing unless the piece is in range.
     fn locate(&mut self, key: Key, is_unset: bool, bounds: [u64; 3]) -> Option<Located<'a>> {
         let (probe, [mut base, mut offset, mut limit]) = (&self.probes[key.probe], bounds);
-        let goes_by_address = probe.origin == Origin::Unknown && !self.private.contains(base);
+        let goes_by_address =
+            probe.origin == Origin::Unknown && !self.private.contains(base) && !self.local.contains(base);
         let zone = self.zone(probe.origin, if goes_by_address { offset } else { base });
         if probe.origin == Origin::Unknown {
             [base, offset, limit] = self.look_up(probe, zone, base, offset);
         }
         let fits = |end: u8| offset < limit && limit - offset >= end.into();
-        let is_misaligned = offset & u64::from(probe.align - 1) != 0;
-        if probe.leads && (is_unset || zone.bars(probe.act) || !fits(probe.bytes) || is_misaligned) {
+        let is_misaligned = offset & u64::from(probe.align - 1) != probe.phase.into();
+        // An image's coordinates have been checked instead.
+        let is_wrong = is_unset || zone.bars(probe.act) || !fits(probe.bytes) || is_misaligned;
+        if is_wrong && probe.leads && !probe.is_pixel {
             self.report_place(key, zone, is_unset, [base, offset, limit]);
         }
         let address = base.wrapping_add(offset).wrapping_add(probe.start.into());
@@ -164,7 +186,7 @@ impl<'a> Watcher<'a> {
     fn look_up(&self, probe: &Probe, zone: Zone, root: u64, address: u64) -> [u64; 3] {
         let region = match zone {
             Zone::Private => self.variables.find(root, address).unwrap_or(self.private),
-            Zone::Local => self.local,
+            Zone::Local => self.variables.find(root, address).unwrap_or(self.local),
             Zone::Shared(area, _) => area.subject.own,
             // Arguments that are passed by value lie between.
             Zone::Other => {
@@ -193,30 +215,73 @@ impl<'a> Watcher<'a> {
     /// # Safety
     /// The pieces of a store must be writable.
     #[inline(always)]
-    unsafe fn follow(&mut self, probe: &Probe, call: &mut Call, run: Run<'a, '_>) {
-        if let (Zone::Shared(_, index), Some([start, end])) = (run.zone, run.span)
-            && let Some(touched) = self.touched.get_mut(index)
-        {
-            let range = &mut touched[usize::from(probe.act.writes())];
-            *range = range.start.min(start)..range.end.max(end);
+    unsafe fn follow(&mut self, probe: &Probe, call: &mut Call, run: &Run<'a, '_>) {
+        if let Zone::Shared(area, index) = run.zone {
+            self.add_to_footprint(probe, run, area, index);
         }
         // SAFETY: the caller's promise.
         unsafe { self.watch(probe, call, run) };
-        if probe.acquires {
-            self.group.acquire(matches!(run.zone, Zone::Shared(..)));
-        }
-        let (unset, data) = (self.unset_of(run.zone), call.args[3]);
-        let unset = unset.filter(|unset| !unset.is_surely_set(run.span));
-        let mut doubtful = 0;
-        if probe.act == Act::Write {
-            doubtful = run.active.fold(0, |lanes, lane| lanes | u64::from(data.at(lane) >> 32 != 0) << lane);
-            if let Some(unset) = unset {
-                Active(run.active.0 & !doubtful).for_each(|lane| unset.put(run.address(lane), probe.piece, 0));
+        match probe.act {
+            Act::Write => self.initialise(probe, call, run),
+            // A filter also reads pixels that it gives no weight.
+            _ if probe.is_pixel && self.is_filtering => {}
+            _ => {
+                for lane in self.unset_lanes(probe, call, run) {
+                    call.results[lane] = self.load_unset(call.keys.key(lane), run.at(lane));
+                }
             }
-            Active(doubtful).for_each(|lane| self.store_unset(call.keys.key(lane), run.at(lane), data.at(lane) >> 32));
-        } else if let Some(unset) = unset {
-            run.active.for_each(|lane| doubtful |= u64::from(unset.get(run.address(lane), probe.piece) != 0) << lane);
-            Active(doubtful).for_each(|lane| call.results[lane] = self.load_unset(call.keys.key(lane), run.at(lane)));
+        }
+    }
+
+    #[inline(always)]
+    fn add_to_footprint(&mut self, probe: &Probe, run: &Run, area: &Area, index: usize) {
+        let way = usize::from(probe.act.writes());
+        let Some(hull) = self.hulls.get_mut(index).map(|hulls| &mut hulls[way]) else { return };
+        let Some(bits) = area.footprint(way).map(|it| it.bits()) else { return self.is_starved = true };
+        if let Some(span) = &run.span {
+            hull.add(span.clone());
+            bits.add(span.clone());
+            return;
+        }
+        let (base, piece) = (run.bases.at(0).wrapping_add(run.to_address), probe.piece);
+        run.offsets.for_each(run.active, |offset| {
+            let address = base.wrapping_add(offset);
+            if !bits.from(address, piece) & ((1 << piece) - 1) != 0 {
+                let range = address..address + u64::from(piece);
+                hull.add(range.clone());
+                bits.add(range);
+            }
+        });
+    }
+
+    /// The lanes whose pieces have an uninitialised byte.
+    #[inline(always)]
+    fn unset_lanes(&self, probe: &Probe, call: &Call, run: &Run<'a, '_>) -> Active {
+        let Some(unset) = self.unset_of(run.zone).filter(|unset| unset.may_have_any()) else { return Active(0) };
+        let copies = || {
+            // Each lane's copy of a private variable lies after the last one's.
+            let (start, end) =
+                (run.bases.at(run.active.lowest()), run.bases.at(run.active.highest()) + call.args[2].at(0));
+            (matches!(run.zone, Zone::Private) && end.wrapping_sub(start) <= SHORT_BYTES).then_some(start..end)
+        };
+        if run.span.clone().or_else(copies).is_some_and(|range| !unset.has_any(range)) {
+            return Active(0);
+        }
+        let get = unset.reader(probe.piece);
+        Active(run.active.fold(0, |lanes, lane| lanes | u64::from(get(run.address(lane)) != 0) << lane))
+    }
+
+    #[inline(always)]
+    fn initialise(&mut self, probe: &Probe, call: &Call, run: &Run<'a, '_>) {
+        match (self.unset_of(run.zone), &run.span) {
+            (Some(unset), Some(span)) => unset.fill(span.start, span.end - span.start, false),
+            (Some(unset), None) => {
+                self.unset_lanes(probe, call, run).for_each(|lane| unset.put(run.address(lane), probe.piece.into(), 0))
+            }
+            (None, _) => {}
+        }
+        if call.args[3].union(run.active) >> 32 != 0 {
+            self.store_unset(call, run);
         }
     }
 
@@ -225,61 +290,85 @@ impl<'a> Watcher<'a> {
     /// # Safety
     /// The pieces of a store must be writable.
     #[inline(always)]
-    unsafe fn watch(&mut self, probe: &Probe, call: &Call, run: Run<'a, '_>) {
-        let (history, space) = match run.zone {
-            Zone::Local if !probe.is_internal => (self.local_history.as_ref(), 0),
+    unsafe fn watch(&mut self, probe: &Probe, call: &Call, run: &Run<'a, '_>) {
+        let (history, memory) = match run.zone {
+            Zone::Local if !probe.is_internal => (self.local_history.as_ref(), Fenced::Local),
             Zone::Shared(area, _) => {
-                let tracked = &self.inspection.tracked[area.history];
-                let Some(grain) = tracked.grain else { return };
-                let make =
-                    || History::new(self.inspection.layout, tracked.allocation, grain, tracked.is_read, false).ok();
-                let history = tracked.history.get_or_init(make).as_ref();
-                self.is_starved |= history.is_none();
-                (history, 1)
+                let history = self.inspection.history(area.history, self.launch);
+                self.is_starved |= history.is_err();
+                (history.ok().flatten(), if probe.is_pixel { Fenced::Image } else { Fenced::Global })
             }
             _ => return,
         };
-        let (keys, data) = (call.keys, call.args[3]);
-        let first = keys.key(run.active.lowest());
-        // Work-items in lockstep have passed the same barriers.
-        let (Some(history), Some(item)) = (history, self.group.items.get(first.item)) else { return };
-        let blob = &self.launch.executable.blob;
-        let team = if blob.manifest.probes.has_sub_group_barrier { blob.summary.sub_group_size } else { 1 };
-        let (group, epoch) = (self.group.number, item.epochs[space]);
-        let is_of_group = probe.is_of_copy && self.group.items.len() > 1;
-        let visit = Visit { probes: self.probes, probe: first.probe, group, epoch, team, is_of_group };
-        // If many read one place, the two ends leave the same record as all would, and have a race if any has.
-        let is_one_read =
-            probe.act == Act::Read && run.span.is_some_and(|[start, end]| end - start == probe.piece.into());
-        for active in if is_one_read { run.active.ends() } else { [run.active, Active(0)] } {
-            let pieces = active.map(move |lane| Piece {
-                lane,
-                item: keys.key(lane).item as u64,
-                address: run.address(lane),
-                bits: data.at(lane) as u32,
-            });
-            // SAFETY: the caller's promise.
-            unsafe { history.visit(&visit, pieces, &mut self.races) };
-            if self.races.is_empty() {
-                return;
+        let first_item = call.lowest.item.wrapping_sub(call.active.lowest());
+        if let Some(history) = history {
+            let mut visit = Visit {
+                probes: self.probes,
+                probe: call.lowest.probe,
+                epoch: self.group.clock.stamp(memory),
+                group: &self.group,
+                memory,
+                active: run.active,
+                first_item,
+                base: run.bases.at(run.active.lowest()).wrapping_add(run.to_address),
+                offsets: run.offsets,
+                data: call.args[3],
+            };
+            // If many read one place, the two ends leave the same record as all would, and have a race if any has.
+            let is_one_read =
+                probe.act == Act::Read && run.span.as_ref().is_some_and(|it| it.end - it.start == probe.piece.into());
+            for active in if is_one_read { run.active.ends() } else { [run.active, Active(0)] } {
+                visit.active = active;
+                // SAFETY: the caller's promise.
+                unsafe { history.visit(&visit, &mut self.races) };
+                if self.races.is_empty() {
+                    break;
+                }
+            }
+            if !probe.act.is_atomic() {
+                self.group.hearing.note_plain_access();
+            }
+            if !self.races.is_empty() {
+                self.judge_races(call, run, memory);
             }
         }
-        for (lane, race) in std::mem::take(&mut self.races) {
-            self.report_race(keys.key(lane), run.at(lane), race);
+        let (Some(releases), group) = (&self.inspection.releases, &mut self.group) else { return };
+        if probe.act.is_atomic() {
+            let lanes =
+                run.active.map(|lane| Operation { item: first_item.wrapping_add(lane), address: run.address(lane) });
+            group.hearing.operate(releases, &mut group.clock, memory, [probe.act.writes(), probe.acquires], lanes);
         }
+    }
+
+    /// Reports each lane's first race that no atomic operations may have ordered.
+    #[cold]
+    fn judge_races(&mut self, call: &Call, run: &Run<'a, '_>, memory: Fenced) {
+        let (mut races, mut reported) = (std::mem::take(&mut self.races), None);
+        for race in races.drain(..) {
+            let key = call.keys.key(race.lane);
+            let may_follow = self.probes[key.probe].follows_acquire && self.probes[race.probe].precedes_release;
+            let releases = self.inspection.releases.as_ref().filter(|_| may_follow);
+            if reported != Some(race.lane)
+                && !releases.is_some_and(|releases| self.group.hearing.may_follow(releases, key.item, &race, memory))
+            {
+                reported = Some(race.lane);
+                self.report_race(key, run.at(race.lane), &race);
+            }
+        }
+        self.races = races;
     }
 
     #[cold]
     fn load_unset(&mut self, key: Key, at @ Located { zone, address, .. }: Located<'a>) -> u64 {
         let probe = &self.probes[key.probe];
         // An earlier lane's atomic operation may have set it.
-        let shadow = self.unset_of(zone).map_or(0, |unset| unset.get(address, probe.piece));
-        if shadow == 0 {
+        let bytes = self.unset_of(zone).map_or(0, |unset| unset.reader(probe.piece)(address));
+        if bytes == 0 {
             return 0;
         }
         let is_reported = probe.act == Act::AtomicUpdate && matches!(zone, Zone::Shared(..));
         if is_reported || probe.act == Act::AtomicExchange {
-            self.unset_of(zone).into_iter().for_each(|unset| unset.put(address, probe.piece, 0));
+            self.unset_of(zone).into_iter().for_each(|unset| unset.put(address, probe.piece.into(), 0));
         }
         if is_reported {
             self.report(Check::Uninitialised, key, None, |this| {
@@ -289,194 +378,21 @@ impl<'a> Watcher<'a> {
         }
         self.unset_loads.resize(self.unset_loads.len().max(key.item + 1), None);
         self.unset_loads[key.item] = Some((key, at));
-        shadow
+        u64::from_le_bytes(std::array::from_fn(|byte| if bytes >> byte & 1 == 0 { 0 } else { u8::MAX }))
     }
 
-    #[cold]
-    fn store_unset(&mut self, key: Key, at @ Located { zone, address, .. }: Located<'a>, shadow: u64) {
-        let (probe, mut shadow) = (&self.probes[key.probe], whole_bytes(shadow as u32));
-        let is_whole = shadow.count_ones() == 8 * u32::from(probe.piece);
-        if is_whole && !probe.may_be_padding && matches!(zone, Zone::Shared(..)) {
-            self.report_stored(key, at);
-            shadow = 0;
-        }
-        self.unset_of(zone).into_iter().for_each(|unset| unset.put(address, probe.piece, shadow));
-    }
-
-    /// What reports call the object of an access.
-    fn object(&self, probe: &Probe, zone: Zone) -> String {
-        let arguments = &self.launch.executable.blob.manifest.probes.arguments;
-        let argument = |index: usize| format!("argument {index} (\"{}\")", arguments[index]);
-        match (probe.origin, zone) {
-            (Origin::Argument(index) | Origin::LocalArgument(index), _) => argument(index.into()),
-            (Origin::Object(_), _) => format!("variable \"{}\"", probe.variable),
-            (Origin::LocalObject(_), _) => format!("local variable \"{}\"", probe.variable),
-            (Origin::Slot(_), _) => format!("private variable \"{}\"", probe.variable),
-            (_, Zone::Shared(_, index)) if index < arguments.len() => argument(index),
-            (_, Zone::Shared(..)) => "an allocation or a variable".into(),
-            (_, Zone::Local) => "local memory".into(),
-            (_, Zone::Private) => "a private variable".into(),
-            (_, Zone::Other) => "its object".into(),
-        }
-    }
-
-    /// Such as `reads 4 bytes at offset 12 of argument 0 ("in")`.
-    fn describe(&self, probe: &Probe, Located { zone, offset, .. }: Located) -> String {
-        let is_known = probe.origin != Origin::Unknown || matches!(zone, Zone::Shared(..) | Zone::Private);
-        let (object, at) =
-            (self.object(probe, zone), if is_known { format!(" at offset {}", offset as i64) } else { String::new() });
-        let verb = match probe.act {
-            Act::Read => "reads",
-            Act::Write => "writes",
-            Act::AtomicRead => "atomically reads",
-            _ => "atomically changes",
-        };
-        format!("{verb} {}{at} of {object}", size(probe.bytes.into()))
-    }
-
-    #[cold]
-    fn report_place(&mut self, key: Key, zone: Zone, is_unset: bool, [base, offset, limit]: [u64; 3]) {
-        let probe = &self.probes[key.probe];
-        if is_unset {
-            return self.report_unset(key, "uses an uninitialised value in an address");
-        }
-        let mut report = |check, ending: &dyn Fn() -> String| {
-            self.report(check, key, None, |this| {
-                (this.describe(probe, Located { zone, offset, address: 0 }) + &ending(), vec![])
-            });
-        };
-        let subject = if let Zone::Shared(area, _) = zone { Some(&area.subject) } else { None };
-        if base == 0 && probe.origin == Origin::Unknown {
-            let verb = if probe.act.writes() { "writes" } else { "reads" };
-            let what = || format!("{verb} {} at address {offset:#x}, which is in no object", size(probe.bytes.into()));
-            self.report(Check::Bounds, key, None, |_| (what(), vec![]));
-        } else if base == 0 {
-            report(Check::Bounds, &|| ", through a null pointer".into());
-        } else if probe.act.writes() && subject.is_some_and(|it| it.is_read_only) {
-            report(Check::Access, &|| ", which is CL_MEM_READ_ONLY".into());
-        } else if probe.act.writes() && limit == 0 {
-            report(Check::Access, &|| ", which is read-only".into());
-        } else if offset >= limit || limit - offset < probe.bytes.into() {
-            report(Check::Bounds, &|| format!(", which has {}", size(limit)));
-        } else if !probe.act.writes() && subject.is_some_and(|it| it.is_write_only) {
-            report(Check::Access, &|| ", which is CL_MEM_WRITE_ONLY".into());
-        } else if probe.origin != Origin::Unknown || subject.is_some() {
-            report(Check::Alignment, &|| format!(", which is not aligned to {}", size(probe.align.into())));
-        }
-    }
-
-    #[cold]
-    fn report_race(&mut self, key: Key, at: Located, Race { rival, record, is_own, is_placed }: Race) {
-        let (probe, other) = (&self.probes[key.probe], &self.probes[record.probe]);
-        if probe.follows_acquire && (other.precedes_release || !is_placed) && self.group.has_heard_from(rival) {
-            return;
-        }
-        let place = is_placed.then_some(other.span);
-        self.report(Check::Races, key, place, |this| {
-            let who = match (is_own, rival) {
-                _ if other.is_of_copy => "a copy".into(),
-                (true, Rival::InGroup) if probe.is_of_copy => this.name_item(record.group, record.item),
-                (true, Rival::InGroup) => "another work-item".into(),
-                (true, Rival::Elsewhere) => "a work-item".into(),
-                _ => this.name_item(record.group, record.item),
-            };
-            let verb = if other.act.writes() { "writes" } else { "reads" };
-            let when = if is_placed { "here" } else { "earlier" };
-            let order = match at.zone {
-                _ if other.is_of_copy => "wait_group_events",
-                Zone::Local => "barrier(CLK_LOCAL_MEM_FENCE)",
-                _ => "barrier(CLK_GLOBAL_MEM_FENCE)",
-            };
-            let note = match rival {
-                Rival::InGroup => format!("{who} of the same group {verb} it {when}, with no {order} between"),
-                Rival::Elsewhere => format!("{who} of another group {verb} it {when}, and nothing orders groups"),
-            };
-            (format!("{}, in a data race", this.describe(probe, at)), vec![(place.unwrap_or(Span::NONE), note)])
-        });
-    }
-
-    #[cold]
-    pub(super) fn report_leaving(&mut self, key: Key, offset: u64, bytes: u64) {
-        self.report(Check::Bounds, key, None, |_| {
-            (format!("indexes offset {} of a member array or a row, which has {}", offset as i64, size(bytes)), vec![])
-        });
-    }
-
-    #[cold]
-    fn report_stored(&mut self, key: Key, at: Located) {
-        self.report(Check::Uninitialised, key, None, |this| {
-            let what = this.describe(&this.probes[key.probe], at);
-            (format!("{what}, with an uninitialised value"), this.source_of_unset(key))
-        });
-    }
-
-    #[cold]
-    pub(super) fn report_unset(&mut self, key: Key, what: &str) {
-        self.report(Check::Uninitialised, key, None, |this| (what.into(), this.source_of_unset(key)));
-    }
-
-    /// A note on the work-item's last load of uninitialised memory, if it is known.
-    fn source_of_unset(&self, key: Key) -> Vec<(Span, String)> {
-        let note = |(load, at): (Key, Located)| {
-            let probe = &self.probes[load.probe];
-            let what = self.describe(probe, at);
-            (probe.span, format!("it {what} here, which was never initialised"))
-        };
-        self.unset_loads.get(key.item).copied().flatten().map(note).into_iter().collect()
-    }
-
-    /// `sampler` is 0 for an access with none. Only `CLK_ADDRESS_NONE` asks for coordinates in range.
-    /// Its high half is the mip level of an access that names one.
-    pub(super) fn pixel(&mut self, key: Key, index: usize, at: [u32; 3], sampler: u64, writes: bool, floats: bool) {
-        const NORMALISED: u64 = 1;
-        const ADDRESSING: u64 = 14;
-        if sampler & ADDRESSING != 0 {
-            return;
-        }
-        let image = self.inspection.areas.get(index).and_then(|area| area.as_ref()?.subject.image);
-        let (Some(&(ArgKind::Image(kind, _), _)), Some(image)) =
-            (self.launch.executable.blob.summary.args.get(index), image)
-        else {
-            return;
-        };
-        let (verb, level, levels) = (if writes { "writes" } else { "reads" }, sampler >> 32, image.mip_levels);
-        let argument = |this: &Self| {
-            format!("argument {index} (\"{}\")", this.launch.executable.blob.manifest.probes.arguments[index])
-        };
-        if level >= levels {
-            return self.report(Check::Images, key, None, |this| {
-                (format!("{verb} mip level {} of {}, which has {levels}", level as i32, argument(this)), vec![])
-            });
-        }
-        let [width, height, depth] = [image.width, image.height, image.depth].map(|size| (size >> level).max(1));
-        let (extents, axes) = match kind {
-            ImageKind::D1 | ImageKind::D1Buffer => (&[width][..], 1),
-            ImageKind::D1Array => (&[width, image.array_size][..], 1),
-            ImageKind::D2 | ImageKind::D2Depth => (&[width, height][..], 2),
-            ImageKind::D2Array | ImageKind::D2ArrayDepth => (&[width, height, image.array_size][..], 2),
-            // The third coordinate of these is the sample.
-            ImageKind::D2Msaa | ImageKind::D2ArrayMsaa | ImageKind::D2MsaaDepth | ImageKind::D2ArrayMsaaDepth => {
-                (&[width, height, image.depth][..], 3)
+    /// Follows the lanes that store something uninitialised.
+    #[inline(never)]
+    fn store_unset(&mut self, call: &Call, run: &Run<'a, '_>) {
+        let (probe, data) = (&self.probes[call.lowest.probe], call.args[3]);
+        for lane in run.active.filter(|&lane| data.at(lane) >> 32 != 0) {
+            let bytes = whole_bytes((data.at(lane) >> 32) as u32);
+            let is_whole = bytes.count_ones() == probe.piece.into();
+            if is_whole && !probe.may_be_padding && matches!(run.zone, Zone::Shared(..)) {
+                self.report_stored(call.keys.key(lane), run.at(lane));
+            } else if let Some(unset) = self.unset_of(run.zone) {
+                unset.put(run.address(lane), probe.piece.into(), bytes);
             }
-            ImageKind::D3 => (&[width, height, depth][..], 3),
-        };
-        let number = |bits: u32| if floats { f32::from_bits(bits).into() } else { f64::from(bits as i32) };
-        let is_inside = |(&extent, bits): (&u64, u32)| {
-            (0.0..if sampler & NORMALISED != 0 { 1.0 } else { extent as f64 }).contains(&number(bits))
-        };
-        // A read takes the nearest layer of an array.
-        if !extents[..if writes { extents.len() } else { axes }].iter().zip(at).all(is_inside) {
-            self.report(Check::Images, key, None, |this| {
-                let at: Vec<_> = at[..extents.len()].iter().map(|&bits| (number(bits) as f32).to_string()).collect();
-                let extents: Vec<_> = extents.iter().map(u64::to_string).collect();
-                let (at, image, extents) = (at.join(", "), argument(this), extents.join(" x "));
-                let part = if level > 0 { format!("mip level {level} of ") } else { String::new() };
-                (format!("{verb} pixel ({at}) of {part}{image}, whose size is {extents}"), vec![])
-            });
         }
     }
-}
-
-fn size(bytes: u64) -> String {
-    if bytes == 1 { "1 byte".into() } else { format!("{bytes} bytes") }
 }

@@ -1,5 +1,7 @@
 //! The operands with which the lanes of a vector call a hook.
 
+use std::ops::Range;
+
 use davit_abi::{HOOK_RESULT, Header, MAX_LANES, VectorStorage};
 
 /// A probe and the work-item that has reached it.
@@ -27,6 +29,24 @@ impl Column<'_> {
         self.spread == 0
     }
 
+    /// Gives `each` the active lanes' values in order, or a uniform one once.
+    #[inline(always)]
+    pub fn for_each(self, active: Active, mut each: impl FnMut(u64)) {
+        match active.as_range() {
+            _ if self.is_uniform() => each(self.values[0]),
+            Some(lanes) => self.values[lanes].iter().copied().for_each(each),
+            None => active.for_each(|lane| each(self.at(lane))),
+        }
+    }
+
+    /// The bits that any active lane has.
+    #[inline(always)]
+    pub fn union(self, active: Active) -> u64 {
+        let mut bits = 0;
+        self.for_each(active, |value| bits |= value);
+        bits
+    }
+
     #[inline]
     pub fn key(self, lane: usize) -> Key {
         Key { probe: self.at(lane) as u32 as usize, item: (self.at(lane) >> 32) as u16 as usize }
@@ -42,9 +62,25 @@ impl Active {
         self.0.trailing_zeros() as usize
     }
 
+    pub fn highest(self) -> usize {
+        63 - (self.0 | 1).leading_zeros() as usize
+    }
+
+    /// Its lanes, if they leave no gap.
+    #[inline]
+    fn as_range(self) -> Option<Range<usize>> {
+        let filled = self.0 | self.0.wrapping_sub(1);
+        (filled & filled.wrapping_add(1) == 0).then(|| self.lowest()..self.highest() + 1)
+    }
+
+    /// The lanes, or one of them if they have one value in the column.
+    pub fn distinct_in(self, column: Column) -> Self {
+        if column.is_uniform() { Self(self.0 & self.0.wrapping_neg()) } else { self }
+    }
+
     /// Its lowest and highest lanes; then the rest.
     pub fn ends(self) -> [Self; 2] {
-        let ends = 1 << self.lowest() | 1 << self.0.ilog2();
+        let ends = 1 << self.lowest() | 1 << self.highest();
         [Self(ends), Self(self.0 & !ends)]
     }
 }
@@ -62,6 +98,8 @@ impl Iterator for Active {
 
 pub(super) struct Call<'a> {
     pub active: Active,
+    /// The key of the lowest lane. Each next lane has the next work-item.
+    pub lowest: Key,
     pub keys: Column<'a>,
     pub args: [Column<'a>; 4],
     pub results: &'a mut [u64; MAX_LANES],
@@ -82,6 +120,26 @@ impl Call<'_> {
             values: &operands[index].0,
             spread: (varying as usize >> index & 1).wrapping_neg(),
         };
-        Self { active: Active(active), keys: column(0), args: [column(1), column(2), column(3), column(4)], results }
+        let (active, keys) = (Active(active), column(0));
+        Self {
+            active,
+            lowest: keys.key(active.lowest()),
+            keys,
+            args: [column(1), column(2), column(3), column(4)],
+            results,
+        }
+    }
+
+    #[inline]
+    pub fn clear_results(&mut self) {
+        // Pieces of a fixed size need no call of `memset`.
+        let (first, rest) = self.results.split_at_mut(16);
+        first.fill(0);
+        if self.active.highest() >= 16 {
+            rest[..16].fill(0);
+        }
+        if self.active.highest() >= 32 {
+            rest[16..].fill(0);
+        }
     }
 }

@@ -6,10 +6,12 @@ use davit_ir::{Origin, Span};
 use super::access::Located;
 use super::call::{Call, Key};
 use super::findings::{Finding, Findings};
+use super::footprint::Hull;
 use super::group::Group;
 use super::races::{History, Race};
+use super::records::Layout;
 use super::variables::Variables;
-use super::{Inspection, Touched, UNTOUCHED, Unset};
+use super::{Inspection, Unset};
 use crate::thread::{Thread, unravel};
 use crate::{Launch, OutOfMemory, Region};
 
@@ -29,12 +31,15 @@ pub(crate) struct Watcher<'a> {
     looks_up: bool,
     pub(super) local_history: Option<History>,
     pub(super) group: Group,
-    pub(super) touched: Vec<Touched>,
+    /// The ranges of what it has added to each argument's footprints.
+    pub(super) hulls: Vec<[Hull; 2]>,
+    /// The last pixels were read through a linear filter.
+    pub(super) is_filtering: bool,
     /// For each work-item, its last load that gave uninitialised bytes. It is empty until the group has one.
     pub(super) unset_loads: Vec<Option<(Key, Located<'a>)>>,
-    /// The races of the current call, each with its lane.
-    pub(super) races: Vec<(usize, Race)>,
-    /// There was no memory for the history of a buffer.
+    /// The races of the current call.
+    pub(super) races: Vec<Race>,
+    /// There was no memory for the history or the footprint of a buffer.
     pub(super) is_starved: bool,
     findings: Findings,
 }
@@ -46,20 +51,26 @@ impl<'a> Watcher<'a> {
         [private, local]: [Region; 2],
     ) -> Result<Self, OutOfMemory> {
         let own = Region { bytes: local.address + local.bytes - private.address, ..private };
-        let history = |grain| History::new(inspection.layout, local, grain, true, true);
         let probes = &launch.executable.blob.manifest.probes.all;
+        let history = |usage| History::new(usage, Layout::local(usage, &launch.range), local, probes.len());
+        let looks_up = probes.iter().any(|probe| probe.act.is_access() && probe.origin == Origin::Unknown);
+        let mut variables = Variables::default();
+        if looks_up {
+            launch.local_objects().for_each(|(offset, bytes)| variables.declare(local.address + offset, bytes));
+        }
         Ok(Self {
-            variables: Variables::default(),
-            looks_up: probes.iter().any(|probe| probe.act.is_access() && probe.origin == Origin::Unknown),
+            variables,
+            looks_up,
             launch,
             inspection,
             probes,
             private,
             local,
-            unset: Unset::new(own, false)?,
-            local_history: inspection.local_grain.map(history).transpose()?,
+            unset: Unset::of_thread(own)?,
+            local_history: inspection.local_usage.as_ref().map(history).transpose()?,
             group: Group::default(),
-            touched: vec![UNTOUCHED; inspection.arguments],
+            hulls: inspection.empty_hulls(),
+            is_filtering: false,
             unset_loads: Vec::new(),
             races: Vec::new(),
             is_starved: false,
@@ -69,7 +80,7 @@ impl<'a> Watcher<'a> {
 
     /// Hands over what it has seen. The error says that it could not see all.
     pub fn finish(&mut self) -> Result<(), OutOfMemory> {
-        self.inspection.merge(std::mem::take(&mut self.findings), &self.touched);
+        self.inspection.merge(std::mem::take(&mut self.findings), &self.hulls);
         if self.is_starved { Err(OutOfMemory) } else { Ok(()) }
     }
 
@@ -127,7 +138,9 @@ unsafe fn serve(context: *mut Header, active: u64, varying: u64, hook: impl FnOn
     // SAFETY: the caller's promise.
     let (thread, call) = unsafe { (Thread::of(context), Call::new(context, active, varying)) };
     if let Some(watcher) = thread.watcher.as_ref().filter(|_| active != 0) {
-        hook(&mut watcher.borrow_mut(), call, thread);
+        let mut watcher = watcher.borrow_mut();
+        watcher.resume(call.lowest.item);
+        hook(&mut watcher, call, thread);
     }
 }
 
@@ -138,10 +151,10 @@ unsafe extern "C" fn access(context: *mut Header, active: u64, varying: u64) {
 
 unsafe extern "C" fn event(context: *mut Header, active: u64, varying: u64) {
     let hook = |watcher: &mut Watcher, call: Call, thread: &Thread| {
-        let act = watcher.probes[call.keys.key(call.active.lowest()).probe].act;
+        let act = watcher.probes[call.lowest.probe].act;
         match act {
-            Act::Barrier(flags) => return watcher.arrive(call.active, call.keys, flags),
-            Act::Collective => return watcher.arrive(call.active, call.keys, u8::MAX),
+            Act::Barrier(_) | Act::Collective(_) => return watcher.arrive(call.lowest, call.active),
+            Act::Pixel { writes, floats } => return watcher.pixels(&call, writes, floats),
             _ => {}
         }
         for lane in call.active {
@@ -158,11 +171,9 @@ unsafe extern "C" fn event(context: *mut Header, active: u64, varying: u64) {
                 Act::AddressByUnset => watcher.report_unset(key, "uses uninitialised coordinates"),
                 Act::StoreUnset => watcher.report_unset(key, "stores an uninitialised value for others to see"),
                 Act::SubGroup => watcher.converge(key, a & u64::from(u32::MAX) | b << 32),
-                Act::Pixel { writes, floats } => {
-                    watcher.pixel(key, a as usize, [b as u32, (b >> 32) as u32, c as u32], d, writes, floats)
-                }
+                Act::SubGroupBarrier => watcher.fence_sub_group(key.item, a as u8),
                 Act::StartCopy => call.results[lane] = watcher.start_copy(key, a, [b, c, d]),
-                Act::AwaitCopies => watcher.await_copies(a, davit_builtins::native::Host::readable(thread, b)),
+                Act::AwaitCopies => watcher.await_copies(key, a, davit_builtins::native::Host::readable(thread, b)),
                 _ => {}
             }
         }

@@ -1,31 +1,45 @@
 //! What instrumented kernels call as they run, to find their bugs.
 //!
-//! An [`Inspection`] holds what a launch's threads share. Each thread has a `Watcher`, whose hooks are in `access`
-//! and `group`. `unset` tracks uninitialised bytes, `races` who touched them last, and `findings` words the reports.
+//! An [`Inspection`] holds what a launch's threads share. Each thread has a `Watcher`, whose hooks are in `access`,
+//! `pixels`, `group` and `copies`. `unset` tracks uninitialised bytes, `footprint` which were touched, and `races` who
+//! touched them last. `clock` and `handover` tell what orders two accesses.
 
 mod access;
+mod bitmap;
 mod call;
+mod clock;
+mod copies;
 mod findings;
+mod footprint;
 mod group;
+mod handover;
 mod hooks;
+mod pixels;
 mod races;
+mod records;
 mod unset;
 mod variables;
+mod wording;
+mod zeroed;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use davit_abi::{Blob, Check, Checks, NdRange, Probe};
+pub use bitmap::Bitmap;
+use davit_abi::{Act, Blob, Check, Checks, Probe};
 use davit_ir::Origin;
 pub use findings::Finding;
 use findings::Findings;
-
+use footprint::Hull;
+pub use footprint::{Footprint, Touched};
+use handover::Releases;
 pub(crate) use hooks::{HOOKS, Watcher};
-use races::{History, Layout};
+use races::History;
+use records::{Layout, Usage};
 pub use unset::Unset;
 
-use crate::{Image, Region};
+use self::clock::Fenced;
+use crate::{Image, Launch, OutOfMemory, Region};
 
 /// What is known of a buffer or an image that a kernel is given, beyond its address.
 #[derive(Clone)]
@@ -48,48 +62,52 @@ impl Subject {
     }
 }
 
-/// The addresses, from the least to the greatest, that a launch read and wrote through an argument.
-pub type Touched = [Range<u64>; 2];
-
-const UNTOUCHED: Touched = [const { Range { start: u64::MAX, end: 0 } }; 2];
+/// A launch with a work-item for this many bytes of a buffer is taken to touch most of it.
+const DENSE_BYTES: u64 = 64;
 
 /// Global or constant memory that the kernel may reach.
 struct Area {
     subject: Subject,
     /// Areas in one allocation share a history, by this index.
     history: usize,
+    /// What has been read, and what written. It holds `None` if there was no memory.
+    footprints: [OnceLock<Option<Arc<Bitmap>>>; 2],
+}
+
+impl Area {
+    #[inline]
+    fn footprint(&self, way: usize) -> Option<&Bitmap> {
+        self.footprints[way].get_or_init(|| Bitmap::new(self.subject.own).ok().map(Arc::new)).as_deref()
+    }
 }
 
 /// The races in one allocation are looked for only if the kernel may write it.
 struct Tracked {
     allocation: Region,
-    grain: Option<u8>,
-    is_read: bool,
+    usage: Option<Arc<Usage>>,
     history: OnceLock<Option<History>>,
 }
 
 pub(crate) struct Inspection {
     checks: Checks,
-    layout: Layout,
     /// An entry for each argument, then those that only look-ups find.
     areas: Vec<Option<Area>>,
     arguments: usize,
     /// The indices of the areas, by address.
     by_address: Vec<usize>,
     tracked: Vec<Tracked>,
-    local_grain: Option<u8>,
-    results: Mutex<(Findings, Vec<Touched>)>,
-}
-
-/// The least grain of the accesses if any of them writes, and whether any reads.
-fn usage<'a>(accesses: impl Iterator<Item = &'a Probe> + Clone) -> (Option<u8>, bool) {
-    let grain = accesses.clone().map(|probe| probe.grain).min();
-    (grain.filter(|_| accesses.clone().any(|it| it.act.writes())), accesses.clone().any(|it| !it.act.writes()))
+    local_usage: Option<Usage>,
+    has_sub_group_barrier: bool,
+    /// A group's accesses to global memory may be of more than one epoch.
+    has_epochs: bool,
+    /// `None` unless atomic operations may order accesses.
+    releases: Option<Releases>,
+    results: Mutex<(Findings, Vec<[Hull; 2]>)>,
 }
 
 impl Inspection {
     /// `subjects` has an entry for each argument. `others` is the rest of the global and constant memory.
-    pub fn new(blob: &Blob, range: &NdRange, subjects: Vec<Option<Subject>>, others: Vec<Subject>) -> Self {
+    pub fn new(blob: &Blob, subjects: Vec<Option<Subject>>, others: Vec<Subject>) -> Self {
         let (checks, probes, arguments) = (blob.variant.policy.checks, &blob.manifest.probes.all, subjects.len());
         let (mut histories, mut allocations) = (BTreeMap::new(), Vec::new());
         let area = |subject: Option<Subject>| {
@@ -98,33 +116,71 @@ impl Inspection {
                 allocations.push(allocation);
                 allocations.len() - 1
             });
-            Some(Area { subject: subject?, history })
+            Some(Area { subject: subject?, history, footprints: Default::default() })
         };
         let areas: Vec<_> = subjects.into_iter().chain(others.into_iter().map(Some)).map(area).collect();
         let region = |index: &usize| areas[*index].as_ref().map(|area| area.subject.own).unwrap_or_default();
         let mut by_address: Vec<usize> = (0..areas.len()).filter(|index| region(index).bytes > 0).collect();
         by_address.sort_by_key(|index| (region(index).address, std::cmp::Reverse(*index)));
 
-        let accesses = probes.iter().filter(|it| it.act.is_access() && !it.is_internal && checks.has(Check::Races));
-        let is_anywhere = |origin| matches!(origin, Origin::Several | Origin::Unknown);
-        let unnamed =
-            usage(accesses.clone().filter(|it| is_anywhere(it.origin) || matches!(it.origin, Origin::Object(_))));
+        let usage = |reaches: &dyn Fn(Origin) -> bool| {
+            let may_reach =
+                |probe: &Probe| matches!(probe.origin, Origin::Several | Origin::Unknown) || reaches(probe.origin);
+            checks.has(Check::Races).then(|| Usage::new(probes, may_reach)).flatten()
+        };
+        let unnamed = usage(&|origin| matches!(origin, Origin::Object(_))).map(Arc::new);
         let given = areas[..arguments].iter().flatten().map(|area| area.history + 1).max().unwrap_or(0);
         let track = |(history, allocation): (usize, Region)| {
-            let reaches = |probe: &&Probe| match probe.origin {
+            let reaches = |origin| match origin {
                 Origin::Argument(index) => areas[usize::from(index)].as_ref().is_some_and(|it| it.history == history),
-                origin => is_anywhere(origin),
+                _ => false,
             };
-            let (grain, is_read) = if history < given { usage(accesses.clone().filter(reaches)) } else { unnamed };
-            Tracked { allocation, grain: grain.filter(|_| allocation.writable), is_read, history: OnceLock::new() }
+            let usage = if history < given { usage(&reaches).map(Arc::new) } else { unnamed.clone() };
+            Tracked { allocation, usage: usage.filter(|_| allocation.writable), history: OnceLock::new() }
         };
-        let tracked = allocations.into_iter().enumerate().map(track).collect();
-        let is_local =
-            |origin| is_anywhere(origin) || matches!(origin, Origin::LocalArgument(_) | Origin::LocalObject(_));
-        let local_grain = usage(accesses.filter(|probe| is_local(probe.origin))).0;
-        let (layout, results) =
-            (Layout::new(probes, range), Mutex::new((Findings::default(), vec![UNTOUCHED; arguments])));
-        Self { checks, layout, areas, arguments, by_address, tracked, local_grain, results }
+        let tracked: Vec<Tracked> = allocations.into_iter().enumerate().map(track).collect();
+        let local_usage = usage(&|origin| matches!(origin, Origin::LocalArgument(_) | Origin::LocalObject(_)));
+
+        let mut usages = tracked.iter().filter_map(|it| it.usage.as_deref()).chain(&local_usage);
+        let releases = usages.any(|usage| usage.may_be_handed_over).then(Releases::default);
+        let has_sub_group_barrier = probes.iter().any(|probe| probe.act == Act::SubGroupBarrier);
+        let is_global_fence = |probe: &Probe| matches!(probe.act, Act::Barrier(flags) | Act::Collective(flags) if flags & Fenced::Image.flags() != 0);
+        let has_epochs = has_sub_group_barrier || releases.is_some() || probes.iter().any(is_global_fence);
+        let results = Mutex::new((Findings::default(), vec![[Hull::EMPTY; 2]; arguments]));
+        Self {
+            checks,
+            areas,
+            arguments,
+            by_address,
+            tracked,
+            local_usage,
+            has_sub_group_barrier,
+            has_epochs,
+            releases,
+            results,
+        }
+    }
+
+    /// The history with this index, if its races are looked for.
+    #[inline]
+    fn history(&self, index: usize, launch: &Launch) -> Result<Option<&History>, OutOfMemory> {
+        let Tracked { allocation, usage: Some(usage), history } = &self.tracked[index] else { return Ok(None) };
+        let make = || {
+            let layout = Layout::global(usage, &launch.range, allocation.bytes, self.has_epochs);
+            let probes = launch.executable.blob.manifest.probes.all.len();
+            let history = History::new(usage, layout, *allocation, probes).ok()?;
+            if launch.range.global.iter().product::<u64>() >= allocation.bytes / DENSE_BYTES {
+                history.prefer_huge_pages();
+            }
+            Some(history)
+        };
+        history.get_or_init(make).as_ref().map(Some).ok_or(OutOfMemory)
+    }
+
+    /// A thread's start: an entry for each argument, or none if no check needs footprints.
+    fn empty_hulls(&self) -> Vec<[Hull; 2]> {
+        let is_needed = self.checks.has(Check::Order) || self.checks.has(Check::Mapped);
+        vec![[Hull::EMPTY; 2]; if is_needed { self.arguments } else { 0 }]
     }
 
     /// The index of the area that holds an address; one that starts there, if there is a choice.
@@ -135,16 +191,17 @@ impl Inspection {
     }
 
     /// Adds what a thread has seen.
-    fn merge(&self, findings: Findings, touched: &[Touched]) {
+    fn merge(&self, findings: Findings, hulls: &[[Hull; 2]]) {
         let mut results = self.results.lock().unwrap_or_else(PoisonError::into_inner);
         results.0.merge(findings);
-        for (all, own) in results.1.iter_mut().flatten().zip(touched.iter().flatten()) {
-            *all = all.start.min(own.start)..all.end.max(own.end);
-        }
+        results.1.iter_mut().flatten().zip(hulls.iter().flatten()).for_each(|(all, own)| all.add(own.range()));
     }
 
     pub fn finish(&self) -> (Vec<Finding>, Vec<Touched>) {
-        let (findings, touched) = std::mem::take(&mut *self.results.lock().unwrap_or_else(PoisonError::into_inner));
-        (findings.into_sorted(), touched)
+        let (findings, hulls) = std::mem::take(&mut *self.results.lock().unwrap_or_else(PoisonError::into_inner));
+        let touched = |(area, hulls): (&Option<Area>, [Hull; 2])| {
+            [0, 1].map(|way| Footprint::new(hulls[way], area.as_ref()?.footprints[way].get()?.clone()?))
+        };
+        (findings.into_sorted(), self.areas.iter().zip(hulls).map(touched).collect())
     }
 }

@@ -1,264 +1,376 @@
 //! Finds data races, by keeping for each cell of memory a record of one write and one read.
 //!
-//! A record names a probe, a work-item, its group, and an epoch: the number of barriers that it had passed with a
-//! fence for that memory. Two accesses are ordered if they are of one work-item, or of one group in different epochs.
-//! Where several accesses are unordered, one stays on record with a flag. Threads update records with no lock,
-//! which may lose one, but every record is of an access that happened.
+//! Two accesses are ordered if they are of one work-item, or if a barrier of their group or sub-group has a bound between
+//! their epochs. Threads update records with no lock, which may lose one, but every record is of an access that happened.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Acquire, Ordering::Release};
 
-use davit_abi::{Act, NdRange, Probe};
+use davit_abi::{Act, Probe};
 
-use crate::memory::{Atomic, SharedPages};
+use super::call::{Active, Column};
+use super::clock::Fenced;
+use super::group::Group;
+use super::records::{ATOMIC, DISTANCE, ELSEWHERE, IN_GROUP, IN_SUB_GROUP, Layout, Usage};
+use super::zeroed::{Atomic, Zeroed};
 use crate::{OutOfMemory, Region};
 
-/// Another work-item of the group did the same in that epoch.
-const ALSO_IN_GROUP: u64 = 1;
-/// So did one of another group.
-const ALSO_ELSEWHERE: u64 = 2;
-/// And it did so at the same probe.
-const AT_SAME_PROBE: u64 = 4;
-const FLAG_BITS: u32 = 3;
-
-/// Where a record's fields start. Below the work-item is one more than the probe's index, so no record is zero.
-#[derive(Clone, Copy)]
-pub struct Layout {
-    item: u32,
-    group: u32,
-    epoch: u32,
-    has_barriers: bool,
-}
-
-/// A record, taken apart.
-pub struct Record {
-    pub probe: usize,
-    pub item: u64,
-    pub group: u64,
-}
-
-/// Who else made an access that nothing orders before this one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rival {
-    InGroup,
-    Elsewhere,
-}
-
-impl Layout {
-    pub fn new(probes: &[Probe], range: &NdRange) -> Self {
-        let bits = |count: u64| u64::BITS - count.saturating_sub(1).leading_zeros();
-        let groups = (0..3).map(|dim| range.global[dim].div_ceil(range.local[dim])).product();
-        let item = FLAG_BITS + bits(probes.len() as u64 + 1);
-        let group = item + bits(range.local.iter().product());
-        let has_barriers = probes.iter().any(|probe| matches!(probe.act, Act::Barrier(_) | Act::Collective));
-        Self { item, group, epoch: (group + bits(groups)).min(56), has_barriers }
-    }
-
-    pub fn read(&self, record: u64) -> Record {
-        let field = |from: u32, to: u32| (record & ((1 << to) - 1)) >> from;
-        let probe = field(FLAG_BITS, self.item) as usize - 1;
-        Record { probe, item: field(self.item, self.group), group: field(self.group, self.epoch) }
-    }
-}
-
-/// Room for a record: 32 bits where those are enough.
-trait Cell: Atomic {
+/// Room for a record.
+trait Word: Atomic {
     fn get(&self) -> u64;
     fn set(&self, record: u64);
 }
 
-impl Cell for AtomicU32 {
+impl Word for AtomicU32 {
+    #[inline]
     fn get(&self) -> u64 {
         self.load(Acquire).into()
     }
 
+    #[inline]
     fn set(&self, record: u64) {
         self.store(record as u32, Release);
     }
 }
 
-impl Cell for AtomicU64 {
+impl Word for AtomicU64 {
+    #[inline]
     fn get(&self) -> u64 {
         self.load(Acquire)
     }
 
+    #[inline]
     fn set(&self, record: u64) {
         self.store(record, Release);
     }
 }
 
 /// The records of a range of memory.
-pub struct History {
+pub(super) struct History {
     layout: Layout,
     start: u64,
     /// The logarithm of a cell's size.
     grain: u32,
-    /// It is local memory, in which the records of other groups are stale.
-    is_local: bool,
-    /// Epochs stop counting here, after which a group's own accesses count as ordered.
-    last_epoch: u64,
-    is_narrow: bool,
-    writes: SharedPages,
-    /// It is empty if the kernel only writes.
-    reads: SharedPages,
+    /// The probe of each place but 0, and the place of each probe.
+    probes: Vec<u32>,
+    places: Vec<u32>,
+    /// The first place that writes.
+    first_writer: u64,
+    cells: Zeroed,
 }
 
 /// An access that some work-items of a group are about to make.
-pub struct Visit<'a> {
+pub(super) struct Visit<'a> {
     pub probes: &'a [Probe],
     pub probe: usize,
-    pub group: u64,
+    pub group: &'a Group,
+    pub memory: Fenced,
     pub epoch: u64,
-    /// How many work-items count as one: 1, or those of a sub-group.
-    pub team: u8,
-    /// It is of no one work-item, so it is unordered even with the others of the one that makes it.
-    pub is_of_group: bool,
+    pub active: Active,
+    /// The work-item of lane 0.
+    pub first_item: usize,
+    /// Each lane's address is the sum of these.
+    pub base: u64,
+    pub offsets: Column<'a>,
+    /// What a plain store stores.
+    pub data: Column<'a>,
 }
 
-/// One work-item's share of it. `bits` are what a plain store stores.
-pub struct Piece {
+/// An earlier access that conflicts with a lane's, and that no barrier orders before it.
+pub(super) struct Race {
     pub lane: usize,
-    pub item: u64,
-    pub address: u64,
-    pub bits: u32,
+    pub probe: usize,
+    /// `None` if the records cannot tell.
+    pub is_in_group: Option<bool>,
+    /// Likewise.
+    pub author: Option<Author>,
 }
 
-/// An earlier access that races with this one.
-pub struct Race {
-    pub rival: Rival,
-    pub record: Record,
-    /// The record is of this work-item's or this group's own access, and only says that a rival made one too.
-    pub is_own: bool,
-    /// The rival's access was at the record's probe.
-    pub is_placed: bool,
+#[derive(Clone, Copy)]
+pub(super) struct Author {
+    pub group: u64,
+    pub item: u64,
+    pub epoch: u64,
+}
+
+/// The kinds of access that the quick path tells apart.
+const READ: u8 = 0;
+const WRITE: u8 = 1;
+const ATOMIC_WRITE: u8 = 2;
+
+/// The records of a cell: that of a write and then that of a read, or one for both.
+struct Cell<'a, W, const N: usize> {
+    words: &'a [W; N],
+    /// A single record is of a write if these bits of it are in this range.
+    writes: (u64, u64),
+}
+
+impl<W: Word, const N: usize> Cell<'_, W, N> {
+    #[inline(always)]
+    fn get(&self) -> [u64; 2] {
+        let (first, (bits, least)) = (self.words[0].get(), self.writes);
+        match N {
+            1 if first & bits >= least => [first, 0],
+            1 => [0, first],
+            _ => [first, self.words[N - 1].get()],
+        }
+    }
+
+    #[inline(always)]
+    fn set_write(&self, record: u64) {
+        self.words[0].set(record);
+    }
+
+    #[inline(always)]
+    fn set_read(&self, record: u64, written: u64) {
+        if N > 1 || written == 0 {
+            self.words[N - 1].set(record);
+        }
+    }
 }
 
 impl History {
-    pub fn new(layout: Layout, region: Region, grain: u8, is_read: bool, is_local: bool) -> Result<Self, OutOfMemory> {
-        // Only for cells of one byte is room worth more than the count of epochs.
-        let is_narrow =
-            if layout.has_barriers { grain == 1 && !is_local && layout.epoch <= 29 } else { layout.epoch < 32 };
-        let (bits, cells) = (if is_narrow { 32 } else { 64 }, region.bytes.div_ceil(grain.into()) as usize);
-        let plane = |cells: usize| SharedPages::new(cells * bits as usize / 8);
-        let (writes, reads) = (plane(cells)?, plane(if is_read { cells } else { 0 })?);
-        let last_epoch = (1 << (bits - layout.epoch)) - 1;
-        Ok(Self { layout, start: region.address, grain: grain.ilog2(), is_local, last_epoch, is_narrow, writes, reads })
+    pub fn new(usage: &Usage, layout: Layout, region: Region, probes: usize) -> Result<Self, OutOfMemory> {
+        let records = region.bytes.div_ceil(usage.grain.into()) * (2 - u64::from(layout.is_single));
+        let mut places = vec![0; probes];
+        usage.places.iter().zip(1..).for_each(|(&probe, place)| places[probe as usize] = place);
+        Ok(Self {
+            layout,
+            start: region.address,
+            grain: usage.grain.ilog2(),
+            probes: usage.places.clone(),
+            places,
+            first_writer: usage.readers as u64 + 1,
+            cells: Zeroed::new((records * layout.record_bytes()) as usize)?,
+        })
     }
 
-    /// Puts the pieces on record, and adds their races to `races`, each with its lane. It also makes a plain store, so
-    /// that whoever sees the record sees the value.
+    pub fn prefer_huge_pages(&self) {
+        self.cells.prefer_huge_pages();
+    }
+
+    /// From here on, a group's own accesses count as ordered.
+    pub fn last_epoch(&self) -> u64 {
+        self.layout.last_epoch()
+    }
+
+    pub fn forget_all(&self) {
+        self.cells.atomics::<AtomicU64>().iter().filter(|word| word.get() != 0).for_each(|word| word.set(0));
+    }
+
+    /// Puts the lanes' pieces on record, and adds their races to `races`. It also makes a plain store, so that whoever
+    /// sees the record sees the value.
     ///
     /// # Safety
     /// The pieces of a plain store must be writable.
     #[inline]
-    pub unsafe fn visit(&self, visit: &Visit, pieces: impl Iterator<Item = Piece>, races: &mut Vec<(usize, Race)>) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.is_narrow {
-                true => self.visit_cells::<AtomicU32>(visit, pieces, races),
-                false => self.visit_cells::<AtomicU64>(visit, pieces, races),
-            }
+    pub unsafe fn visit(&self, visit: &Visit, races: &mut Vec<Race>) {
+        let visit_cells = match (self.layout.is_narrow, self.layout.is_single) {
+            (true, true) => Self::visitor::<AtomicU32, 1>,
+            (true, false) => Self::visitor::<AtomicU32, 2>,
+            (false, true) => Self::visitor::<AtomicU64, 1>,
+            (false, false) => Self::visitor::<AtomicU64, 2>,
+        }(visit.probes[visit.probe].act);
+        // A pointer that was never meant for this memory has no place in it.
+        if self.places[visit.probe] != 0 {
+            // SAFETY: the caller's promise.
+            unsafe { visit_cells(self, visit, races) }
         }
     }
 
-    #[inline(never)]
-    unsafe fn visit_cells<C: Cell>(
-        &self,
-        visit: &Visit,
-        pieces: impl Iterator<Item = Piece>,
-        races: &mut Vec<(usize, Race)>,
-    ) {
-        let (Layout { item, group, epoch, .. }, &Probe { act, piece, .. }) = (self.layout, &visit.probes[visit.probe]);
-        let (writes, reads, grain) = (self.writes.atomics::<C>(), self.reads.atomics::<C>(), self.grain);
-        let epoch_bits = u64::MAX << epoch;
-        let group_bits = u64::MAX << group & !epoch_bits;
-        let shared = visit.epoch.min(self.last_epoch) << epoch
-            | visit.group << group & group_bits
-            | (visit.probe as u64 + 1) << FLAG_BITS
-            | if visit.is_of_group { ALSO_IN_GROUP | AT_SAME_PROBE } else { 0 };
-        // Records have no flags at first, so a flag is one more bit in which two differ.
-        let item_bits = match visit.epoch >= self.last_epoch {
-            true => 0,
-            false => u64::MAX << (item + visit.team.ilog2()) | ALSO_IN_GROUP,
-        };
-        let rival = |old: u64, own: u64| match old ^ own {
-            _ if old == 0 => None,
-            differs if differs & (group_bits | ALSO_ELSEWHERE) != 0 => (!self.is_local).then_some(Rival::Elsewhere),
-            differs => (differs & epoch_bits == 0 && differs & item_bits != 0).then_some(Rival::InGroup),
-        };
-        // Puts an access on record beside an unordered one. The best record is of two rivals at one probe, since then
-        // anyone has a rival there.
-        let join = |cell: &C, old: u64, rival: Option<Rival>, own: u64| {
-            let (flag, owner) = match rival {
-                None => return cell.set(own),
-                Some(Rival::InGroup) => (ALSO_IN_GROUP, item_bits & !ALSO_IN_GROUP),
-                Some(Rival::Elsewhere) => (ALSO_ELSEWHERE, group_bits),
+    #[inline]
+    fn visitor<W: Word, const N: usize>(act: Act) -> unsafe fn(&Self, &Visit, &mut Vec<Race>) {
+        match act {
+            Act::Read | Act::AtomicRead => Self::visit_cells::<W, N, READ>,
+            Act::Write => Self::visit_cells::<W, N, WRITE>,
+            _ => Self::visit_cells::<W, N, ATOMIC_WRITE>,
+        }
+    }
+
+    /// A bound, as a number that records compare with.
+    #[inline]
+    fn as_record(&self, bound: u64, visit: &Visit) -> u64 {
+        if visit.epoch > self.last_epoch() { u64::MAX } else { bound << self.layout.epoch }
+    }
+
+    /// Deals itself with the cells that plainly have no race, and leaves the rest to [`Self::meet`].
+    unsafe fn visit_cells<W: Word, const N: usize, const KIND: u8>(&self, visit: &Visit, races: &mut Vec<Race>) {
+        let (layout, probe, group) = (self.layout, &visit.probes[visit.probe], visit.group);
+        let (cells, grain) = (self.cells.atomics::<W>().as_chunks::<N>().0, self.grain);
+        let (group_bits, owner_bits) = (layout.group_bits(), layout.item_bits() | DISTANCE);
+        let place = u64::from(self.places[visit.probe]) << layout.place;
+        let mut shared = visit.epoch.min(self.last_epoch()) << layout.epoch
+            | group.number << layout.group & group_bits
+            | place
+            | if probe.is_like_atomic() { ATOMIC } else { 0 };
+        // A copy is of no one work-item, so it has a rival even for the one that makes it.
+        let is_of_group = probe.is_of_copy && group.size > 1;
+        if is_of_group {
+            shared |= layout.as_other(place, IN_GROUP);
+        }
+        let settled = self.as_record(group.settled(visit.memory), visit);
+        let is_plain_group = !is_of_group && group.has_only_barriers();
+        let (writes, other_bits) = ((layout.place_bits(), self.first_writer << layout.place), layout.other_bits());
+        let (other, piece) = (layout.as_other(place, 0), u64::from(probe.piece));
+
+        // The quick path, for one cell. It tells whether it has done all.
+        let pass = |cell: &Cell<W, N>, own: u64, store: &dyn Fn()| {
+            let is_ordered = |old: u64| {
+                let is_own = ((old ^ own) & owner_bits | own & DISTANCE) == 0;
+                (old ^ own) & group_bits == 0 && old & DISTANCE != ELSEWHERE && (old < settled || is_own) || old == 0
             };
-            if old & (flag | AT_SAME_PROBE) != flag | AT_SAME_PROBE {
-                let has_same_probe = (old ^ own) & ((1 << item) - 1) >> FLAG_BITS << FLAG_BITS == 0;
-                cell.set(match (old ^ own) & owner {
-                    0 => old | flag,
-                    _ => own | flag | if has_same_probe { AT_SAME_PROBE } else { 0 },
-                });
+            let [written, read] = cell.get();
+            if KIND == WRITE {
+                let is_alone = is_ordered(written) && is_ordered(read);
+                if is_alone {
+                    store();
+                    cell.set_write(own);
+                }
+                return is_alone;
             }
+            let (alike, opposite) = if KIND == READ { (read, written) } else { (written, read) };
+            let set = |record| if KIND == READ { cell.set_read(record, written) } else { cell.set_write(record) };
+            let is_same_kind = (alike ^ own) & ATOMIC == 0;
+            if !(is_ordered(opposite) || opposite & own & ATOMIC != 0) || !(is_same_kind || alike == 0) {
+                return false;
+            }
+            if is_ordered(alike) {
+                set(own);
+                return true;
+            }
+            let distance = if (alike ^ own) & group_bits == 0 { IN_GROUP } else { ELSEWHERE };
+            if is_plain_group && alike & DISTANCE < distance {
+                set(alike & !other_bits | other | distance);
+            }
+            is_plain_group
         };
-        for Piece { lane, item: id, address, bits } in pieces {
-            let (offset, own) = ((address - self.start) as usize, shared | id << item);
-            // One that is misaligned shares cells with its neighbours, and has none.
-            let count =
-                if (offset | usize::from(piece)) & ((1 << grain) - 1) == 0 { usize::from(piece) >> grain } else { 0 };
-            for index in 0..count {
-                let cell = (offset >> grain) + index;
-                let (Some(write), read) = (writes.get(cell), reads.get(cell)) else { break };
-                let (written, was_read) = (write.get(), read.map_or(0, Cell::get));
-                let (mut writer, mut reader) = (rival(written, own), rival(was_read, own));
-                if act == Act::Write {
-                    let start = index << grain;
-                    // SAFETY: the caller's promise; the cell lies within the piece.
-                    let is_same = unsafe { replace(address + start as u64, grain, bits >> (8 * start)) };
-                    write.set(own);
-                    if is_same && writer.is_some() {
-                        (writer, reader) = (None, None);
-                    }
-                } else if act.writes() {
-                    // A plain write of this epoch stays on record, since it races with the others' atomic ones.
-                    let hides_plain = written != 0
-                        && writer.is_none()
-                        && (written ^ own) & (epoch_bits | group_bits) == 0
-                        && visit.probes[self.layout.read(written).probe].act == Act::Write;
-                    if !hides_plain {
-                        join(write, written, writer, own);
-                    }
-                } else {
-                    read.into_iter().for_each(|read| join(read, was_read, reader, own));
-                    reader = None;
+
+        // One that is misaligned shares cells with its neighbours, and has none.
+        let (count, odd) = (piece >> grain, (1 << grain) - 1);
+        let (to_offset, item_shift) = (visit.base.wrapping_sub(self.start), layout.item);
+        for lane in visit.active {
+            let offset = visit.offsets.at(lane).wrapping_add(to_offset);
+            let own = shared | (visit.first_item.wrapping_add(lane) as u64) << item_shift;
+            let mut visit_cell = |index: u64| {
+                let Some(words) = cells.get(((offset >> grain) + index) as usize) else { return };
+                let (cell, start) = (Cell { words, writes }, index << grain);
+                // SAFETY: the caller's promise; the cell lies within the piece.
+                let store = || unsafe {
+                    replace(self.start + offset + start, grain, (visit.data.at(lane) >> (8 * start)) as u32)
+                };
+                if !pass(&cell, own, &|| _ = store()) {
+                    self.meet(&cell, own, KIND == WRITE && store(), lane, visit, races);
                 }
-                if writer.is_some() || reader.is_some() {
-                    self.note([(writer, written), (reader, was_read)], own, visit, lane, races);
-                }
+            };
+            match count {
+                _ if (offset | piece) & odd != 0 => {}
+                1 => visit_cell(0),
+                _ => (0..count).for_each(visit_cell),
             }
         }
     }
 
-    /// Adds a lane's first race. Atomic accesses do not race with each other.
+    /// The whole of the rules, for one cell. `is_same` says that a plain store has left it as it was.
     #[cold]
-    fn note(
+    #[inline(never)]
+    fn meet<W: Word, const N: usize>(
         &self,
-        rivals: [(Option<Rival>, u64); 2],
+        cell: &Cell<W, N>,
         own: u64,
-        visit: &Visit,
+        is_same: bool,
         lane: usize,
-        races: &mut Vec<(usize, Race)>,
+        visit: &Visit,
+        races: &mut Vec<Race>,
     ) {
-        let race = |(rival, old): (Option<Rival>, u64)| {
-            let (rival, record, mine) = (rival?, self.layout.read(old), self.layout.read(own));
-            let is_own = record.group == mine.group && (rival == Rival::Elsewhere || record.item == mine.item);
-            let is_placed = !is_own || old & AT_SAME_PROBE != 0 || visit.is_of_group;
-            let is_atomic = |&probe: &usize| visit.probes[probe].act.is_atomic() || visit.probes[probe].is_guess;
-            (![record.probe, visit.probe].iter().all(is_atomic))
-                .then_some((lane, Race { rival, record, is_own, is_placed }))
+        let (probe, [written, read]) = (&visit.probes[visit.probe], cell.get());
+        let (writer, reader) = (self.rivals(written, own, visit), self.rivals(read, own, visit));
+        if !is_same || writer == [0, 0] {
+            self.note(written, writer, lane, visit, races);
+            self.note(read, reader, lane, visit, races);
+        }
+        match probe.act {
+            Act::Write => cell.set_write(own),
+            Act::Read | Act::AtomicRead => cell.set_read(self.join(read, reader, own, visit), written),
+            _ if written & ATOMIC != 0 => cell.set_write(self.join(written, writer, own, visit)),
+            _ => {
+                // A plain write still races with the atomic operations of others, so it takes the place of a read.
+                if written != 0 && reader == [0, 0] {
+                    cell.set_read(written, written);
+                }
+                cell.set_write(own);
+            }
+        }
+    }
+
+    fn probe_at(&self, place: usize) -> usize {
+        self.probes[place - 1] as usize
+    }
+
+    /// The distances of a record's own access and of its other; 0 for one that is ordered before `own`, or may be.
+    fn rivals(&self, old: u64, own: u64, visit: &Visit) -> [u64; 2] {
+        let (layout, group) = (self.layout, visit.group);
+        if old == 0 || (old ^ own) & layout.group_bits() != 0 {
+            return [if old == 0 { 0 } else { ELSEWHERE }, 0];
+        }
+        let [theirs, mine] = [old, own].map(|record| layout.item_of(record) as usize);
+        let is_unordered = |distance: u64| match distance {
+            IN_SUB_GROUP => old >= self.as_record(group.sub_group_bound(mine, visit.memory), visit),
+            IN_GROUP => old >= self.as_record(group.bounds[visit.memory as usize], visit),
+            _ => distance == ELSEWHERE,
         };
-        if races.last().is_none_or(|&(last, _)| last != lane) {
-            races.extend(rivals.into_iter().find_map(race));
+        let [earlier, probe] = [self.probe_at(layout.place_of(old)), visit.probe].map(|index| &visit.probes[index]);
+        let distance = match () {
+            () if (earlier.is_of_copy || probe.is_of_copy) && group.size > 1 => IN_GROUP,
+            () if theirs == mine => 0,
+            () if group.share_sub_group(theirs, mine) => IN_SUB_GROUP,
+            () => IN_GROUP,
+        };
+        let is_under_way = |epochs: Range<u64>| epochs.contains(&(old >> layout.epoch));
+        let is_copying = earlier.is_of_copy
+            && distance != 0
+            && visit.epoch <= self.last_epoch()
+            && group
+                .unfinished_copies(visit.memory)
+                .any(|(at, when)| visit.probes[at].span == earlier.span && is_under_way(when));
+        let other = old & DISTANCE;
+        [
+            if is_copying || is_unordered(distance) { distance } else { 0 },
+            if other > distance && is_unordered(other) { other } else { 0 },
+        ]
+    }
+
+    /// The record of `own` and `old` together. It keeps the access that can race with more, and the farthest other.
+    fn join(&self, old: u64, [distance, other]: [u64; 2], own: u64, visit: &Visit) -> u64 {
+        let (layout, bound) = (self.layout, self.as_record(visit.group.bounds[visit.memory as usize], visit));
+        let with = |record: u64, other: u64| record & !layout.other_bits() | other;
+        let (is_stronger, is_weaker) = (old & !own & ATOMIC != 0, own & !old & ATOMIC != 0 && old != 0 && old >= bound);
+        if distance == 0 && !is_weaker || is_stronger || visit.probes[visit.probe].is_of_copy {
+            match other.max(distance) {
+                0 => own,
+                _ if other > distance => with(own, old & layout.other_bits()),
+                _ => with(own, layout.as_other(old, distance)),
+            }
+        } else if distance > old & DISTANCE {
+            with(old, layout.as_other(own, distance))
+        } else {
+            old
+        }
+    }
+
+    /// Adds those of a record's rivals that conflict with the lane's access.
+    fn note(&self, old: u64, distances: [u64; 2], lane: usize, visit: &Visit, races: &mut Vec<Race>) {
+        let (layout, own) = (self.layout, &visit.probes[visit.probe]);
+        let group = if visit.memory == Fenced::Local { visit.group.number } else { layout.group_of(old) };
+        let author = Author { group, item: layout.item_of(old), epoch: old >> layout.epoch };
+        let accesses =
+            [(layout.place_of(old), layout.names_groups.then_some(author)), (layout.other_place_of(old), None)];
+        for ((place, author), distance) in accesses.into_iter().zip(distances).filter(|&(_, distance)| distance != 0) {
+            let probe = self.probe_at(place);
+            let pair = [own, &visit.probes[probe]];
+            if pair.iter().any(|it| it.act.writes()) && !pair.iter().all(|it| it.is_like_atomic()) {
+                let is_in_group = Some(distance != ELSEWHERE).filter(|&is_in| !is_in || layout.names_groups);
+                races.push(Race { lane, probe, is_in_group, author });
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Where a thread's private variables lie, for the pointers to them that have been through memory.
+//! Where a thread's private and local variables lie, for the pointers to them that have been through memory.
 
 use std::collections::BTreeMap;
 
