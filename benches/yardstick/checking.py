@@ -5,6 +5,7 @@
 Davit runs each workload whole, and must report nothing. Oclgrind would take hours, so it runs more and more of the
 first groups until that takes a second, and its time is scaled up from there, without its fixed cost for a launch.
 Where its check of uninitialised values crashes, it runs with the race check alone, and the row has a star.
+Oclgrind's times are kept in the folder `oclgrind` beside the library. Delete that to measure them again.
 """
 
 import importlib
@@ -64,8 +65,20 @@ def measure(name: str) -> dict[str, float]:
     return {"seconds": (seconds - fixed) * prod(counts) / max(prod(groups) - 1, 1)}
 
 
+def measure_oclgrind(command: list[str], kept: Path) -> dict:
+    if not kept.exists():
+        try:
+            result = compare.run_on(OCLGRIND, ["env", "OCLGRIND_UNINITIALIZED=1", *command]) | {"star": ""}
+        except RuntimeError:
+            result = compare.run_on(OCLGRIND, command) | {"star": " *"}
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_text(json.dumps(result))
+    return json.loads(kept.read_text())
+
+
 def main(library: str, *only: str) -> int:
-    importlib.import_module("workloads")
+    for module in ["workloads", "awkward"]:
+        importlib.import_module(module)
     if library == "--measure":
         print(json.dumps(measure(only[0])))
         return 0
@@ -75,14 +88,11 @@ def main(library: str, *only: str) -> int:
         os.environ |= {"DAVIT_CHECK": "-leaks", "DAVIT_CHECK_LOG": findings.name, "OCLGRIND_DATA_RACES": "1"}
         for name in only or harness.WORKLOADS:
             command = [sys.executable, "-B", __file__, "--measure", name]
-            ours, star = compare.run_on(Path(library).resolve(), command), ""
-            try:
-                theirs = compare.run_on(OCLGRIND, ["env", "OCLGRIND_UNINITIALIZED=1", *command])
-            except RuntimeError:
-                theirs, star = compare.run_on(OCLGRIND, command), " *"
+            ours = compare.run_on(Path(library).resolve(), command)
+            theirs = measure_oclgrind(command, Path(library).parent / "oclgrind" / f"{name}.json")
             leads.append(theirs["seconds"] / ours["seconds"])
             times = f"{ours['seconds'] * 1e3:12.1f}{theirs['seconds']:14.1f}"
-            print(f"{name:<16}{times}{leads[-1]:8.0f}{ours['memory']:8.1f}{star}", flush=True)
+            print(f"{name:<16}{times}{leads[-1]:8.0f}{ours['memory']:8.1f}{theirs['star']}", flush=True)
         is_quiet = not findings.read()
     print(f"lead: geometric mean {geometric_mean(leads):.0f}, worst {min(leads):.0f}; quiet: {is_quiet}")
     return not is_quiet
