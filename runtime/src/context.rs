@@ -137,6 +137,12 @@ impl Context {
         queues.push(Arc::downgrade(queue));
     }
 
+    /// Whether it has just one queue, which is in order.
+    pub(crate) fn has_one_order(&self) -> bool {
+        let live: Vec<_> = self.queues.lock().iter().filter(|queue| queue.strong_count() > 0).cloned().collect();
+        matches!(&live[..], [only] if only.upgrade().is_some_and(|queue| queue.is_in_order()))
+    }
+
     /// Waits for the commands that are in any of its queues now.
     pub fn drain_queues(&self) {
         let queues = self.queues.lock().clone();

@@ -156,6 +156,40 @@ def race_in_a_large_buffer_of_bytes(is_buggy):
     cl.Program(context, source).build().k(queue, (3 << 20,), (64,), buffer, np.int32(640 * is_buggy)).wait()
 
 
+def large_read(buffer, shift=0):
+    source = "kernel void k(global int *to, global const int *from, int shift) {"
+    source += "int i = get_global_id(0); to[i] = *(global const int *)((global const char *)from + 4 * i + shift); }"
+    return cl.Program(context, source).build().k(queue, (1 << 15,), None, counting(1 << 15), buffer, np.int32(shift))
+
+
+def large_read_past_the_end(is_buggy):
+    large_read(counting(1 << 15), 4 * is_buggy).wait()
+
+
+def large_read_askew(is_buggy):
+    large_read(counting(1 << 16), 2 if is_buggy else 4).wait()
+
+
+def large_read_of_a_gap(is_buggy):
+    buffer = cl.Buffer(context, 0, 4 << 15)
+    cl.enqueue_fill_buffer(queue, buffer, np.int32(1), 0, 4 * 999)
+    cl.enqueue_fill_buffer(queue, buffer, np.int32(1), 4 * (999 + is_buggy), (4 << 15) - 4 * (999 + is_buggy))
+    large_read(buffer).wait()
+
+
+def large_read_of_a_mapping(is_buggy):
+    buffer = counting(1 << 15)
+    view = mapped(buffer, cl.map_flags.WRITE if is_buggy else cl.map_flags.READ)
+    large_read(buffer).wait()
+    del view
+
+
+def large_read_beside_another_queue(is_buggy):
+    buffer, other = counting(1 << 16), cl.CommandQueue(context)
+    launch = large_read(buffer)
+    cl.wait_for_events([launch, add(other, buffer, offset=(1 << 15) - is_buggy)])
+
+
 def image_half_filled(is_buggy):
     source = """kernel void k(global float *out, read_only image2d_t in, sampler_t sampler) {
         out[get_global_id(0)] = read_imagef(in, sampler, (float2)(get_global_id(0), 3) + 0.5f).x;

@@ -103,8 +103,8 @@ pub const LOCAL_FENCE: u8 = 1;
 pub const GLOBAL_FENCE: u8 = 2;
 pub const IMAGE_FENCE: u8 = 4;
 
-/// Where a hook leaves its results, after its operands.
-pub const HOOK_RESULT: usize = 5;
+/// Where a hook leaves its results. No other code writes there, so they last.
+pub const HOOK_RESULT: usize = 19;
 
 impl Hook {
     pub fn is(op: Op) -> bool {
@@ -186,6 +186,10 @@ pub struct Probe {
     pub piece: u8,
     /// It is the first piece, which speaks for the whole.
     pub leads: bool,
+    /// The pieces leave out none of the access.
+    pub is_whole: bool,
+    /// Its keys may have [`UNSET_ADDRESS`].
+    pub may_be_adrift: bool,
     /// A power of two that is expected to divide the piece's address and size.
     pub grain: u8,
     /// It may be padding, so it may be uninitialised in global memory.

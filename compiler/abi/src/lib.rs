@@ -87,6 +87,8 @@ pub struct Header {
     /// The allocations in which accesses of unknown origin last found their addresses.
     pub recent: [Bounds; RECENT_REGIONS],
     pub turns: Turns,
+    /// For checked code, a bit for each of the first arguments whose reads need no hook if they are in range and aligned.
+    pub unwatched: u64,
     /// The indices that [`Helper::Access`] reads, packed by their type.
     pub indices: VectorStorage,
     /// The values that [`Helper::Access`] moves: all lanes of element 0, packed, then those of element 1, and so on.

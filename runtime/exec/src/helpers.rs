@@ -9,7 +9,7 @@ use davit_abi::{Header, Helper, Index, RECENT_REGIONS, Site};
 use davit_builtins::native::{Assertion, FIRST_NATIVE, NATIVES};
 use davit_ir::{Cast, Origin, Scalar, Trap, eval};
 
-use crate::check::HOOKS;
+use crate::check::hooks;
 use crate::fault::Stray;
 use crate::thread::{Thread, unravel};
 use crate::{Fault, FaultKind, turns};
@@ -24,7 +24,7 @@ pub(crate) fn table() -> *const usize {
         table[Helper::Trap as usize] = trap as *const () as usize;
         table[Helper::Pause as usize] = turns::pause as *const () as usize;
         table[Helper::Join as usize] = turns::join as *const () as usize;
-        HOOKS.into_iter().for_each(|(hook, address)| table[hook as usize] = address as usize);
+        hooks().into_iter().for_each(|(hook, address)| table[hook as usize] = address as usize);
         table.extend(NATIVES.iter().map(|native| (native.address)()));
         table
     });

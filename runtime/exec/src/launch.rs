@@ -137,11 +137,16 @@ impl Launch {
         }
     }
 
+    pub fn work_items(&self) -> u64 {
+        self.range.global.iter().fold(1u64, |items, &size| items.saturating_mul(size))
+    }
+
     /// Lets code that has checks make them, before its one run. `subjects` has an entry for each argument; `others`
     /// are what it may reach through stored pointers.
     pub fn inspect(&self, subjects: Vec<Option<Subject>>, others: Vec<Subject>) {
         let others = self.data.regions().into_iter().map(Subject::plain).chain(others).collect();
-        self.inspection.get_or_init(|| Box::new(Inspection::new(&self.executable.blob, subjects, others)));
+        self.inspection
+            .get_or_init(|| Box::new(Inspection::new(&self.executable.blob, self.work_items(), subjects, others)));
     }
 
     /// The offset in local memory, and the size, of each local variable and argument of code that has checks.

@@ -78,6 +78,7 @@ impl<'a> Thread<'a> {
         header.num_groups = [0, 1, 2].map(|dim| {
             if range.local[dim] == 1 { range.global[dim] } else { range.global[dim].div_ceil(range.local[dim]) }
         });
+        header.unwatched = self.launch.inspection.get().map_or(u64::MAX, |inspection| inspection.unwatched);
         if blob.manifest.looks_up {
             header.recent = [Bounds::default(); RECENT_REGIONS];
         }

@@ -157,6 +157,15 @@ impl Memory {
         format!("{some}bytes {first} to {} of {noun} of {} bytes", first + block.shape().span() - 1, self.bytes)
     }
 
+    /// Whether only a queue that does not exist yet could have a command on it that has no order with the running one.
+    pub(super) fn has_no_rival_in_sight(&self) -> bool {
+        let Some(history) = &self.storage.history else { return true };
+        let follows = RUNNING.with_borrow(|turn| turn.as_ref().map(|turn| turn.follows()));
+        self.context.has_one_order()
+            && history.maps.lock().is_empty()
+            && follows.is_none_or(|follows| history.uses.lock().all.iter().all(|&(_, tick)| follows(tick)))
+    }
+
     /// Notes a use by the running command, and reports any that it has no order with.
     pub(super) fn note_use(&self, own: Use) {
         let (Some(history), Some(turn)) = (&self.storage.history, Turn::running()) else { return };

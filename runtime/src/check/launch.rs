@@ -13,6 +13,9 @@ use crate::context::Context;
 use crate::memory::{Block, Memory};
 use crate::program::SOURCE_NAME;
 
+/// From this many work-items, a launch's reads are remembered only if some command in sight might clash with them.
+const LARGE_LAUNCH: u64 = 1 << 14;
+
 /// What a checked launch needs once it has run.
 pub(crate) struct Inspected {
     program: Arc<Program>,
@@ -38,7 +41,13 @@ impl Inspected {
     /// Starts the checks of a launch that is about to run, and whose stored pointers may reach `others`.
     pub fn begin(&self, launch: &Launch, others: &[Allocation]) {
         let other = |it: &Allocation| subject(it.region, it.holder.downcast_ref(), None);
-        launch.inspect(self.subjects.clone(), others.iter().map(other).collect());
+        let mut subjects = self.subjects.clone();
+        for (subject, memory) in subjects.iter_mut().zip(&self.memory).filter(|_| launch.work_items() >= LARGE_LAUNCH) {
+            if let (Some(subject), Some(memory)) = (subject, memory) {
+                subject.is_read_freely = memory.has_no_rival_in_sight();
+            }
+        }
+        launch.inspect(subjects, others.iter().map(other).collect());
     }
 
     pub fn report(&self, launch: &Launch, context: &Arc<Context>) {
@@ -108,6 +117,7 @@ fn subject(own: Region, memory: Option<&Memory>, image: Option<Image>) -> Subjec
         is_read_only: memory.flags.has(CL_MEM_READ_ONLY),
         is_write_only: memory.flags.has(CL_MEM_WRITE_ONLY),
         unset: memory.unset().cloned(),
+        is_read_freely: false,
         image,
     }
 }

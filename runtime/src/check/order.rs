@@ -51,7 +51,7 @@ impl Turn {
     }
 
     /// Tells whether it is after the command with a tick.
-    pub(super) fn follows(&self) -> impl Fn(Tick) -> bool {
+    pub(super) fn follows(&self) -> impl Fn(Tick) -> bool + use<> {
         let clock = self.clock();
         move |(timeline, number)| clock.along(timeline) >= number
     }

@@ -73,3 +73,12 @@ kernel void pixel_that_nobody_wrote(global int *out, read_only image2d_t picture
     int i = get_global_id(0);
     out[i] = read_imagei(BUG(blank, picture), (int2)(i % 8, i / 8)).x; // bug: uninitialised
 }
+
+kernel void member_set_on_one_side_of_a_barrier(global int *out) {
+    struct { int low, high; } own, copy;
+    own.low = get_local_id(0);
+    if (BUG(own.low < 15, true)) own.high = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    copy = own;
+    out[get_global_id(0)] = copy.low + copy.high; // bug: uninitialised
+}

@@ -12,6 +12,7 @@
 //! Hooks only watch, so the kernel's results stay the same.
 
 mod marks;
+mod mirrors;
 mod probes;
 mod shadows;
 mod synchrony;

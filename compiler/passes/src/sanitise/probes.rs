@@ -1,15 +1,17 @@
 //! Has each access, barrier and stand-in call a hook.
 
 use cranelift_entity::SecondaryMap;
-use davit_abi::{Act, Check, Hook, Probe, UNSET_ADDRESS};
+use davit_abi::{Act, Check, Hook, Probe, UNSET_ADDRESS, field};
 use davit_ir::cfg::Cfg;
 use davit_ir::*;
 
 use super::marks::{Places, Role, UNSET, stands_for};
+use super::mirrors::Mirrors;
 use super::shadows::{Shadows, shadow_type};
 use super::synchrony::Synchrony;
+use crate::analysis::address::trailing_zeros;
 use crate::analysis::flow;
-use crate::builder::{Builder, work_item};
+use crate::builder::{Builder, edge, work_item};
 use crate::compilation::Compilation;
 use crate::scalar::dead_code;
 use crate::scalar::simplify::Replacements;
@@ -25,6 +27,9 @@ struct Prober<'a> {
     probes: &'a mut Vec<Probe>,
     shadows: Shadows,
     synchrony: Synchrony,
+    mirrors: Mirrors,
+    /// A bit for each of the first arguments that the function writes.
+    written: u64,
     /// A bit for each lane of a value that anything uses.
     demanded: SecondaryMap<Value, u32>,
     /// The work-item's share of every key.
@@ -37,7 +42,13 @@ pub fn run(f: &mut Function, is_kernel: bool, job: &Compilation, places: &Places
     dead_code::run(f);
     let (cfg, demanded, entry) = (Cfg::new(f), demanded_lanes(f), f.entry());
     let (synchrony, order) = (Synchrony::new(f, &cfg, is_kernel), cfg.order);
-    let shadows = Shadows::new(f, &order, job.variant.policy.checks.has(Check::Uninitialised));
+    let is_aligned = |value: Value, offset: u64| {
+        let Alignment { align, phase, .. } = alignment(places.of(f[value].span).1, f.access(value).ty);
+        offset % u64::from(align) == phase.into()
+    };
+    let (mirrors, written) = (Mirrors::new(f, is_aligned), written_arguments(f));
+    let has_shadows = job.variant.policy.checks.has(Check::Uninitialised);
+    let shadows = Shadows::new(f, &order, has_shadows);
     let bodies: Vec<_> = order.iter().map(|&block| std::mem::take(&mut f[block].insts)).collect();
     let mut b = Builder::new(f, job.optimise);
     let item = if is_kernel {
@@ -49,9 +60,23 @@ pub fn run(f: &mut Function, is_kernel: bool, job: &Compilation, places: &Places
         b.f[entry].params.insert(count - 1, item);
         item
     };
-    let mut prober =
-        Prober { b, job, places, probes, shadows, synchrony, demanded, item, replaced: Replacements::default() };
+    let mut prober = Prober {
+        b,
+        job,
+        places,
+        probes,
+        shadows,
+        synchrony,
+        mirrors,
+        written,
+        demanded,
+        item,
+        replaced: Replacements::default(),
+    };
     prober.declare_slots(&bodies);
+    if has_shadows {
+        prober.mirrors.declare(&mut prober.b);
+    }
     for (&block, insts) in order.iter().zip(bodies) {
         prober.b.switch_to(block);
         let mut term = prober.b.f[block].term.clone();
@@ -83,6 +108,36 @@ fn demanded_lanes(f: &Function) -> SecondaryMap<Value, u32> {
     demanded
 }
 
+/// The bit of an argument in [`davit_abi::Header::unwatched`], or else 0.
+fn argument_bit(origin: Origin) -> u64 {
+    if let Origin::Argument(index @ ..64) = origin { 1 << index } else { 0 }
+}
+
+fn written_arguments(f: &Function) -> u64 {
+    let accesses = flow::insts(f).into_iter().filter_map(|value| Some(f.try_access(value)?.access));
+    accesses.filter(|it| it.kind != AccessKind::Load).fold(0, |bits, it| bits | argument_bit(it.origin))
+}
+
+/// The fields of a [`Probe`] that have these names.
+struct Alignment {
+    align: u32,
+    phase: u32,
+    grain: u32,
+}
+
+fn alignment(role: Role, ty: Type) -> Alignment {
+    let (whole, element) = (ty.bytes().next_power_of_two(), ty.elem.bytes());
+    let (align, phase, grain) = match role {
+        Role::Plain(stated @ ..=0xFF) if stated > whole && !ty.is_vector() => {
+            (1 << stated.ilog2(), stated - (1 << stated.ilog2()), element)
+        }
+        Role::Plain(most) => (whole.min(most), 0, whole.min(most)),
+        Role::Copy(Some(align)) => (1, 0, align.into()),
+        _ => (element, 0, element),
+    };
+    Alignment { align, phase, grain }
+}
+
 /// What an address has had offsets added to.
 fn root_of(f: &Function, mut address: Value) -> Value {
     while let (Op::Binary(Binary::Add), &[a, b]) = (f[address].op, &f[address].args[..]) {
@@ -99,7 +154,7 @@ impl Prober<'_> {
 
     fn probe(&self, act: Act) -> Probe {
         let (variable, bytes, align, phase, start, piece, grain) = Default::default();
-        let (leads, may_be_padding, is_internal, acquires) = Default::default();
+        let (leads, is_whole, may_be_adrift, may_be_padding, is_internal, acquires) = Default::default();
         let (follows_acquire, precedes_release, is_of_copy, is_pixel, is_guess) = Default::default();
         let (span, origin) = (self.places.of(self.b.span).0, Origin::Unknown);
         Probe {
@@ -113,6 +168,8 @@ impl Prober<'_> {
             start,
             piece,
             leads,
+            is_whole,
+            may_be_adrift,
             grain,
             may_be_padding,
             is_internal,
@@ -177,6 +234,7 @@ impl Prober<'_> {
         let operands = operands.chain(f.blocks.values().flat_map(|block| block.term.uses()));
         let slots =
             operands.filter_map(|value| if let Op::Slot(slot) = f[value].op { Some((slot, value)) } else { None });
+        let slots = slots.filter(|&(slot, _)| !self.mirrors.has(slot));
         for (slot, address) in slots.collect::<std::collections::BTreeMap<_, _>>() {
             let bytes = self.b.i64(self.b.f.slots[slot].bytes as i64);
             self.event(Act::Declare, &[address, bytes]);
@@ -228,6 +286,11 @@ impl Prober<'_> {
 
     fn access(&mut self, value: Value, guarded: &GuardedAccess) {
         let GuardedAccess { access, ty, base, offset, limit, data: ref operands, .. } = *guarded;
+        if let Some(slot) = self.mirrored(access.origin) {
+            let stored = operands.first().map(|&stored| self.shadows.of(&mut self.b, stored));
+            let shadow = self.mirrors.follow(&mut self.b, slot, guarded, stored);
+            return shadow.into_iter().for_each(|shadow| self.shadows.set(value, shadow));
+        }
         let role = self.role();
         let act = match access.kind {
             AccessKind::Load => Act::Read,
@@ -259,6 +322,8 @@ impl Prober<'_> {
         let root = if access.origin == Origin::Unknown { root_of(self.b.f, offset) } else { base };
 
         let (is_unset, flag) = (self.shadows.any(&mut self.b, &[base, offset]), self.b.i64(UNSET_ADDRESS as i64));
+        (probe.is_whole, probe.may_be_adrift) = (lanes == all, self.b.f.bits(is_unset) != Some(0));
+        let bypass = (act == Act::Read).then(|| self.bypass(guarded, &probe, is_unset)).flatten();
         let flagged = self.b.or(self.item, flag);
         let key = self.b.select(is_unset, flagged, self.item);
         let stored = (act == Act::Write).then(|| {
@@ -279,24 +344,52 @@ impl Prober<'_> {
                 shadows[usize::from(index)] = self.b.unsigned(shadow, pieces.elem);
             }
         }
-        if self.shadows.is_tainted(value) {
+        let mut shadow = self.shadows.is_tainted(value).then(|| {
             let shadow = self.b.build(&shadows);
-            self.shadows.set(value, self.b.bitcast(shadow, shadow_type(ty)));
+            self.b.bitcast(shadow, shadow_type(ty))
+        });
+        if let Some((before, is_needed, hooked)) = bypass {
+            let (after, none) = (self.b.new_block(), shadow.map(|_| self.b.int(shadow_type(ty), 0)));
+            self.b.jump(after, shadow.as_slice());
+            self.b.f[before].term = Terminator::Branch(is_needed, [edge(hooked, &[]), edge(after, none.as_slice())]);
+            shadow = shadow.map(|_| self.b.f.add_param(after, shadow_type(ty)));
+            self.b.enter(after, before);
         }
+        shadow.into_iter().for_each(|shadow| self.shadows.set(value, shadow));
+    }
+
+    fn mirrored(&self, origin: Origin) -> Option<Slot> {
+        let Origin::Slot(slot) = origin else { return None };
+        Some(Slot::from_u32(slot)).filter(|&slot| self.mirrors.has(slot))
+    }
+
+    /// If a launch may find that a read needs no hook, goes on in a block of its own. Gives the block that was left, the
+    /// test for the branch that it still lacks, and the new one.
+    fn bypass(&mut self, read: &GuardedAccess, probe: &Probe, is_unset: Value) -> Option<(Block, Value, Block)> {
+        let (bit, b) = (argument_bit(read.access.origin) & !self.written, &mut self.b);
+        if bit == 0 {
+            return None;
+        }
+        // Of a watched argument, no offset is below the end.
+        let (unwatched, zero) = (b.emit(Op::Field(field!(unwatched)), Type::I64, &[]), b.i64(0));
+        let (own, end) =
+            (b.with(Binary::And, unwatched, bit as i64), b.with(Binary::Sub, read.limit, i64::from(probe.bytes) - 1));
+        let (is_unwatched, end) = (b.cmp_with(Cond::Ne, own, 0), b.binary(Binary::MaxS, end, zero));
+        let end = b.select(is_unwatched, end, zero);
+        let mut is_needed = b.cmp(Cond::LeU, end, read.offset);
+        if probe.phase != 0 || trailing_zeros(b.f, read.offset, 6) < probe.align.ilog2() {
+            let phase = b.with(Binary::And, read.offset, i64::from(probe.align) - 1);
+            let is_misaligned = b.cmp_with(Cond::Ne, phase, probe.phase.into());
+            is_needed = b.or(is_needed, is_misaligned);
+        }
+        let (is_needed, before, hooked) = (b.or(is_needed, is_unset), b.block, b.new_block());
+        b.enter(hooked, before);
+        Some((before, is_needed, hooked))
     }
 
     fn access_probe(&self, origin: Origin, act: Act, ty: Type, piece: u32) -> Probe {
-        let (role, element) = (self.role(), ty.elem.bytes());
-        let (whole, mut phase) = (ty.bytes().next_power_of_two(), 0);
-        let (align, grain) = match role {
-            Role::Plain(stated @ ..=0xFF) if stated > whole && !ty.is_vector() => {
-                phase = stated - (1 << stated.ilog2());
-                (stated - phase, element)
-            }
-            Role::Plain(most) => [whole.min(most); 2].into(),
-            Role::Copy(Some(align)) => (1, align.into()),
-            _ => (element, element),
-        };
+        let role = self.role();
+        let Alignment { align, phase, grain } = alignment(role, ty);
         let variable = match origin {
             Origin::Object(id) | Origin::LocalObject(id) => {
                 self.job.program.objects[ObjectId::from_u32(id)].name.clone()

@@ -15,6 +15,9 @@ use super::{Area, Unset};
 /// Up to this many bytes of private memory are quicker to look over whole than lane by lane.
 const SHORT_BYTES: u64 = 1024;
 
+/// The pieces of an access up to this size are taken together where they can be.
+const MOST_JOINED: u8 = 32;
+
 /// The memory that an access is in.
 #[derive(Clone, Copy)]
 pub(super) enum Zone<'a> {
@@ -46,7 +49,11 @@ struct Run<'a, 'c> {
     /// They differ among the lanes only in private memory.
     bases: Column<'c>,
     offsets: Column<'c>,
-    /// The addresses of the pieces, if they leave no gap.
+    /// The lanes have one offset.
+    is_one_place: bool,
+    /// How many bytes from each piece's address it answers for. The first of a whole access may take on the others' too.
+    bytes: u8,
+    /// The addresses of the pieces, or of the accesses that are taken whole, if they leave no gap.
     span: Option<Range<u64>>,
 }
 
@@ -80,7 +87,7 @@ fn whole_bytes(shadow: u32) -> u64 {
 }
 
 impl<'a> Watcher<'a> {
-    #[inline]
+    #[inline(always)]
     fn zone(&self, origin: Origin, address: u64) -> Zone<'a> {
         let area =
             |index: usize| self.inspection.areas[index].as_ref().map_or(Zone::Other, |it| Zone::Shared(it, index));
@@ -98,11 +105,11 @@ impl<'a> Watcher<'a> {
     ///
     /// # Safety
     /// What the bounds of a store allow must be writable.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn access(&mut self, call: &mut Call) {
         let probe = &self.probes[call.lowest.probe];
-        if probe.act != Act::Write {
-            call.clear_results();
+        if std::mem::take(&mut self.has_results) {
+            call.results.fill(0);
         }
         // SAFETY: the caller's promise, and the pieces of a run are in range.
         unsafe {
@@ -125,7 +132,17 @@ impl<'a> Watcher<'a> {
             let (to_address, to_offset) =
                 (address.wrapping_sub(bounds[0]).wrapping_sub(bounds[1]), offset.wrapping_sub(bounds[1]));
             let span = Some(address..address + u64::from(probe.piece));
-            let run = Run { active: Active(1 << lane), zone, to_address, to_offset, bases, offsets, span };
+            let run = Run {
+                active: Active(1 << lane),
+                zone,
+                to_address,
+                to_offset,
+                bases,
+                offsets,
+                is_one_place: true,
+                bytes: probe.piece,
+                span,
+            };
             // SAFETY: the caller's promise, and the piece is in range.
             unsafe { self.follow(probe, call, &run) };
         }
@@ -139,27 +156,33 @@ impl<'a> Watcher<'a> {
         if probe.origin == Origin::Unknown || !has_one_object || !limits.is_uniform() {
             return None;
         }
-        let (piece, first) = (u64::from(probe.piece), offsets.at(active.lowest()));
-        let last = limits.at(0).checked_sub(probe.bytes.into())?;
+        let (first, last) = (offsets.at(active.lowest()), limits.at(0).checked_sub(probe.bytes.into())?);
+        let step = if probe.is_whole && probe.bytes <= MOST_JOINED { probe.bytes } else { probe.piece };
         // A limit is below 2^63, so an offset is beyond `last` if it, or what it leaves of that, has the top bit.
-        let (mut beyond, mut differing, mut gaps, mut next) = (0, 0, 0, first);
-        offsets.for_each(active, |offset| {
-            beyond |= last.wrapping_sub(offset);
-            differing |= offset ^ first;
-            gaps |= offset ^ next;
-            next = next.wrapping_add(piece);
-        });
+        let (beyond, differing, gaps, next) =
+            offsets.fold(active, (0, 0, 0, first), |(beyond, differing, gaps, next), offset| {
+                (
+                    beyond | last.wrapping_sub(offset),
+                    differing | offset ^ first,
+                    gaps | offset ^ next,
+                    next.wrapping_add(step.into()),
+                )
+            });
         let (base, to_address) = (bases.at(active.lowest()), u64::from(probe.start));
         let zone = self.zone(probe.origin, base);
         let is_sound = (beyond | differing | first) >> 63 == 0
             && (differing | first ^ u64::from(probe.phase)) & u64::from(probe.align - 1) == 0
-            && call.keys.union(active) & UNSET_ADDRESS == 0
+            && !(probe.may_be_adrift && call.keys.union(active) & UNSET_ADDRESS != 0)
             && !zone.bars(probe.act);
-        is_sound.then(|| {
-            let (start, bytes) = (base + to_address + first, if differing == 0 { piece } else { next - first });
-            let span = (bases.is_uniform() && (differing == 0 || gaps == 0)).then_some(start..start + bytes);
-            Run { active, zone, to_address, to_offset: 0, bases, offsets, span }
-        })
+        if !is_sound {
+            return None;
+        }
+        let start = base + first + if step == probe.piece { to_address } else { 0 };
+        let all = if differing == 0 { step.into() } else { next - first };
+        let span = (bases.is_uniform() && (differing == 0 || gaps == 0)).then_some(start..start + all);
+        let bytes = if probe.leads || step == probe.piece { step } else { 0 };
+        let is_one_place = differing == 0;
+        Some(Run { active, zone, to_address, to_offset: 0, bases, offsets, is_one_place, bytes, span })
     }
 
     /// Checks where one lane's access is. It gives nothing unless the piece is in range.
@@ -216,7 +239,7 @@ impl<'a> Watcher<'a> {
     /// The pieces of a store must be writable.
     #[inline(always)]
     unsafe fn follow(&mut self, probe: &Probe, call: &mut Call, run: &Run<'a, '_>) {
-        if let Zone::Shared(area, index) = run.zone {
+        if let (Zone::Shared(area, index), 1..) = (run.zone, run.bytes) {
             self.add_to_footprint(probe, run, area, index);
         }
         // SAFETY: the caller's promise.
@@ -228,6 +251,7 @@ impl<'a> Watcher<'a> {
             _ => {
                 for lane in self.unset_lanes(probe, call, run) {
                     call.results[lane] = self.load_unset(call.keys.key(lane), run.at(lane));
+                    self.has_results = true;
                 }
             }
         }
@@ -243,15 +267,14 @@ impl<'a> Watcher<'a> {
             bits.add(span.clone());
             return;
         }
-        let (base, piece) = (run.bases.at(0).wrapping_add(run.to_address), probe.piece);
-        run.offsets.for_each(run.active, |offset| {
-            let address = base.wrapping_add(offset);
-            if !bits.from(address, piece) & ((1 << piece) - 1) != 0 {
-                let range = address..address + u64::from(piece);
-                hull.add(range.clone());
-                bits.add(range);
+        let (base, bytes) = (run.bases.at(0).wrapping_add(run.to_address), run.bytes);
+        for lane in run.active {
+            let address = base.wrapping_add(run.offsets.at(lane));
+            if !bits.from(address, bytes) & ((1 << bytes) - 1) != 0 {
+                hull.add(address..address + u64::from(bytes));
+                bits.add(address..address + u64::from(bytes));
             }
-        });
+        }
     }
 
     /// The lanes whose pieces have an uninitialised byte.
@@ -267,13 +290,17 @@ impl<'a> Watcher<'a> {
         if run.span.clone().or_else(copies).is_some_and(|range| !unset.has_any(range)) {
             return Active(0);
         }
-        let get = unset.reader(probe.piece);
-        Active(run.active.fold(0, |lanes, lane| lanes | u64::from(get(run.address(lane)) != 0) << lane))
+        let (get, mut lanes) = (unset.reader(probe.piece), 0);
+        for lane in run.active {
+            lanes |= u64::from(get(run.address(lane)) != 0) << lane;
+        }
+        Active(lanes)
     }
 
     #[inline(always)]
     fn initialise(&mut self, probe: &Probe, call: &Call, run: &Run<'a, '_>) {
         match (self.unset_of(run.zone), &run.span) {
+            (Some(_), Some(_)) if run.bytes == 0 => {}
             (Some(unset), Some(span)) => unset.fill(span.start, span.end - span.start, false),
             (Some(unset), None) => {
                 self.unset_lanes(probe, call, run).for_each(|lane| unset.put(run.address(lane), probe.piece.into(), 0))
@@ -315,8 +342,7 @@ impl<'a> Watcher<'a> {
                 data: call.args[3],
             };
             // If many read one place, the two ends leave the same record as all would, and have a race if any has.
-            let is_one_read =
-                probe.act == Act::Read && run.span.as_ref().is_some_and(|it| it.end - it.start == probe.piece.into());
+            let is_one_read = probe.act == Act::Read && run.is_one_place;
             for active in if is_one_read { run.active.ends() } else { [run.active, Active(0)] } {
                 visit.active = active;
                 // SAFETY: the caller's promise.
@@ -343,15 +369,15 @@ impl<'a> Watcher<'a> {
     /// Reports each lane's first race that no atomic operations may have ordered.
     #[cold]
     fn judge_races(&mut self, call: &Call, run: &Run<'a, '_>, memory: Fenced) {
-        let (mut races, mut reported) = (std::mem::take(&mut self.races), None);
+        let (mut races, mut reported) = (std::mem::take(&mut self.races), 0u64);
         for race in races.drain(..) {
             let key = call.keys.key(race.lane);
             let may_follow = self.probes[key.probe].follows_acquire && self.probes[race.probe].precedes_release;
             let releases = self.inspection.releases.as_ref().filter(|_| may_follow);
-            if reported != Some(race.lane)
+            if reported >> race.lane & 1 == 0
                 && !releases.is_some_and(|releases| self.group.hearing.may_follow(releases, key.item, &race, memory))
             {
-                reported = Some(race.lane);
+                reported |= 1 << race.lane;
                 self.report_race(key, run.at(race.lane), &race);
             }
         }

@@ -1,7 +1,5 @@
 //! The operands with which the lanes of a vector call a hook.
 
-use std::ops::Range;
-
 use davit_abi::{HOOK_RESULT, Header, MAX_LANES, VectorStorage};
 
 /// A probe and the work-item that has reached it.
@@ -29,22 +27,26 @@ impl Column<'_> {
         self.spread == 0
     }
 
-    /// Gives `each` the active lanes' values in order, or a uniform one once.
+    /// Folds the active lanes' values in order, or a uniform one once.
     #[inline(always)]
-    pub fn for_each(self, active: Active, mut each: impl FnMut(u64)) {
-        match active.as_range() {
-            _ if self.is_uniform() => each(self.values[0]),
-            Some(lanes) => self.values[lanes].iter().copied().for_each(each),
-            None => active.for_each(|lane| each(self.at(lane))),
+    pub fn fold<T>(self, active: Active, mut state: T, each: impl Fn(T, u64) -> T) -> T {
+        if self.is_uniform() {
+            return each(state, self.values[0]);
         }
+        // The usual case has a length of its own, so that it becomes a few vector instructions.
+        if active.0 == u16::MAX.into() {
+            return self.values[..16].iter().copied().fold(state, each);
+        }
+        for lane in active {
+            state = each(state, self.values[lane]);
+        }
+        state
     }
 
     /// The bits that any active lane has.
     #[inline(always)]
     pub fn union(self, active: Active) -> u64 {
-        let mut bits = 0;
-        self.for_each(active, |value| bits |= value);
-        bits
+        self.fold(active, 0, |bits, value| bits | value)
     }
 
     #[inline]
@@ -64,13 +66,6 @@ impl Active {
 
     pub fn highest(self) -> usize {
         63 - (self.0 | 1).leading_zeros() as usize
-    }
-
-    /// Its lanes, if they leave no gap.
-    #[inline]
-    fn as_range(self) -> Option<Range<usize>> {
-        let filled = self.0 | self.0.wrapping_sub(1);
-        (filled & filled.wrapping_add(1) == 0).then(|| self.lowest()..self.highest() + 1)
     }
 
     /// The lanes, or one of them if they have one value in the column.
@@ -127,19 +122,6 @@ impl Call<'_> {
             keys,
             args: [column(1), column(2), column(3), column(4)],
             results,
-        }
-    }
-
-    #[inline]
-    pub fn clear_results(&mut self) {
-        // Pieces of a fixed size need no call of `memset`.
-        let (first, rest) = self.results.split_at_mut(16);
-        first.fill(0);
-        if self.active.highest() >= 16 {
-            rest[..16].fill(0);
-        }
-        if self.active.highest() >= 32 {
-            rest[16..].fill(0);
         }
     }
 }

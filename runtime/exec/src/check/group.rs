@@ -69,7 +69,7 @@ impl Watcher<'_> {
         (group.size, group.sub_group_size) =
             (extent.iter().product::<u64>() as usize, blob.summary.sub_group_size.into());
         group.bounds = group.clock.restart();
-        if let Some(history) = self.local_history.as_ref().filter(|it| group.bounds[0] > it.last_epoch() / 2) {
+        if let Some(history) = self.local_history.as_ref().filter(|it| group.bounds[0] > it.last_epoch / 2) {
             history.forget_all();
             group.clock = Clock::default();
             group.bounds = group.clock.restart();

@@ -1,5 +1,7 @@
 //! The state of one thread's checks, and the functions by which generated code reaches it.
 
+use std::cell::RefMut;
+
 use davit_abi::{Act, Check, Header, Hook, Probe};
 use davit_ir::{Origin, Span};
 
@@ -15,8 +17,18 @@ use super::{Inspection, Unset};
 use crate::thread::{Thread, unravel};
 use crate::{Launch, OutOfMemory, Region};
 
-pub(crate) const HOOKS: [(Hook, *const ()); 3] =
-    [(Hook::Load, access as *const ()), (Hook::Store, access as *const ()), (Hook::Event, event as *const ())];
+pub(crate) fn hooks() -> [(Hook, *const ()); 3] {
+    let access = access as *const ();
+    #[cfg(target_arch = "x86_64")]
+    let access = if has_avx2() { access_with_avx2 as *const () } else { access };
+    [(Hook::Load, access), (Hook::Store, access), (Hook::Event, event as *const ())]
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    use std::arch::is_x86_feature_detected as has;
+    has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt")
+}
 
 pub(crate) struct Watcher<'a> {
     pub(super) launch: &'a Launch,
@@ -33,6 +45,8 @@ pub(crate) struct Watcher<'a> {
     pub(super) group: Group,
     /// The ranges of what it has added to each argument's footprints.
     pub(super) hulls: Vec<[Hull; 2]>,
+    /// The results of hooks may be other than zero.
+    pub(super) has_results: bool,
     /// The last pixels were read through a linear filter.
     pub(super) is_filtering: bool,
     /// For each work-item, its last load that gave uninitialised bytes. It is empty until the group has one.
@@ -71,6 +85,7 @@ impl<'a> Watcher<'a> {
             group: Group::default(),
             hulls: inspection.empty_hulls(),
             is_filtering: false,
+            has_results: true,
             unset_loads: Vec::new(),
             races: Vec::new(),
             is_starved: false,
@@ -133,51 +148,65 @@ impl<'a> Watcher<'a> {
 
 /// # Safety
 /// The arguments must be what instrumented code passed.
-#[inline]
-unsafe fn serve(context: *mut Header, active: u64, varying: u64, hook: impl FnOnce(&mut Watcher, Call, &Thread)) {
+#[inline(always)]
+unsafe fn begin<'a>(context: *mut Header, active: u64, varying: u64) -> Option<(RefMut<'a, Watcher<'a>>, Call<'a>)> {
     // SAFETY: the caller's promise.
     let (thread, call) = unsafe { (Thread::of(context), Call::new(context, active, varying)) };
-    if let Some(watcher) = thread.watcher.as_ref().filter(|_| active != 0) {
-        let mut watcher = watcher.borrow_mut();
-        watcher.resume(call.lowest.item);
-        hook(&mut watcher, call, thread);
-    }
+    let mut watcher = thread.watcher.as_ref().filter(|_| active != 0)?.borrow_mut();
+    watcher.resume(call.lowest.item);
+    Some((watcher, call))
 }
 
-unsafe extern "C" fn access(context: *mut Header, active: u64, varying: u64) {
-    // SAFETY: only generated code has this function's address, and it passes the bounds that guard the access.
-    unsafe { serve(context, active, varying, |watcher, mut call, _| watcher.access(&mut call)) }
-}
-
-unsafe extern "C" fn event(context: *mut Header, active: u64, varying: u64) {
-    let hook = |watcher: &mut Watcher, call: Call, thread: &Thread| {
-        let act = watcher.probes[call.lowest.probe].act;
-        match act {
-            Act::Barrier(_) | Act::Collective(_) => return watcher.arrive(call.lowest, call.active),
-            Act::Pixel { writes, floats } => return watcher.pixels(&call, writes, floats),
-            _ => {}
-        }
-        for lane in call.active {
-            let (key, [a, b, c, d]) = (call.keys.key(lane), call.args.map(|column| column.at(lane)));
-            match act {
-                Act::Declare => {
-                    watcher.unset.fill(a, b, true);
-                    if watcher.looks_up {
-                        watcher.variables.declare(a, b);
-                    }
+/// Defines the hook of loads and stores, into which all its usual work is inlined.
+macro_rules! access_hook {
+    ($(#[$attribute:meta])* $name:ident) => {
+        $(#[$attribute])*
+        unsafe extern "C" fn $name(context: *mut Header, active: u64, varying: u64) {
+            // SAFETY: only generated code has this function's address, and it passes the bounds that guard the access.
+            unsafe {
+                if let Some((mut watcher, mut call)) = begin(context, active, varying) {
+                    watcher.access(&mut call);
                 }
-                Act::LeaveArray => watcher.report_leaving(key, a, b),
-                Act::BranchOnUnset => watcher.report_unset(key, "branches on an uninitialised value"),
-                Act::AddressByUnset => watcher.report_unset(key, "uses uninitialised coordinates"),
-                Act::StoreUnset => watcher.report_unset(key, "stores an uninitialised value for others to see"),
-                Act::SubGroup => watcher.converge(key, a & u64::from(u32::MAX) | b << 32),
-                Act::SubGroupBarrier => watcher.fence_sub_group(key.item, a as u8),
-                Act::StartCopy => call.results[lane] = watcher.start_copy(key, a, [b, c, d]),
-                Act::AwaitCopies => watcher.await_copies(key, a, davit_builtins::native::Host::readable(thread, b)),
-                _ => {}
             }
         }
     };
+}
+
+access_hook!(access);
+access_hook!(
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+    access_with_avx2
+);
+
+unsafe extern "C" fn event(context: *mut Header, active: u64, varying: u64) {
     // SAFETY: only generated code has this function's address.
-    unsafe { serve(context, active, varying, hook) }
+    let (thread, begun) = unsafe { (Thread::of(context), begin(context, active, varying)) };
+    let Some((mut watcher, call)) = begun else { return };
+    let act = watcher.probes[call.lowest.probe].act;
+    match act {
+        Act::Barrier(_) | Act::Collective(_) => return watcher.arrive(call.lowest, call.active),
+        Act::Pixel { writes, floats } => return watcher.pixels(&call, writes, floats),
+        _ => {}
+    }
+    for lane in call.active {
+        let (key, [a, b, c, d]) = (call.keys.key(lane), call.args.map(|column| column.at(lane)));
+        match act {
+            Act::Declare => {
+                watcher.unset.fill(a, b, true);
+                if watcher.looks_up {
+                    watcher.variables.declare(a, b);
+                }
+            }
+            Act::LeaveArray => watcher.report_leaving(key, a, b),
+            Act::BranchOnUnset => watcher.report_unset(key, "branches on an uninitialised value"),
+            Act::AddressByUnset => watcher.report_unset(key, "uses uninitialised coordinates"),
+            Act::StoreUnset => watcher.report_unset(key, "stores an uninitialised value for others to see"),
+            Act::SubGroup => watcher.converge(key, a & u64::from(u32::MAX) | b << 32),
+            Act::SubGroupBarrier => watcher.fence_sub_group(key.item, a as u8),
+            Act::StartCopy => (call.results[lane], watcher.has_results) = (watcher.start_copy(key, a, [b, c, d]), true),
+            Act::AwaitCopies => watcher.await_copies(key, a, davit_builtins::native::Host::readable(thread, b)),
+            _ => {}
+        }
+    }
 }

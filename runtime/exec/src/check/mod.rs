@@ -33,7 +33,7 @@ use findings::Findings;
 use footprint::Hull;
 pub use footprint::{Footprint, Touched};
 use handover::Releases;
-pub(crate) use hooks::{HOOKS, Watcher};
+pub(crate) use hooks::{Watcher, hooks};
 use races::History;
 use records::{Layout, Usage};
 pub use unset::Unset;
@@ -52,18 +52,34 @@ pub struct Subject {
     pub is_write_only: bool,
     /// `None` where every byte counts as initialised.
     pub unset: Option<Arc<Unset>>,
+    /// No command that might clash with the launch's reads is in sight, so those need no footprint.
+    pub is_read_freely: bool,
     pub image: Option<Image>,
 }
 
 impl Subject {
     /// Memory of which nothing more is known.
     pub fn plain(own: Region) -> Self {
-        Self { allocation: own, own, is_read_only: false, is_write_only: false, unset: None, image: None }
+        Self {
+            allocation: own,
+            own,
+            is_read_only: false,
+            is_write_only: false,
+            unset: None,
+            is_read_freely: false,
+            image: None,
+        }
     }
 }
 
 /// A launch with a work-item for this many bytes of a buffer is taken to touch most of it.
 const DENSE_BYTES: u64 = 64;
+/// For each work-item, this many bytes are worth looking over to see whether all are initialised.
+const SCANNED_BYTES: u64 = 1024;
+
+fn needs_footprints(checks: Checks) -> bool {
+    checks.has(Check::Order) || checks.has(Check::Mapped)
+}
 
 /// Global or constant memory that the kernel may reach.
 struct Area {
@@ -97,6 +113,8 @@ pub(crate) struct Inspection {
     by_address: Vec<usize>,
     tracked: Vec<Tracked>,
     local_usage: Option<Usage>,
+    /// As [`davit_abi::Header::unwatched`].
+    pub unwatched: u64,
     has_sub_group_barrier: bool,
     /// A group's accesses to global memory may be of more than one epoch.
     has_epochs: bool,
@@ -107,7 +125,7 @@ pub(crate) struct Inspection {
 
 impl Inspection {
     /// `subjects` has an entry for each argument. `others` is the rest of the global and constant memory.
-    pub fn new(blob: &Blob, subjects: Vec<Option<Subject>>, others: Vec<Subject>) -> Self {
+    pub fn new(blob: &Blob, items: u64, subjects: Vec<Option<Subject>>, others: Vec<Subject>) -> Self {
         let (checks, probes, arguments) = (blob.variant.policy.checks, &blob.manifest.probes.all, subjects.len());
         let (mut histories, mut allocations) = (BTreeMap::new(), Vec::new());
         let area = |subject: Option<Subject>| {
@@ -141,6 +159,21 @@ impl Inspection {
         let tracked: Vec<Tracked> = allocations.into_iter().enumerate().map(track).collect();
         let local_usage = usage(&|origin| matches!(origin, Origin::LocalArgument(_) | Origin::LocalObject(_)));
 
+        // With no write, there is no race, and what is initialised stays so.
+        let is_unwatched = |Area { subject, history, .. }: &Area| {
+            let may_write = |probe: &Probe| match probe.origin {
+                Origin::Argument(index) => areas[usize::from(index)].as_ref().is_some_and(|it| it.history == *history),
+                origin => matches!(origin, Origin::Several | Origin::Unknown | Origin::Object(_)),
+            };
+            let is_set = |unset: &Arc<Unset>| unset.is_all_set(subject.own, items.saturating_mul(SCANNED_BYTES));
+            (subject.is_read_freely || !needs_footprints(checks))
+                && !subject.is_write_only
+                && !probes.iter().any(|probe| probe.act.writes() && may_write(probe))
+                && subject.unset.as_ref().is_none_or(is_set)
+        };
+        let given = areas[..arguments.min(64)].iter().rev();
+        let unwatched = given.fold(0, |bits, area| bits << 1 | u64::from(area.as_ref().is_none_or(is_unwatched)));
+
         let mut usages = tracked.iter().filter_map(|it| it.usage.as_deref()).chain(&local_usage);
         let releases = usages.any(|usage| usage.may_be_handed_over).then(Releases::default);
         let has_sub_group_barrier = probes.iter().any(|probe| probe.act == Act::SubGroupBarrier);
@@ -154,6 +187,7 @@ impl Inspection {
             by_address,
             tracked,
             local_usage,
+            unwatched,
             has_sub_group_barrier,
             has_epochs,
             releases,
@@ -169,7 +203,7 @@ impl Inspection {
             let layout = Layout::global(usage, &launch.range, allocation.bytes, self.has_epochs);
             let probes = launch.executable.blob.manifest.probes.all.len();
             let history = History::new(usage, layout, *allocation, probes).ok()?;
-            if launch.range.global.iter().product::<u64>() >= allocation.bytes / DENSE_BYTES {
+            if launch.work_items() >= allocation.bytes / DENSE_BYTES {
                 history.prefer_huge_pages();
             }
             Some(history)
@@ -179,8 +213,7 @@ impl Inspection {
 
     /// A thread's start: an entry for each argument, or none if no check needs footprints.
     fn empty_hulls(&self) -> Vec<[Hull; 2]> {
-        let is_needed = self.checks.has(Check::Order) || self.checks.has(Check::Mapped);
-        vec![[Hull::EMPTY; 2]; if is_needed { self.arguments } else { 0 }]
+        vec![[Hull::EMPTY; 2]; if needs_footprints(self.checks) { self.arguments } else { 0 }]
     }
 
     /// The index of the area that holds an address; one that starts there, if there is a choice.

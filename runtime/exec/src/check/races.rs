@@ -54,8 +54,12 @@ pub(super) struct History {
     /// The probe of each place but 0, and the place of each probe.
     probes: Vec<u32>,
     places: Vec<u32>,
-    /// The first place that writes.
-    first_writer: u64,
+    /// As [`Cell::writes`].
+    writes: (u64, u64),
+    /// The fields that are the same in every visit.
+    quick: Quick,
+    /// After this, a group's own accesses count as ordered.
+    pub last_epoch: u64,
     cells: Zeroed,
 }
 
@@ -98,10 +102,58 @@ const READ: u8 = 0;
 const WRITE: u8 = 1;
 const ATOMIC_WRITE: u8 = 2;
 
+/// What the quick path needs of a visit.
+#[derive(Clone, Copy, Default)]
+struct Quick {
+    /// Zero in local memory.
+    group_bits: u64,
+    /// A record that agrees with the new one in these is of the same work-item, and has no other.
+    owner_bits: u64,
+    other_bits: u64,
+    /// The new access, as an other.
+    other: u64,
+    /// The group's records below this are ordered before the new one.
+    settled: u64,
+    /// And the rest are not, unless they are of the same work-item.
+    is_simple: bool,
+}
+
+impl Quick {
+    #[inline(always)]
+    fn is_ordered(self, old: u64, own: u64) -> bool {
+        (old ^ own) & self.owner_bits == 0
+            || old == 0
+            || old < self.settled && (old ^ own) & self.group_bits == 0 && old & DISTANCE != ELSEWHERE
+    }
+
+    /// Puts an access that is no plain write on record, and says so, if it plainly has no race.
+    #[inline(always)]
+    fn share<W: Word, const N: usize, const KIND: u8>(self, cell: &Cell<W, N>, own: u64) -> bool {
+        let [written, read] = cell.get();
+        let (alike, opposite) = if KIND == READ { (read, written) } else { (written, read) };
+        if !self.is_ordered(opposite, own) && opposite & own & ATOMIC == 0 || (alike ^ own) & ATOMIC != 0 && alike != 0
+        {
+            return false;
+        }
+        let distance = if (alike ^ own) & self.group_bits == 0 { IN_GROUP } else { ELSEWHERE };
+        let record = match () {
+            () if self.is_ordered(alike, own) => own,
+            () if self.is_simple && alike & DISTANCE < distance => alike & !self.other_bits | self.other | distance,
+            () => return self.is_simple,
+        };
+        if KIND == READ {
+            cell.set_read(record, written)
+        } else {
+            cell.set_write(record)
+        }
+        true
+    }
+}
+
 /// The records of a cell: that of a write and then that of a read, or one for both.
 struct Cell<'a, W, const N: usize> {
     words: &'a [W; N],
-    /// A single record is of a write if these bits of it are in this range.
+    /// A single record is of a write if these bits of it are at least this number.
     writes: (u64, u64),
 }
 
@@ -140,18 +192,20 @@ impl History {
             grain: usage.grain.ilog2(),
             probes: usage.places.clone(),
             places,
-            first_writer: usage.readers as u64 + 1,
+            writes: (layout.place_bits(), (usage.readers as u64 + 1) << layout.place),
+            quick: Quick {
+                group_bits: layout.group_bits(),
+                owner_bits: layout.group_bits() | layout.item_bits() | DISTANCE,
+                other_bits: layout.other_bits(),
+                ..Quick::default()
+            },
+            last_epoch: layout.last_epoch(),
             cells: Zeroed::new((records * layout.record_bytes()) as usize)?,
         })
     }
 
     pub fn prefer_huge_pages(&self) {
         self.cells.prefer_huge_pages();
-    }
-
-    /// From here on, a group's own accesses count as ordered.
-    pub fn last_epoch(&self) -> u64 {
-        self.layout.last_epoch()
     }
 
     pub fn forget_all(&self) {
@@ -163,116 +217,122 @@ impl History {
     ///
     /// # Safety
     /// The pieces of a plain store must be writable.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn visit(&self, visit: &Visit, races: &mut Vec<Race>) {
-        let visit_cells = match (self.layout.is_narrow, self.layout.is_single) {
-            (true, true) => Self::visitor::<AtomicU32, 1>,
-            (true, false) => Self::visitor::<AtomicU32, 2>,
-            (false, true) => Self::visitor::<AtomicU64, 1>,
-            (false, false) => Self::visitor::<AtomicU64, 2>,
-        }(visit.probes[visit.probe].act);
-        // A pointer that was never meant for this memory has no place in it.
-        if self.places[visit.probe] != 0 {
-            // SAFETY: the caller's promise.
-            unsafe { visit_cells(self, visit, races) }
-        }
-    }
-
-    #[inline]
-    fn visitor<W: Word, const N: usize>(act: Act) -> unsafe fn(&Self, &Visit, &mut Vec<Race>) {
-        match act {
-            Act::Read | Act::AtomicRead => Self::visit_cells::<W, N, READ>,
-            Act::Write => Self::visit_cells::<W, N, WRITE>,
-            _ => Self::visit_cells::<W, N, ATOMIC_WRITE>,
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (self.layout.is_narrow, self.layout.is_single) {
+                (true, true) => self.visit_cells::<AtomicU32, 1>(visit, races),
+                (true, false) => self.visit_cells::<AtomicU32, 2>(visit, races),
+                (false, true) => self.visit_cells::<AtomicU64, 1>(visit, races),
+                (false, false) => self.visit_cells::<AtomicU64, 2>(visit, races),
+            }
         }
     }
 
     /// A bound, as a number that records compare with.
     #[inline]
     fn as_record(&self, bound: u64, visit: &Visit) -> u64 {
-        if visit.epoch > self.last_epoch() { u64::MAX } else { bound << self.layout.epoch }
+        if visit.epoch > self.last_epoch { u64::MAX } else { bound << self.layout.epoch }
     }
 
-    /// Deals itself with the cells that plainly have no race, and leaves the rest to [`Self::meet`].
-    unsafe fn visit_cells<W: Word, const N: usize, const KIND: u8>(&self, visit: &Visit, races: &mut Vec<Race>) {
+    /// Takes the quick path through each cell of the pieces, and leaves the lanes that it cannot judge to [`Self::meet`].
+    #[inline(always)]
+    unsafe fn visit_cells<W: Word, const N: usize>(&self, visit: &Visit, races: &mut Vec<Race>) {
         let (layout, probe, group) = (self.layout, &visit.probes[visit.probe], visit.group);
-        let (cells, grain) = (self.cells.atomics::<W>().as_chunks::<N>().0, self.grain);
-        let (group_bits, owner_bits) = (layout.group_bits(), layout.item_bits() | DISTANCE);
-        let place = u64::from(self.places[visit.probe]) << layout.place;
-        let mut shared = visit.epoch.min(self.last_epoch()) << layout.epoch
-            | group.number << layout.group & group_bits
+        let (place, piece) = (u64::from(self.places[visit.probe]) << layout.place, u64::from(probe.piece));
+        // A pointer that was never meant for this memory has no place in it.
+        if place == 0 || piece & ((1 << self.grain) - 1) != 0 {
+            return;
+        }
+        let own = visit.epoch.min(self.last_epoch) << layout.epoch
+            | group.number << layout.group & self.quick.group_bits
             | place
             | if probe.is_like_atomic() { ATOMIC } else { 0 };
+        let (settled, other) = (self.as_record(group.settled(visit.memory), visit), layout.as_other(place, 0));
+        let mut quick = Quick { other, settled, is_simple: group.has_only_barriers(), ..self.quick };
         // A copy is of no one work-item, so it has a rival even for the one that makes it.
         let is_of_group = probe.is_of_copy && group.size > 1;
+        let own = if is_of_group { own | other | IN_GROUP } else { own };
         if is_of_group {
-            shared |= layout.as_other(place, IN_GROUP);
+            (quick.owner_bits, quick.is_simple) = (u64::MAX, false);
         }
-        let settled = self.as_record(group.settled(visit.memory), visit);
-        let is_plain_group = !is_of_group && group.has_only_barriers();
-        let (writes, other_bits) = ((layout.place_bits(), self.first_writer << layout.place), layout.other_bits());
-        let (other, piece) = (layout.as_other(place, 0), u64::from(probe.piece));
-
-        // The quick path, for one cell. It tells whether it has done all.
-        let pass = |cell: &Cell<W, N>, own: u64, store: &dyn Fn()| {
-            let is_ordered = |old: u64| {
-                let is_own = ((old ^ own) & owner_bits | own & DISTANCE) == 0;
-                (old ^ own) & group_bits == 0 && old & DISTANCE != ELSEWHERE && (old < settled || is_own) || old == 0
-            };
-            let [written, read] = cell.get();
-            if KIND == WRITE {
-                let is_alone = is_ordered(written) && is_ordered(read);
-                if is_alone {
-                    store();
-                    cell.set_write(own);
-                }
-                return is_alone;
-            }
-            let (alike, opposite) = if KIND == READ { (read, written) } else { (written, read) };
-            let set = |record| if KIND == READ { cell.set_read(record, written) } else { cell.set_write(record) };
-            let is_same_kind = (alike ^ own) & ATOMIC == 0;
-            if !(is_ordered(opposite) || opposite & own & ATOMIC != 0) || !(is_same_kind || alike == 0) {
-                return false;
-            }
-            if is_ordered(alike) {
-                set(own);
-                return true;
-            }
-            let distance = if (alike ^ own) & group_bits == 0 { IN_GROUP } else { ELSEWHERE };
-            if is_plain_group && alike & DISTANCE < distance {
-                set(alike & !other_bits | other | distance);
-            }
-            is_plain_group
-        };
-
-        // One that is misaligned shares cells with its neighbours, and has none.
-        let (count, odd) = (piece >> grain, (1 << grain) - 1);
-        let (to_offset, item_shift) = (visit.base.wrapping_sub(self.start), layout.item);
-        for lane in visit.active {
-            let offset = visit.offsets.at(lane).wrapping_add(to_offset);
-            let own = shared | (visit.first_item.wrapping_add(lane) as u64) << item_shift;
-            let mut visit_cell = |index: u64| {
-                let Some(words) = cells.get(((offset >> grain) + index) as usize) else { return };
-                let (cell, start) = (Cell { words, writes }, index << grain);
-                // SAFETY: the caller's promise; the cell lies within the piece.
-                let store = || unsafe {
-                    replace(self.start + offset + start, grain, (visit.data.at(lane) >> (8 * start)) as u32)
+        for start in (0..piece >> self.grain).map(|index| index << self.grain) {
+            // SAFETY: the caller's promise; the cell lies within the piece.
+            unsafe {
+                let doubtful = match probe.act {
+                    Act::Read | Act::AtomicRead => self.pass::<W, N, READ>(visit, quick, own, start),
+                    Act::Write => self.pass::<W, N, WRITE>(visit, quick, own, start),
+                    _ => self.pass::<W, N, ATOMIC_WRITE>(visit, quick, own, start),
                 };
-                if !pass(&cell, own, &|| _ = store()) {
-                    self.meet(&cell, own, KIND == WRITE && store(), lane, visit, races);
+                if doubtful != 0 {
+                    self.meet_all::<W, N>(Active(doubtful), visit, own, start, races);
                 }
-            };
-            match count {
-                _ if (offset | piece) & odd != 0 => {}
-                1 => visit_cell(0),
-                _ => (0..count).for_each(visit_cell),
             }
+        }
+    }
+
+    /// The cell at an offset. An access that is misaligned shares cells with its neighbours, and has none.
+    #[inline(always)]
+    fn finder<'a, W: Word + 'a, const N: usize>(&'a self) -> impl Fn(u64) -> Option<Cell<'a, W, N>> {
+        let (cells, grain, writes) = (self.cells.atomics::<W>().as_chunks::<N>().0, self.grain, self.writes);
+        move |offset| Some(Cell { words: cells.get(offset.rotate_right(grain) as usize)?, writes })
+    }
+
+    /// The quick path, for the cell at `start` in each lane's piece. It gives the lanes that it has left alone.
+    #[inline(always)]
+    unsafe fn pass<W: Word, const N: usize, const KIND: u8>(
+        &self,
+        visit: &Visit,
+        quick: Quick,
+        own: u64,
+        start: u64,
+    ) -> u64 {
+        let (find, &Visit { active, first_item, base, offsets, data, .. }) = (self.finder::<W, N>(), visit);
+        let (to_offset, grain, item) =
+            (base.wrapping_add(start).wrapping_sub(self.start), self.grain, self.layout.item);
+        let (first, mut doubtful) = (own.wrapping_add((first_item as u64) << item), 0);
+        for lane in active {
+            let Some(cell) = find(offsets.at(lane).wrapping_add(to_offset)) else { continue };
+            let own = first.wrapping_add((lane as u64) << item);
+            if KIND != WRITE {
+                if !quick.share::<W, N, KIND>(&cell, own) {
+                    doubtful |= 1 << lane;
+                }
+            } else if cell.words.iter().all(|word| quick.is_ordered(word.get(), own)) {
+                let address = base.wrapping_add(start).wrapping_add(offsets.at(lane));
+                // SAFETY: the caller's promise.
+                unsafe { replace(address, grain, (data.at(lane) >> (8 * start)) as u32) };
+                cell.set_write(own);
+            } else {
+                doubtful |= 1 << lane;
+            }
+        }
+        doubtful
+    }
+
+    #[inline(never)]
+    unsafe fn meet_all<W: Word, const N: usize>(
+        &self,
+        lanes: Active,
+        visit: &Visit,
+        own: u64,
+        start: u64,
+        races: &mut Vec<Race>,
+    ) {
+        for lane in lanes {
+            let address = visit.base.wrapping_add(visit.offsets.at(lane)) + start;
+            let Some(cell) = self.finder::<W, N>()(address - self.start) else { continue };
+            let is_store = visit.probes[visit.probe].act == Act::Write;
+            // SAFETY: the caller's promise.
+            let is_same =
+                is_store && unsafe { replace(address, self.grain, (visit.data.at(lane) >> (8 * start)) as u32) };
+            let own = own | (visit.first_item.wrapping_add(lane) as u64) << self.layout.item;
+            self.meet(&cell, own, is_same, lane, visit, races);
         }
     }
 
     /// The whole of the rules, for one cell. `is_same` says that a plain store has left it as it was.
-    #[cold]
-    #[inline(never)]
     fn meet<W: Word, const N: usize>(
         &self,
         cell: &Cell<W, N>,
@@ -328,7 +388,7 @@ impl History {
         let is_under_way = |epochs: Range<u64>| epochs.contains(&(old >> layout.epoch));
         let is_copying = earlier.is_of_copy
             && distance != 0
-            && visit.epoch <= self.last_epoch()
+            && visit.epoch <= self.last_epoch
             && group
                 .unfinished_copies(visit.memory)
                 .any(|(at, when)| visit.probes[at].span == earlier.span && is_under_way(when));

@@ -40,6 +40,11 @@ impl Unset {
         words_of(range).any(|(word, mask)| (bits.load(word) ^ self.first) & mask != 0)
     }
 
+    /// Whether a part is known to be initialised, or found to be by a look at no more than `most` bytes.
+    pub(super) fn is_all_set(&self, part: Region, most: u64) -> bool {
+        !self.may_have_any() || part.bytes <= most && !self.has_any(part.address..part.address + part.bytes)
+    }
+
     /// Gives a bit for each of the `bytes` bytes at an address, which are at most 8.
     #[inline]
     pub(super) fn reader(&self, bytes: u8) -> impl Fn(u64) -> u64 {
