@@ -36,6 +36,21 @@ def insertion_sort(rng: Rng) -> Job:
 
 
 @workload("""
+kernel void private_sort(global const int *in, global int *out) {
+    int first = get_global_id(0) * 16, own[16];
+    for (int i = 0; i < 16; i++) {
+        int key = in[first + i], j = i;
+        for (; j > 0 && own[j - 1] > key; j--) own[j] = own[j - 1];
+        own[j] = key;
+    }
+    for (int i = 0; i < 16; i++) out[first + i] = own[i];
+}""")
+def private_sort(rng: Rng) -> Job:
+    keys = rng.integers(0, 1 << 30, (1 << 16, 16), i32)
+    return Job([keys, Out(np.sort(keys))], (len(keys),), (64,))
+
+
+@workload("""
 kernel void bytes_in_place(global uchar *bytes) {
     size_t i = get_global_id(0);
     bytes[i] = max(bytes[i], (uchar)16);

@@ -51,6 +51,8 @@ def measure(name: str) -> dict[str, float]:
     groups = [1] * len(counts)
     launch(groups)
     if context.devices[0].platform.name == "Davit":
+        # The first whole launch may make code of its own.
+        launch(counts)
         # This starts the count of the peak afresh.
         Path("/proc/self/clear_refs").write_text("5")
         before, seconds = resident_bytes(), min(launch(counts) for _ in range(2))

@@ -206,6 +206,9 @@ pub struct Probe {
     pub is_of_copy: bool,
     /// It is of an image function.
     pub is_pixel: bool,
+    /// It is of a private variable whose shadow the code keeps itself. It calls [`Hook::Store`] only to report: with a base
+    /// that means nothing, and for data, whether it has loaded something uninitialised.
+    pub is_mirrored: bool,
     /// It is a plain read for a compare-and-exchange to start from, which will fail if the value was stale.
     pub is_guess: bool,
 }

@@ -7,6 +7,8 @@ use crate::{Arg, Image, Region};
 
 /// The variants that a kernel gets before its launches share general ones.
 const MOST_VARIANTS: usize = 12;
+/// From this many work-items, a checked launch repays the code for its local size.
+const LONG_CHECKED_LAUNCH: u64 = 1 << 14;
 /// The largest local size that is chosen for a launch that gives none.
 const CHOSEN_GROUP: u64 = 256;
 /// The most work-items that any code runs in lockstep.
@@ -36,9 +38,12 @@ pub fn variant(
             _ => {}
         }
     }
-    // Checked code gains little from knowing the local size, unless lanes must run along another dimension.
-    let is_general =
-        made >= MOST_VARIANTS || policy.checks.any() && range.local[0] >= 8.min(range.local.iter().product());
+    // Checked code gains from knowing the local size only if lanes must run along another dimension, or if a long launch
+    // can have more of them.
+    let is_long = range.global.iter().fold(1u64, |items, &size| items.saturating_mul(size)) >= LONG_CHECKED_LAUNCH;
+    let has_usual_rows = range.local[0] >= 8.min(range.local.iter().product());
+    let is_general = made >= MOST_VARIANTS
+        || policy.checks.any() && has_usual_rows && !(is_long && range.local[0].is_multiple_of(32));
     Variant {
         schedule: schedule(summary, range, threads, policy.in_groups, is_general),
         dims: (0..3)

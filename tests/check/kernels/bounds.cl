@@ -136,3 +136,8 @@ kernel void one_component_of_a_misaligned_vector(global int *out, global int *wi
     four->y = 1; // bug: alignment
     out[get_global_id(0)] += four->zw.x; // bug: alignment
 }
+
+kernel void word_among_private_bytes(global int *out, int n) {
+    int own[4] = {0};
+    out[get_global_id(0)] = *(int *)((char *)own + n / 16 + BUG(1, 0)); // bug: alignment
+}

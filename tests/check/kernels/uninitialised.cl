@@ -82,3 +82,9 @@ kernel void member_set_on_one_side_of_a_barrier(global int *out) {
     copy = own;
     out[get_global_id(0)] = copy.low + copy.high; // bug: uninitialised
 }
+
+kernel void long_array_with_a_hole(global int *out, int n) {
+    short own[41];
+    for (int k = BUG(1, 0); k < 41; k++) own[k] = k;
+    out[get_global_id(0)] = own[get_global_id(0) % (n - 23)]; // bug: uninitialised
+}

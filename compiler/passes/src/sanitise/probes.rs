@@ -42,11 +42,7 @@ pub fn run(f: &mut Function, is_kernel: bool, job: &Compilation, places: &Places
     dead_code::run(f);
     let (cfg, demanded, entry) = (Cfg::new(f), demanded_lanes(f), f.entry());
     let (synchrony, order) = (Synchrony::new(f, &cfg, is_kernel), cfg.order);
-    let is_aligned = |value: Value, offset: u64| {
-        let Alignment { align, phase, .. } = alignment(places.of(f[value].span).1, f.access(value).ty);
-        offset % u64::from(align) == phase.into()
-    };
-    let (mirrors, written) = (Mirrors::new(f, is_aligned), written_arguments(f));
+    let (mirrors, written) = (Mirrors::new(f), written_arguments(f));
     let has_shadows = job.variant.policy.checks.has(Check::Uninitialised);
     let shadows = Shadows::new(f, &order, has_shadows);
     let bodies: Vec<_> = order.iter().map(|&block| std::mem::take(&mut f[block].insts)).collect();
@@ -74,12 +70,12 @@ pub fn run(f: &mut Function, is_kernel: bool, job: &Compilation, places: &Places
         replaced: Replacements::default(),
     };
     prober.declare_slots(&bodies);
-    if has_shadows {
-        prober.mirrors.declare(&mut prober.b);
-    }
-    for (&block, insts) in order.iter().zip(bodies) {
+    let terms: Vec<_> = order.iter().map(|&block| prober.b.f[block].term.clone()).collect();
+    for ((&block, insts), mut term) in order.iter().zip(bodies).zip(terms) {
         prober.b.switch_to(block);
-        let mut term = prober.b.f[block].term.clone();
+        if block == entry && has_shadows {
+            prober.mirrors.declare(&mut prober.b);
+        }
         insts.into_iter().for_each(|value| prober.inst(value));
         term.edges_mut().iter_mut().for_each(|edge| prober.shadows.pass(&mut prober.b, edge));
         prober.b.f[prober.b.block].term = term;
@@ -155,7 +151,7 @@ impl Prober<'_> {
     fn probe(&self, act: Act) -> Probe {
         let (variable, bytes, align, phase, start, piece, grain) = Default::default();
         let (leads, is_whole, may_be_adrift, may_be_padding, is_internal, acquires) = Default::default();
-        let (follows_acquire, precedes_release, is_of_copy, is_pixel, is_guess) = Default::default();
+        let (follows_acquire, precedes_release, is_of_copy, is_pixel, is_mirrored, is_guess) = Default::default();
         let (span, origin) = (self.places.of(self.b.span).0, Origin::Unknown);
         Probe {
             span,
@@ -178,6 +174,7 @@ impl Prober<'_> {
             precedes_release,
             is_of_copy,
             is_pixel,
+            is_mirrored,
             is_guess,
         }
     }
@@ -217,12 +214,16 @@ impl Prober<'_> {
     }
 
     fn event_if(&mut self, is_bug: Value, act: Act, args: &[Value]) {
+        self.rarely(is_bug, |this| _ = this.event(act, args));
+    }
+
+    fn rarely(&mut self, is_bug: Value, then: impl FnOnce(&mut Self)) {
         if self.b.f.bits(is_bug) != Some(0) {
             let (before, [rare, after]) = (self.b.block, [(); 2].map(|()| self.b.new_block()));
             self.b.f[rare].cold = true;
             self.b.branch(is_bug, rare, after);
             self.b.enter(rare, before);
-            self.event(act, args);
+            then(self);
             self.b.jump(after, &[]);
             self.b.enter(after, before);
         }
@@ -287,9 +288,7 @@ impl Prober<'_> {
     fn access(&mut self, value: Value, guarded: &GuardedAccess) {
         let GuardedAccess { access, ty, base, offset, limit, data: ref operands, .. } = *guarded;
         if let Some(slot) = self.mirrored(access.origin) {
-            let stored = operands.first().map(|&stored| self.shadows.of(&mut self.b, stored));
-            let shadow = self.mirrors.follow(&mut self.b, slot, guarded, stored);
-            return shadow.into_iter().for_each(|shadow| self.shadows.set(value, shadow));
+            return self.mirrored_access(value, guarded, slot);
         }
         let role = self.role();
         let act = match access.kind {
@@ -321,11 +320,10 @@ impl Prober<'_> {
         probe.is_guess = self.synchrony.guesses.contains(&value);
         let root = if access.origin == Origin::Unknown { root_of(self.b.f, offset) } else { base };
 
-        let (is_unset, flag) = (self.shadows.any(&mut self.b, &[base, offset]), self.b.i64(UNSET_ADDRESS as i64));
+        let is_unset = self.shadows.any(&mut self.b, &[base, offset]);
         (probe.is_whole, probe.may_be_adrift) = (lanes == all, self.b.f.bits(is_unset) != Some(0));
         let bypass = (act == Act::Read).then(|| self.bypass(guarded, &probe, is_unset)).flatten();
-        let flagged = self.b.or(self.item, flag);
-        let key = self.b.select(is_unset, flagged, self.item);
+        let key = self.key(is_unset);
         let stored = (act == Act::Write).then(|| {
             let shadow =
                 if is_pixel { self.b.int(shadow_type(ty), 0) } else { self.shadows.of(&mut self.b, operands[0]) };
@@ -363,6 +361,45 @@ impl Prober<'_> {
         Some(Slot::from_u32(slot)).filter(|&slot| self.mirrors.has(slot))
     }
 
+    /// An access's key, but for its probe.
+    fn key(&mut self, is_unset: Value) -> Value {
+        let flagged = self.b.with(Binary::Or, self.item, UNSET_ADDRESS as i64);
+        self.b.select(is_unset, flagged, self.item)
+    }
+
+    /// Whether an access is not within `limit`, or is misaligned.
+    fn is_astray(&mut self, offset: Value, limit: Value, probe: &Probe) -> Value {
+        let b = &mut self.b;
+        let (end, zero) = (b.with(Binary::Sub, limit, i64::from(probe.bytes) - 1), b.i64(0));
+        let end = b.binary(Binary::MaxS, end, zero);
+        let is_outside = b.cmp(Cond::LeU, end, offset);
+        if probe.phase == 0 && trailing_zeros(b.f, offset, 6) >= probe.align.ilog2() {
+            return is_outside;
+        }
+        let phase = b.with(Binary::And, offset, i64::from(probe.align) - 1);
+        let is_misaligned = b.cmp_with(Cond::Ne, phase, probe.phase.into());
+        b.or(is_outside, is_misaligned)
+    }
+
+    fn mirrored_access(&mut self, value: Value, guarded: &GuardedAccess, slot: Slot) {
+        let GuardedAccess { access, ty, offset, limit, ref data, .. } = *guarded;
+        let stored = data.first().map(|&stored| self.shadows.of(&mut self.b, stored));
+        let shadow = self.mirrors.follow(&mut self.b, slot, guarded, stored);
+        shadow.into_iter().for_each(|shadow| self.shadows.set(value, shadow));
+
+        let act = if data.is_empty() { Act::Read } else { Act::Write };
+        let probe = Probe { is_mirrored: true, ..self.access_probe(access.origin, act, ty, ty.elem.bytes()) };
+        // A copy of a struct is no news, as its padding is uninitialised as a rule.
+        let loaded = Some(value).filter(|_| act == Act::Read && !matches!(self.role(), Role::Copy(_)));
+        let [is_unset, loads_unset] = [Some(offset), loaded].map(|it| self.shadows.any(&mut self.b, it.as_slice()));
+        let (is_astray, is_doubtful) = (self.is_astray(offset, limit, &probe), self.b.or(is_unset, loads_unset));
+        let is_news = self.b.or(is_astray, is_doubtful);
+        self.rarely(is_news, |this| {
+            let (key, loads_unset) = (this.key(is_unset), this.word(loads_unset));
+            this.call(Hook::Store, probe, key, &[limit, offset, limit, loads_unset]);
+        });
+    }
+
     /// If a launch may find that a read needs no hook, goes on in a block of its own. Gives the block that was left, the
     /// test for the branch that it still lacks, and the new one.
     fn bypass(&mut self, read: &GuardedAccess, probe: &Probe, is_unset: Value) -> Option<(Block, Value, Block)> {
@@ -370,20 +407,14 @@ impl Prober<'_> {
         if bit == 0 {
             return None;
         }
-        // Of a watched argument, no offset is below the end.
+        // Every read of a watched argument counts as astray.
         let (unwatched, zero) = (b.emit(Op::Field(field!(unwatched)), Type::I64, &[]), b.i64(0));
-        let (own, end) =
-            (b.with(Binary::And, unwatched, bit as i64), b.with(Binary::Sub, read.limit, i64::from(probe.bytes) - 1));
-        let (is_unwatched, end) = (b.cmp_with(Cond::Ne, own, 0), b.binary(Binary::MaxS, end, zero));
-        let end = b.select(is_unwatched, end, zero);
-        let mut is_needed = b.cmp(Cond::LeU, end, read.offset);
-        if probe.phase != 0 || trailing_zeros(b.f, read.offset, 6) < probe.align.ilog2() {
-            let phase = b.with(Binary::And, read.offset, i64::from(probe.align) - 1);
-            let is_misaligned = b.cmp_with(Cond::Ne, phase, probe.phase.into());
-            is_needed = b.or(is_needed, is_misaligned);
-        }
-        let (is_needed, before, hooked) = (b.or(is_needed, is_unset), b.block, b.new_block());
-        b.enter(hooked, before);
+        let own = b.with(Binary::And, unwatched, bit as i64);
+        let is_unwatched = b.cmp_with(Cond::Ne, own, 0);
+        let limit = b.select(is_unwatched, read.limit, zero);
+        let is_astray = self.is_astray(read.offset, limit, probe);
+        let (is_needed, before, hooked) = (self.b.or(is_astray, is_unset), self.b.block, self.b.new_block());
+        self.b.enter(hooked, before);
         Some((before, is_needed, hooked))
     }
 

@@ -165,7 +165,10 @@ pub fn choose(body: &Function, job: &Compilation, traits: KernelTraits) -> (Plan
     let has_room_to_interleave = insts.len() as f32 <= SIZE_BUDGET;
     if job.variant.policy.checks.any() {
         let is_small = has_room_to_interleave && !traits.has_calls() && !in_sub_groups;
-        let most = u32::from(native_lanes(job)) << u32::from(is_small);
+        // A hook's call costs as much as a dozen lanes of it.
+        let is_tiny = is_small && insts.len() as f32 <= SIZE_BUDGET / 2.0;
+        let most =
+            (u32::from(native_lanes(job)) << (u32::from(is_small) + 2 * u32::from(is_tiny))).min(MAX_LANES as u32);
         let lanes = Some(job.nest.at_least[0].next_power_of_two().min(most) as u8).filter(|&lanes| lanes >= 4);
         let general = VectorShape::of(lanes.unwrap_or(1).max(fewest.general.lanes));
         return (Plan { general, ..Plan::scalar("lanes share each call of the checks") }, None);

@@ -108,6 +108,9 @@ impl<'a> Watcher<'a> {
     #[inline(always)]
     pub(super) unsafe fn access(&mut self, call: &mut Call) {
         let probe = &self.probes[call.lowest.probe];
+        if probe.is_mirrored {
+            return self.access_mirrored(call);
+        }
         if std::mem::take(&mut self.has_results) {
             call.results.fill(0);
         }
@@ -118,6 +121,20 @@ impl<'a> Watcher<'a> {
                 None => self.access_by_lane(probe, call),
             }
         }
+    }
+
+    #[inline(never)]
+    fn access_mirrored(&mut self, call: &Call) {
+        for lane in call.active {
+            let (key, [_, offset, limit, loads_unset]) = (call.keys.key(lane), call.args.map(|column| column.at(lane)));
+            let at = self.locate(key, call.keys.at(lane) & UNSET_ADDRESS != 0, [self.private.address, offset, limit]);
+            at.filter(|_| loads_unset != 0).into_iter().for_each(|at| self.note_unset_load(key, at));
+        }
+    }
+
+    fn note_unset_load(&mut self, key: Key, at: Located<'a>) {
+        self.unset_loads.resize(self.unset_loads.len().max(key.item + 1), None);
+        self.unset_loads[key.item] = Some((key, at));
     }
 
     #[inline(never)]
@@ -159,15 +176,9 @@ impl<'a> Watcher<'a> {
         let (first, last) = (offsets.at(active.lowest()), limits.at(0).checked_sub(probe.bytes.into())?);
         let step = if probe.is_whole && probe.bytes <= MOST_JOINED { probe.bytes } else { probe.piece };
         // A limit is below 2^63, so an offset is beyond `last` if it, or what it leaves of that, has the top bit.
-        let (beyond, differing, gaps, next) =
-            offsets.fold(active, (0, 0, 0, first), |(beyond, differing, gaps, next), offset| {
-                (
-                    beyond | last.wrapping_sub(offset),
-                    differing | offset ^ first,
-                    gaps | offset ^ next,
-                    next.wrapping_add(step.into()),
-                )
-            });
+        let (beyond, differing) = offsets.fold(active, (0, 0), |(beyond, differing), offset| {
+            (beyond | last.wrapping_sub(offset), differing | offset ^ first)
+        });
         let (base, to_address) = (bases.at(active.lowest()), u64::from(probe.start));
         let zone = self.zone(probe.origin, base);
         let is_sound = (beyond | differing | first) >> 63 == 0
@@ -178,8 +189,9 @@ impl<'a> Watcher<'a> {
             return None;
         }
         let start = base + first + if step == probe.piece { to_address } else { 0 };
-        let all = if differing == 0 { step.into() } else { next - first };
-        let span = (bases.is_uniform() && (differing == 0 || gaps == 0)).then_some(start..start + all);
+        let lanes = if differing == 0 { 1 } else { active.0.count_ones().into() };
+        let has_no_gap = bases.is_uniform() && (differing == 0 || offsets.rises_by(active, step.into()));
+        let span = has_no_gap.then_some(start..start + lanes * u64::from(step));
         let bytes = if probe.leads || step == probe.piece { step } else { 0 };
         let is_one_place = differing == 0;
         Some(Run { active, zone, to_address, to_offset: 0, bases, offsets, is_one_place, bytes, span })
@@ -239,7 +251,9 @@ impl<'a> Watcher<'a> {
     /// The pieces of a store must be writable.
     #[inline(always)]
     unsafe fn follow(&mut self, probe: &Probe, call: &mut Call, run: &Run<'a, '_>) {
-        if let (Zone::Shared(area, index), 1..) = (run.zone, run.bytes) {
+        if let (Zone::Shared(area, index), 1..) = (run.zone, run.bytes)
+            && (probe.act.writes() || !area.subject.is_read_freely)
+        {
             self.add_to_footprint(probe, run, area, index);
         }
         // SAFETY: the caller's promise.
@@ -402,8 +416,7 @@ impl<'a> Watcher<'a> {
             });
             return 0;
         }
-        self.unset_loads.resize(self.unset_loads.len().max(key.item + 1), None);
-        self.unset_loads[key.item] = Some((key, at));
+        self.note_unset_load(key, at);
         u64::from_le_bytes(std::array::from_fn(|byte| if bytes >> byte & 1 == 0 { 0 } else { u8::MAX }))
     }
 

@@ -33,14 +33,27 @@ impl Column<'_> {
         if self.is_uniform() {
             return each(state, self.values[0]);
         }
-        // The usual case has a length of its own, so that it becomes a few vector instructions.
-        if active.0 == u16::MAX.into() {
-            return self.values[..16].iter().copied().fold(state, each);
+        // Whole blocks become a few vector instructions.
+        let whole = active.0.trailing_ones() as usize / 16;
+        for block in &self.values.as_chunks::<16>().0[..whole] {
+            state = block.iter().copied().fold(state, &each);
         }
+        let active = Active(active.0 & u64::MAX.unbounded_shl(16 * whole as u32));
         for lane in active {
             state = each(state, self.values[lane]);
         }
         state
+    }
+
+    /// Whether the active lanes are neighbours, and each has `step` more than the last.
+    #[inline(always)]
+    pub fn rises_by(self, active: Active, step: u64) -> bool {
+        let values = &self.values[active.lowest()..=active.highest()];
+        let rise = values[values.len() - 1].wrapping_sub(values[0]);
+        let steps = values.iter().zip(&values[1..]).map(|(&last, &next)| next.wrapping_sub(last));
+        rise == step * (values.len() as u64 - 1)
+            && active.0.count_ones() as usize == values.len()
+            && steps.fold(0, |odd, own| odd | own ^ step) == 0
     }
 
     /// The bits that any active lane has.

@@ -39,7 +39,11 @@ impl Group {
     /// All of its accesses below this bound are ordered before what it does now.
     #[inline]
     pub fn settled(&self, memory: Fenced) -> u64 {
-        self.unfinished_copies(memory).fold(self.bounds[memory as usize], |bound, (_, epochs)| bound.min(epochs.start))
+        let bound = self.bounds[memory as usize];
+        if self.copies.are_all_finished() {
+            return bound;
+        }
+        self.unfinished_copies(memory).fold(bound, |bound, (_, epochs)| bound.min(epochs.start))
     }
 
     #[inline]

@@ -27,7 +27,7 @@ pub(crate) fn hooks() -> [(Hook, *const ()); 3] {
 #[cfg(target_arch = "x86_64")]
 fn has_avx2() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt")
+    has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
 }
 
 pub(crate) struct Watcher<'a> {
@@ -175,7 +175,7 @@ macro_rules! access_hook {
 access_hook!(access);
 access_hook!(
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
     access_with_avx2
 );
 

@@ -135,11 +135,14 @@ impl Quick {
         {
             return false;
         }
-        let distance = if (alike ^ own) & self.group_bits == 0 { IN_GROUP } else { ELSEWHERE };
-        let record = match () {
-            () if self.is_ordered(alike, own) => own,
-            () if self.is_simple && alike & DISTANCE < distance => alike & !self.other_bits | self.other | distance,
-            () => return self.is_simple,
+        let record = if self.is_ordered(alike, own) {
+            own
+        } else {
+            let distance = if (alike ^ own) & self.group_bits == 0 { IN_GROUP } else { ELSEWHERE };
+            if !self.is_simple || alike & DISTANCE >= distance {
+                return self.is_simple;
+            }
+            alike & !self.other_bits | self.other | distance
         };
         if KIND == READ {
             cell.set_read(record, written)
@@ -297,6 +300,7 @@ impl History {
             let own = first.wrapping_add((lane as u64) << item);
             if KIND != WRITE {
                 if !quick.share::<W, N, KIND>(&cell, own) {
+                    std::hint::cold_path();
                     doubtful |= 1 << lane;
                 }
             } else if cell.words.iter().all(|word| quick.is_ordered(word.get(), own)) {
@@ -305,6 +309,7 @@ impl History {
                 unsafe { replace(address, grain, (data.at(lane) >> (8 * start)) as u32) };
                 cell.set_write(own);
             } else {
+                std::hint::cold_path();
                 doubtful |= 1 << lane;
             }
         }
