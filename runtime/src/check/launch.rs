@@ -90,8 +90,8 @@ impl Inspected {
 
     /// The text of the file that a span is in. A program from a binary may lack some lines, and then gives none.
     fn whole_source(&self, span: Span) -> Option<String> {
-        let lines: Vec<_> = (1..).map_while(|line| self.program.source_line(Span { line, ..span })).collect();
-        (lines.len() >= span.line as usize).then(|| String::from_utf8_lossy(&lines.join(&b'\n')).into_owned())
+        self.program.source_line(Span { line: 1, ..span })?;
+        self.program.source_text(span.file).map(|text| String::from_utf8_lossy(&text).into_owned())
     }
 
     fn place(&self, span: Span) -> Option<SourcePlace> {
