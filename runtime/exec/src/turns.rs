@@ -83,6 +83,7 @@ pub(crate) unsafe extern "C" fn pause(context: *mut Header) {
         // SAFETY: the header and what lies below it are this thread's. A coroutine's way back lasts while it runs.
         unsafe {
             aside.extend_from_slice(std::slice::from_raw_parts(own, bytes as usize));
+            let shadow = thread.watcher.as_ref().map(|it| (it, it.borrow().set_aside(own as u64, bytes)));
             let at = (*context).at;
             (*context).turns.has_paused = 1;
             if let Some(back) = rota.running.get() {
@@ -93,6 +94,7 @@ pub(crate) unsafe extern "C" fn pause(context: *mut Header) {
                 rota.begin_the_rest(thread);
             }
             own.copy_from_nonoverlapping(aside.as_ptr(), aside.len());
+            shadow.into_iter().for_each(|(watcher, shadow)| watcher.borrow().put_back(own as u64, bytes, &shadow));
             (*context).at = at;
         }
     }

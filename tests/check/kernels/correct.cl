@@ -191,3 +191,12 @@ kernel void pixels_that_are_written_first(global int *out, read_write image2d_t 
     out[get_global_id(0)] = read_imagei(blank, at).y;
 }
 #endif
+
+kernel void private_memory_outlasts_a_wait(global int *out, int n) {
+    int l = get_local_id(0), own[2], *both[2] = {own, own + 1};
+    global int *flag = out + 16 * get_group_id(0);
+    if (l == 0) *both[n & 1] = 5;
+    if (l == 15) atomic_xchg(flag, 1);
+    while (l == 0 && atomic_add(flag, 0) == 0) {}
+    if (l == 0) flag[1] = own[0];
+}

@@ -99,6 +99,17 @@ impl<'a> Watcher<'a> {
         if self.is_starved { Err(OutOfMemory) } else { Ok(()) }
     }
 
+    /// The shadow of some private memory, which other work-items use while its owners pause.
+    pub fn set_aside(&self, address: u64, bytes: u64) -> Vec<u64> {
+        (0..bytes).step_by(64).map(|done| self.unset.word_from(address + done)).collect()
+    }
+
+    pub fn put_back(&self, address: u64, bytes: u64, shadow: &[u64]) {
+        for (done, &word) in (0..bytes).step_by(64).zip(shadow) {
+            self.unset.put(address + done, (bytes - done).min(64), word);
+        }
+    }
+
     /// The id and the extent of the group with this linear id.
     pub(super) fn place_of(&self, group: u64) -> ([u64; 3], [u64; 3]) {
         let range = &self.launch.range;

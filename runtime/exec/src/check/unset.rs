@@ -52,6 +52,11 @@ impl Unset {
         move |address| (bits.from(address, bytes) ^ first) & mask
     }
 
+    /// The bits of the 64 bytes from an address.
+    pub(super) fn word_from(&self, address: u64) -> u64 {
+        self.changed.bits().from(address, 64) ^ self.first
+    }
+
     /// Sets the bits of up to 64 bytes.
     #[inline]
     pub(super) fn put(&self, address: u64, bytes: u64, unset: u64) {
@@ -99,8 +104,7 @@ impl Unset {
             return self.fill(address, bytes, false);
         }
         for done in (0..bytes).step_by(64) {
-            let unset = source.changed.bits().from(from + done, 64) ^ source.first;
-            self.put(address + done, (bytes - done).min(64), unset);
+            self.put(address + done, (bytes - done).min(64), source.word_from(from + done));
         }
     }
 }
