@@ -109,7 +109,7 @@ impl Layout {
 
     #[inline]
     pub fn other_bits(self) -> u64 {
-        (1 << self.place) - (1 << OTHER) | DISTANCE
+        ((1 << self.place) - (1 << OTHER)) | DISTANCE
     }
 
     #[inline]
@@ -163,7 +163,7 @@ mod tests {
             for has_epochs in [false, true] {
                 let layout = Layout::global(&usage, &range, 1 << 30, has_epochs);
                 assert!(layout.record_bytes() * (2 - u64::from(layout.is_single)) <= 4 * u64::from(grain));
-                assert!(layout.epoch > layout.group && layout.last_epoch() >= 1 + 6 * u64::from(has_epochs));
+                assert!(layout.epoch > layout.group && layout.last_epoch() > 6 * u64::from(has_epochs));
                 let small = Layout::global(&usage, &range, 1 << 20, has_epochs);
                 assert!(small.names_groups && !small.is_single);
             }
