@@ -251,6 +251,7 @@ impl Settings {
     }
 }
 
+#[inline]
 pub fn settings() -> &'static Settings {
     static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         let (settings, complaints) = Settings::from_environment();

@@ -22,11 +22,12 @@ pub(crate) struct Thread<'a> {
     pub has_diverged: Cell<bool>,
     /// The first that has failed.
     pub assertion: OnceCell<Assertion>,
-    pub rota: Rota,
+    rota: OnceCell<Box<Rota>>,
     pinned: RefCell<Pinned>,
 }
 
 impl<'a> Thread<'a> {
+    #[inline(always)]
     pub fn new(launch: &'a Launch, scratch: &'a mut Scratch) -> Result<Self, OutOfMemory> {
         let below = launch.executable.blob.manifest.below + SLACK as u64;
         let start = scratch.reserve(below + MAX_ALIGNMENT + launch.local_end + SLACK as u64)?;
@@ -38,7 +39,7 @@ impl<'a> Thread<'a> {
             watcher: None,
             has_diverged: Cell::new(false),
             assertion: OnceCell::new(),
-            rota: Rota::default(),
+            rota: OnceCell::new(),
             pinned: RefCell::default(),
         };
         if let Some(inspection) = launch.inspection.get() {
@@ -54,6 +55,10 @@ impl<'a> Thread<'a> {
     pub unsafe fn of(context: *mut Header) -> &'a Self {
         // SAFETY: `prepare` put an `Env` there, whose host is a `Thread`.
         unsafe { &*std::ptr::from_ref((*context.cast::<Env>()).host).cast() }
+    }
+
+    pub fn rota(&self) -> &Rota {
+        self.rota.get_or_init(Box::default)
     }
 
     pub fn blob(&self) -> &'a Blob {

@@ -64,7 +64,7 @@ impl Rota {
             let steps = Steps::with_stack(stack, move |back: &Yielder<(), ()>, ()| {
                 // SAFETY: the thread joins its coroutines before it leaves the box that they help with.
                 unsafe {
-                    Thread::of(header).rota.running.set(Some(back.into()));
+                    Thread::of(header).rota().running.set(Some(back.into()));
                     entry(header);
                 }
             });
@@ -76,7 +76,7 @@ impl Rota {
 pub(crate) unsafe extern "C" fn pause(context: *mut Header) {
     // SAFETY: only generated code has this function's address.
     let thread = unsafe { Thread::of(context) };
-    let (rota, manifest) = (&thread.rota, &thread.blob().manifest);
+    let (rota, manifest) = (thread.rota(), &thread.blob().manifest);
     let bytes = manifest.below - manifest.kept.expect("the manifest of code that pauses says so");
     let (own, mut aside) = (context.cast::<u8>().wrapping_sub(manifest.below as usize), vec![]);
     if aside.try_reserve_exact(bytes as usize).is_ok() {
@@ -106,7 +106,7 @@ pub(crate) unsafe extern "C" fn pause(context: *mut Header) {
 /// Once the launch has been stopped, each of them returns at its next poll.
 pub(crate) unsafe extern "C" fn join(context: *mut Header) {
     // SAFETY: only generated code and its thread have this function's address.
-    let rota = unsafe { &Thread::of(context).rota };
+    let rota = unsafe { Thread::of(context).rota() };
     while rota.go_round() {}
     rota.have_all_begun.set(false);
     // SAFETY: the header is this thread's.

@@ -60,6 +60,7 @@ impl Desk {
     }
 
     /// Lets the watcher see a solo while `body` runs, which must not unwind.
+    #[inline]
     pub(super) fn show<T>(self: &Arc<Self>, solo: &Solo, body: impl FnOnce() -> T) -> T {
         let shown = || Shown(ptr::from_ref(solo).cast());
         let mut state = lock(&self.0);

@@ -102,6 +102,7 @@ pub(crate) fn inside_command<T>(body: impl FnOnce() -> T) -> T {
 }
 
 impl Event {
+    #[inline(always)]
     fn new(origin: Origin, command_type: cl_command_type, status: cl_int, work: Work) -> Self {
         Self {
             handle: Handle::default(),
@@ -125,6 +126,7 @@ impl Event {
     }
 
     /// A command that is held back until its first [`Event::unblock`], so that it can be linked in peace.
+    #[inline]
     pub(super) fn command(queue: Arc<Queue>, command_type: cl_command_type, work: Work) -> Arc<Self> {
         let event = Arc::new(Self::new(Origin::Queue(queue), command_type, CL_QUEUED, work));
         event.note_time(CL_QUEUED);

@@ -244,6 +244,7 @@ impl Queue {
     }
 
     /// Puts the command at the tail, and gives those that the queue's order makes it follow.
+    #[inline(always)]
     fn take_place(&self, tail: &mut Tail, event: &Arc<Event>, has_no_wait_list: bool, is_open: bool) -> Events {
         let in_order = self.is_in_order();
         let is_barrier = event.command_type == CL_COMMAND_BARRIER;
