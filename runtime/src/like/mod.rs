@@ -83,7 +83,9 @@ impl Profile {
     }
 
     fn parse(name: &str, bytes: &[u8]) -> Result<Self, String> {
-        let (text, mut profile) = (decode(bytes).replace("\r\n", "\n").replace('\r', "\n"), Self::unlimited(name));
+        // This heeds a byte-order mark: Windows PowerShell saves a command's output as UTF-16.
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let (text, mut profile) = (text.replace("\r\n", "\n").replace('\r', "\n"), Self::unlimited(name));
         if capture::is_capture(&text) {
             capture::read(&text, &mut profile)?;
         } else {
@@ -101,19 +103,6 @@ impl Profile {
     pub fn allows(&self, query: u32, bits: u64) -> bool {
         self.stated(query).is_none_or(|stated| stated & bits != 0)
     }
-}
-
-/// Windows PowerShell saves a command's output as UTF-16.
-fn decode(bytes: &[u8]) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, ..] => wide(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.trim_start_matches('\u{FEFF}').into()
 }
 
 /// The one in force.
