@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use davit_compiler::Pass;
-use davit_tests::case::{Case, Expected};
+use davit_tests::case::{Argument, Case, Expected, Tolerance};
 use fastrand::Rng;
 
 use crate::specimen::{Oracle, Trial};
@@ -17,6 +17,10 @@ const PLAIN: usize = 0;
 const THINNED: usize = 1;
 /// How many seeds in a row share its settings, since new ones take a new process.
 const THINNED_RUN: u64 = 16;
+/// The name of the worker that runs with the checks on, which must change no result.
+const CHECKED: &str = "checked";
+/// It costs as much as all the others, so it hears one seed in so many.
+const CHECKED_EVERY: u64 = 7;
 /// While a hang is shrunk, a kernel gets this many times less patience.
 const HASTE: u32 = 20;
 /// A fault is cut to this many characters, since a panic may print a whole function.
@@ -38,6 +42,18 @@ impl Fault {
     }
 }
 
+/// What a case must give with the checks on.
+fn under_checks(mut case: Case) -> Case {
+    if matches!(case.tolerance, Tolerance::Nothing) {
+        // A kernel with one right result may still read what it has not set, or race harmlessly.
+        case.tolerance = Tolerance::Reports;
+    } else if case.arguments.iter().any(|argument| matches!(argument, Argument::SubBuffer(..))) {
+        // An access that strays from a sub-buffer into its parent is then dropped too.
+        case.buffers.iter_mut().for_each(|buffer| buffer.expected = Expected::Anything);
+    }
+    case
+}
+
 pub struct Jury {
     workers: Vec<Worker>,
 }
@@ -49,6 +65,7 @@ impl Jury {
         let mut workers: Vec<Worker> = ours.chain(peer.map(|peer| Worker::new("peer", peer, &[], patience))).collect();
         assert_eq!(workers[PLAIN].name, "plain");
         workers.insert(THINNED, Worker::new("thinned", library, &[], patience));
+        workers.push(Worker::new(CHECKED, library, &[("DAVIT_CHECK", "1")], patience));
         Self { workers }
     }
 
@@ -91,6 +108,8 @@ impl Jury {
     }
 
     fn hear(&mut self, path: usize, case: &Case) -> Result<(), Fault> {
+        let lenient = (self.workers[path].name == CHECKED).then(|| under_checks(case.clone()));
+        let case = lenient.as_ref().unwrap_or(case);
         let outcome = self.workers[path].run(case);
         outcome.and_then(|outcome| case.check(&outcome)).map_err(|text| Fault::new(path, &text))
     }
@@ -99,7 +118,8 @@ impl Jury {
     pub fn judge(&mut self, mut trial: Trial, seed: u64) -> Result<(), Fault> {
         self.thin(seed);
         self.consult(&mut trial)?;
-        let count = self.workers.len();
+        let is_resting = |last: &Worker| last.name == CHECKED && !seed.is_multiple_of(CHECKED_EVERY);
+        let count = self.workers.len() - usize::from(self.workers.last().is_some_and(is_resting));
         let paths = match trial.oracle {
             Oracle::Harmless => seed as usize % count..seed as usize % count + 1,
             Oracle::Plain if trial.case.spirv.is_none() && !trial.case.has_parent => PLAIN + 1..count,
