@@ -1,6 +1,6 @@
 //! `cl_khr_semaphore`, and `cl_khr_external_semaphore` with opaque file descriptors.
 
-use davit_runtime::device::{Device, extensions};
+use davit_runtime::device::{self, Device};
 use davit_runtime::like;
 use davit_runtime::schedule::{Semaphore, SharedPayload, Sharing};
 
@@ -13,7 +13,7 @@ pub const SEMAPHORE_TYPES: &[cl_semaphore_type_khr] = &[CL_SEMAPHORE_TYPE_BINARY
 
 /// The kinds of handle that they import and export.
 pub fn handle_types() -> &'static [cl_external_semaphore_handle_type_khr] {
-    let has_descriptors = extensions().iter().any(|it| it.name == "cl_khr_external_semaphore_opaque_fd");
+    let has_descriptors = device::lists("cl_khr_external_semaphore_opaque_fd");
     if has_descriptors { &[CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR] } else { &[] }
 }
 

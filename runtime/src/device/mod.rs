@@ -81,12 +81,20 @@ const fn first_version(name: &'static str) -> Capability {
 
 /// Every extension of the platform and the device, by name.
 pub fn extensions() -> Vec<&'static Capability> {
-    let of_system = SYSTEM_EXTENSIONS.iter().filter(|(is_here, _)| *is_here).map(|(_, extension)| extension);
-    let mut all: Vec<_> =
-        API_EXTENSIONS.iter().chain(of_system).chain(EXTENSIONS).filter(|it| is_allowed(it.name)).collect();
+    let mut all: Vec<_> = built_extensions().filter(|it| is_allowed(it.name)).collect();
     all.sort_by_key(|extension| extension.name);
     all.dedup_by_key(|extension| extension.name);
     all
+}
+
+fn built_extensions() -> impl Iterator<Item = &'static Capability> {
+    let of_system = SYSTEM_EXTENSIONS.iter().filter(|(is_here, _)| *is_here).map(|(_, extension)| extension);
+    API_EXTENSIONS.iter().chain(of_system).chain(EXTENSIONS)
+}
+
+/// Whether [`extensions`] has this one.
+pub fn lists(name: &str) -> bool {
+    is_allowed(name) && built_extensions().any(|extension| extension.name == name)
 }
 
 /// Whether kernels have this extension or optional feature.

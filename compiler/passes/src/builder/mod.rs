@@ -267,6 +267,20 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Goes on in a cold block, which is entered only if `test` holds. [`Self::rejoin`] ends it.
+    pub fn detour_if(&mut self, test: Value) -> Detour {
+        let (before, [rare, after]) = (self.block, [(); 2].map(|()| self.new_block()));
+        self.f[rare].cold = true;
+        self.branch(test, rare, after);
+        self.enter(rare, before);
+        Detour { before, after }
+    }
+
+    pub fn rejoin(&mut self, Detour { before, after }: Detour) {
+        self.jump(after, &[]);
+        self.enter(after, before);
+    }
+
     /// A new block, as cold as the current one.
     pub fn new_block(&mut self) -> Block {
         let block = self.f.add_block();
@@ -295,4 +309,11 @@ impl<'a> Builder<'a> {
 
 pub fn edge(block: Block, args: &[Value]) -> Edge {
     Edge { block, args: Args::from_slice(args) }
+}
+
+/// Where a cold block leaves the usual way, and where it comes back.
+#[must_use]
+pub struct Detour {
+    before: Block,
+    after: Block,
 }

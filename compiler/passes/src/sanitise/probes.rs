@@ -219,13 +219,9 @@ impl Prober<'_> {
 
     fn rarely(&mut self, is_bug: Value, then: impl FnOnce(&mut Self)) {
         if self.b.f.bits(is_bug) != Some(0) {
-            let (before, [rare, after]) = (self.b.block, [(); 2].map(|()| self.b.new_block()));
-            self.b.f[rare].cold = true;
-            self.b.branch(is_bug, rare, after);
-            self.b.enter(rare, before);
+            let detour = self.b.detour_if(is_bug);
             then(self);
-            self.b.jump(after, &[]);
-            self.b.enter(after, before);
+            self.b.rejoin(detour);
         }
     }
 

@@ -68,15 +68,11 @@ fn next(axis: usize) -> usize {
     offset_of!(Turns, next) + 4 * axis
 }
 
-/// Makes a call, out of line, unless `is_needless`.
-fn call_unless(b: &mut Builder, is_needless: Value, helper: Helper) {
-    let (before, rare, after) = (b.block, b.f.add_block(), b.new_block());
-    b.f[rare].cold = true;
-    b.branch(is_needless, after, rare);
-    b.enter(rare, before);
+/// Makes a call, out of line, if `is_needed`.
+fn call_if(b: &mut Builder, is_needed: Value, helper: Helper) {
+    let detour = b.detour_if(is_needed);
     b.emit(helper.op(), Type::VOID, &[]);
-    b.jump(after, &[]);
-    b.enter(after, before);
+    b.rejoin(detour);
 }
 
 /// Has each mark count its trips.
@@ -86,8 +82,8 @@ pub fn spell_out(f: &mut Function) {
         let before = get(b, counter);
         let left = b.with(Binary::Sub, before, 1);
         set(b, counter, left);
-        let has_some = b.cmp_with(Cond::Ne, left, 0);
-        call_unless(b, has_some, Helper::Pause);
+        let has_none = b.cmp_with(Cond::Eq, left, 0);
+        call_if(b, has_none, Helper::Pause);
         mark
     };
     expand_all(f, false, |op| op == Helper::Pause.op(), count);
@@ -148,6 +144,6 @@ pub fn call_region(b: &mut Builder, number: usize, function: FuncId) {
     set(b, offset_of!(Turns, region), number);
     b.emit(Op::Call(function), Type::VOID, &[b.f.params()[0]]);
     let has_paused = get(b, offset_of!(Turns, has_paused));
-    let is_over = b.cmp_with(Cond::Eq, has_paused, 0);
-    call_unless(b, is_over, Helper::Join);
+    let is_unfinished = b.cmp_with(Cond::Ne, has_paused, 0);
+    call_if(b, is_unfinished, Helper::Join);
 }

@@ -130,11 +130,9 @@ pub fn divides(job: &Compilation, axis: usize, step: u32) -> bool {
 pub fn copies(job: &Compilation, traits: KernelTraits, regions: &[Planned]) -> Copies {
     let shapes = || regions.iter().map(|region| region.plan.widest());
     let in_lockstep = shapes().map(|shape| u64::from(shape.items())).max().unwrap_or(1);
-    // The checks know private memory by its address, so steps that take turns must not share theirs.
-    let for_whole_group = traits.has_barriers || job.variant.policy.checks.any() && regions[0].plan.pauses;
     Copies {
-        count: if for_whole_group { barrier::room(job) } else { in_lockstep },
-        for_whole_group,
+        count: if traits.has_barriers { barrier::room(job) } else { in_lockstep },
+        for_whole_group: traits.has_barriers,
         in_lanes: shapes().any(|shape| shape.lanes > 1),
     }
 }
