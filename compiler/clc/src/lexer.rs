@@ -140,7 +140,10 @@ fn punctuator(bytes: &[u8]) -> Option<(Tok, usize)> {
 fn intern_escaped(bytes: &[u8], symbols: &mut Symbols) -> Symbol {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
+        // A backslash before such a byte means nothing, and must not escape the escape.
+        let backslashes = chunk.valid().bytes().rev().take_while(|&byte| byte == b'\\').count();
+        let idle = if chunk.invalid().is_empty() { 0 } else { backslashes % 2 };
+        text.push_str(&chunk.valid()[..chunk.valid().len() - idle]);
         chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
     }
     symbols.intern(&text)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::preprocess::Pragma;
 use crate::symbol::Symbols;
 use crate::text::Text;
-use crate::token::{Token, spell};
+use crate::token::{Tok, Token, spell};
 use crate::{lexer, limits};
 
 /// A source after preprocessing. With its [`crate::Settings`], it decides the module.
@@ -129,8 +129,12 @@ impl Stored {
             return Err("a packing is not a power of two");
         }
         let mut symbols = Symbols::default();
-        let kinds = self.spellings.iter().map(|spelling| lexer::single_token(spelling, &mut symbols));
-        let kinds: Vec<_> = kinds.collect::<Option<_>>().ok_or("a spelling is not one token")?;
+        // A stray byte is spelled as an escape, which is no token. The parser refuses it unless it is in text that is skipped.
+        let token = |spelling: &String| {
+            lexer::single_token(spelling, &mut symbols)
+                .unwrap_or_else(|| Token::new(Tok::Stray, symbols.intern(spelling), Span::NONE))
+        };
+        let kinds: Vec<_> = self.spellings.iter().map(token).collect();
         let mut span = Span::NONE;
         let mut tokens = Vec::with_capacity(self.tokens.len() + 1);
         for stored in &self.tokens {

@@ -42,6 +42,16 @@ fn every_kind_of_program_comes_back_the_same() {
     }
 }
 
+#[test]
+fn bytes_that_are_not_utf8_come_back_the_same() {
+    let source = b"__attribute__((unheard_of(\xD2, \\\x80, @\x80\x80, \xC3\x97\x80))) kernel void k(global char *p) {
+        _Static_assert(sizeof \"\xDC\\\xDC\\\\\xDC\" == 5 && '\\\xDC' == '\\334', \"one byte each\");
+        p[0] = \"\\\xDC\"[p[1]];
+    }";
+    let original = program(build(source, ""));
+    assert_same(&Program::from_binary(&original.to_binary()).unwrap(), &original);
+}
+
 /// The file was written by the first release, and must open in every later one.
 #[test]
 fn the_sample_of_version_1_opens() {
