@@ -34,6 +34,16 @@ fn every_case_gives_what_its_comments_say() {
     });
 }
 
+/// Rotating the loop takes this case's pattern away.
+#[test]
+fn idle_work_items_read_through_no_address_that_they_never_made() {
+    for path in davit_tests::paths() {
+        davit_tests::in_own_process(&[path, &[("DAVIT_DISABLE_PASSES", "rotate")]].concat(), || {
+            run(include_str!("cases/array_address_out_of_a_loop.cl")).unwrap();
+        });
+    }
+}
+
 /// So many masks live so long that Cranelift is given them on the stack.
 #[test]
 fn a_chain_of_two_thousand_choices_gives_each_work_item_its_own() {

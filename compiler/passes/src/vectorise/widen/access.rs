@@ -30,6 +30,8 @@ pub struct Request {
     /// The part of the offset that all lanes share.
     pub offset: Value,
     pub limit: Value,
+    /// Whether `base` and `limit` are an object's even in idle lanes.
+    pub has_real_bounds: bool,
     /// A scalar if all lanes agree.
     pub mask: Value,
     /// The parts of the value to store, or an atomic's operands.
@@ -46,9 +48,9 @@ impl Request {
         self.access.kind == AccessKind::Load
     }
 
-    /// Whether idle lanes may read what lies in range. Their bounds are real only if the origin is one object.
+    /// Whether idle lanes may read what lies in range.
     pub fn is_harmless(&self) -> bool {
-        self.is_load() && !self.access.volatile && self.access.origin != Origin::Several
+        self.is_load() && !self.access.volatile && self.has_real_bounds
     }
 
     /// Whether the memory is this thread's alone, with slack around it.
@@ -57,6 +59,17 @@ impl Request {
             self.access.origin,
             Origin::LocalArgument(_) | Origin::LocalObject(_) | Origin::Slot(_) | Origin::Saved
         )
+    }
+}
+
+/// Whether a value is right for a work-item that is idle. One that comes from a block that may have been skipped, out of
+/// a loop, or from a masked access may be anything.
+fn holds_when_idle(body: &Function, value: Value, depth: u32) -> bool {
+    const DEEPEST: u32 = 10;
+    match body[value].op {
+        Op::Param => body[body.entry()].params.contains(&value),
+        Op::Idle | Op::Guarded(_) => false,
+        _ => depth < DEEPEST && body[value].args.iter().all(|&it| holds_when_idle(body, it, depth + 1)),
     }
 }
 
@@ -112,6 +125,8 @@ impl Widener<'_, '_, '_> {
             }
         }
         self.row = first_row;
+        let has_real_bounds =
+            access.origin != Origin::Several && [base, limit].iter().all(|&it| holds_when_idle(self.body, it, 0));
         let [base, limit] = [base, limit].map(|operand| self.narrowest(operand));
         let mask = self.mask_for(value, active);
         let is_wanted = self.used[value];
@@ -121,6 +136,7 @@ impl Widener<'_, '_, '_> {
             base,
             offset,
             limit,
+            has_real_bounds,
             mask,
             data,
             is_wanted,
