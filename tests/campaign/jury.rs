@@ -19,7 +19,7 @@ const THINNED: usize = 1;
 const THINNED_RUN: u64 = 16;
 /// The name of the worker that runs with the checks on, which must change no result.
 const CHECKED: &str = "checked";
-/// It costs as much as all the others, so it hears one seed in so many.
+/// It hears one seed in so many, which adds a few percent to a campaign.
 const CHECKED_EVERY: u64 = 7;
 /// While a hang is shrunk, a kernel gets this many times less patience.
 const HASTE: u32 = 20;
