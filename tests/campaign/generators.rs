@@ -169,7 +169,7 @@ pub const GENERATORS: &[Generator] = &[
 const USUAL: Profile = Profile { focus: &[], chances: &[], statements: 2..=6, goes_through_spirv: false };
 
 const ROWS: Profile = Profile {
-    focus: &[Rows, Volatile, Pointers],
+    focus: &[Rows, Volatile, Pointers, Arrays],
     chances: &[
         (Rows, 100.0),
         (EarlyStore, 70.0),
@@ -179,6 +179,7 @@ const ROWS: Profile = Profile {
         (Walks, 30.0),
         (Volatile, 55.0),
         (Pointers, 45.0),
+        (Arrays, 25.0),
         (Floats, 30.0),
         (Jumps, 20.0),
         (Maths, 5.0),

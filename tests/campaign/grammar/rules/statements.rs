@@ -43,6 +43,8 @@ pub const CONTROL: &[Rule] = &[
     (3, &[Branches], "if ($UC) {\n$block}"), (4, &[Branches, Loops], "if ($C) {\n$loop}"),
     (6, &[Branches, Rows], "if ($rowTest) {\n$loop}"),
     (6, &[Branches, Rows], "if ($rowTest) {\nif ($UC) {\n$block}\n}\n$loop"),
+    // The array is first used in a loop, and then after it.
+    (20, &[Branches, Rows, Arrays], "for (int turn = 0; turn < (n & 3); turn++) for (int at = 0; at < (m & 7); at++) v0 += (uint)in[x + at + turn] * other[y + at];\nif ($rowTest) {\nuint late[2]; int turn = 0; do late[turn & 1] = $v; while (++turn < 2 + ($row & 3));\n$lateUse\n$v += late[n & 1];\n}"),
     (2, &[Branches, Ranges, Loops], "if ($range && $C) {\n$loop}"),
     (8, &[Branches, Ranges, Differences], "if ($range && $idTest) {\n$measure}"),
     (4, &[Branches, Loops, Differences], "$loop$measure"),
@@ -132,6 +134,7 @@ pub const SYMBOLS: &[Symbol] = &[
         (8, &[], "if ($gap $relation $small) {\n$output = $V;\n$block}\n"), (2, &[], "if ($gap & 1) $output = $V;\n"),
         (8, &[], "$loop"),
     ]),
+    choice("lateUse", &[(3, &[], "late[m & 1] = $V;"), (2, &[], "if ($C) late[m & 1] = $V;"), (1, &[], "late[$V & 1] += $V;"), (1, &[], "")]),
     choice("clamped", &[
         (4, &[], "max(0, $small - x)"), (4, &[], "clamp(x + $small + 1 - width, 0, length)"), (2, &[], "min(x, length)"),
         (2, &[], "(x + $small#1 >= width ? min(x + $small#1 - width, length) : 0)"), (1, &[], "max(in[x] & 3, 1)"),

@@ -53,7 +53,12 @@ impl Request {
         self.is_load() && !self.access.volatile && self.has_real_bounds
     }
 
-    /// Whether the memory is this thread's alone, with slack around it.
+    /// Whether idle lanes may read the memory and the slack around it, and write back what they read.
+    pub fn is_open_to_idle(&self) -> bool {
+        self.is_own() && self.has_real_bounds
+    }
+
+    /// Whether the memory is this thread's alone.
     pub fn is_own(&self) -> bool {
         matches!(
             self.access.origin,

@@ -73,8 +73,9 @@ impl Widener<'_, '_, '_> {
         let by_helper = |this: &mut Self| this.by_helper(request, Some((index, first)));
         // Idle lanes may be out of range, at the edge of a small array even often; the active ones are what counts.
         let is_contiguous = step == bytes && !request.ty.is_vector();
-        let is_in_slack = request.is_own() && step > 0 && self.span(step) + step <= davit_abi::SLACK as i64;
-        let can_skip_idle = !request.is_load() || request.is_own() || self.out.job.machine.masks_loads(request.ty.elem);
+        let is_in_slack = request.is_open_to_idle() && step > 0 && self.span(step) + step <= davit_abi::SLACK as i64;
+        let can_skip_idle =
+            !request.is_load() || request.is_open_to_idle() || self.out.job.machine.masks_loads(request.ty.elem);
         let by_active = |this: &mut Self| {
             if !(is_masked && (is_contiguous && can_skip_idle || is_in_slack)) {
                 return by_helper(this);
@@ -137,7 +138,7 @@ impl Widener<'_, '_, '_> {
             let at = this.b.with(Binary::Add, at, element * i64::from(ty.elem.bytes()));
             this.b.emit(Op::Load(Mem { volatile: request.access.volatile, invariant: false }), ty, &[at])
         };
-        if tested == Tested::Active && !request.is_own() {
+        if tested == Tested::Active && !request.is_open_to_idle() {
             let mask = self.as_vector(request.mask);
             return Parts::from_iter([self.b.emit(Op::MaskedLoad, ty, &[at, mask])]);
         }
@@ -194,7 +195,7 @@ impl Widener<'_, '_, '_> {
             whole(self, data);
         } else if self.out.job.machine.has_masks {
             masked(self);
-        } else if request.is_own() {
+        } else if request.is_open_to_idle() {
             // No other thread can see idle lanes being written back.
             let old = self.b.load(ty, at);
             let blended = self.b.select(mask, data, old);
