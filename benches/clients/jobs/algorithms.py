@@ -135,7 +135,8 @@ def tinygrad_training(timer: Timer) -> None:
     random = np.random.default_rng(1)
     images = Tensor(random.random((64, 1, 28, 28), np.float32)).realize()
     labels = Tensor(random.integers(0, 10, 64, np.int32)).realize()
-    layers = [nn.Conv2d(1, 16, 3), Tensor.relu, Tensor.max_pool2d, nn.Conv2d(16, 32, 3), Tensor.relu, Tensor.max_pool2d]
+    layers: list[Any] = [nn.Conv2d(1, 16, 3), Tensor.relu, Tensor.max_pool2d]
+    layers += [nn.Conv2d(16, 32, 3), Tensor.relu, Tensor.max_pool2d]
     layers += [lambda x: x.flatten(1), nn.Linear(800, 10)]
     optimiser, losses = nn.optim.SGD(nn.state.get_parameters(layers), lr=0.01), []
 
